@@ -1,0 +1,1 @@
+"""Players. `loading.load_agent` finds them by name."""

@@ -1,0 +1,133 @@
+"""From a name to an agent."""
+
+import importlib
+import inspect
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from whist_env.agents.base import Agent
+from whist_env.bundled import CHECKPOINTS
+from whist_env.checks import suggestion, whole_number
+from whist_env.errors import AgentError
+
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent
+
+# Factories are named by text, so that only the agents that need torch or a solver import them.
+_PLAIN = {
+    "random": "whist_env.agents.uniform:RandomAgent",
+    "heuristic-v1": "whist_env.agents.heuristic:HeuristicAgent",
+    "oracle": "whist_env.agents.oracle:OracleAgent",
+}
+# `family:argument`; the factory takes the argument first, as text.
+_FAMILIES = {
+    "pimc": "whist_env.agents.pimc:PimcAgent",
+    "search": "whist_env.agents.search:SearchAgent",
+    "openspiel": "whist_env.openspiel:load_bot",
+}
+_NETWORK = "whist_env.agents.network.agent:NetworkAgent"
+_SB3 = "whist_env.agents.sb3:SB3Agent"
+
+# A plain name stands for the latest version. A versioned name never changes its play.
+LATEST = {"heuristic": "heuristic-v1", "novice": "novice-v1", "club": "club-v1", "champion": "champion-v1"}
+SHIPPED = ("novice-v1", "club-v1", "champion-v1")
+BUILT_IN = (*_PLAIN, *LATEST, *SHIPPED)
+
+_SETTING = re.compile(r"(.+),\s*([A-Za-z_]\w*)=([^,]*)", re.DOTALL)
+_FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
+
+
+def load_agent(agent: AgentLike, seed: int | None = 0, **settings: Any) -> Agent:
+    """The agent with this name; an object that has `act` is returned as it is.
+
+    A name is a built-in, else a path (run folder, checkpoint or SB3 zip), else `module:factory`.
+    SB3 zips and factories run code. Settings may also follow the name, as in
+    `champion,temperature=1`.
+    """
+    if not isinstance(agent, str | os.PathLike):
+        if settings:
+            raise AgentError(f"settings ({', '.join(settings)}) go with a name, not with an agent object")
+        return _checked(agent, repr(agent))
+    name, written = split_settings(os.fspath(agent))
+    factory, arguments = _find(name)
+    keywords = {"seed": None if seed is None else whole_number("seed", seed, 0), **written, **settings}
+    _check_call(name, factory, arguments, keywords)
+    return _checked(factory(*arguments, **keywords), f"what {name!r} returned")
+
+
+def split_settings(text: str) -> tuple[str, dict[str, Any]]:
+    """`name,key=value,...` as the name and its settings. A value is JSON, or else text."""
+    settings: dict[str, Any] = {}
+    while (match := _SETTING.fullmatch(text)) and not os.path.exists(text):  # noqa: PTH110
+        text, key, value = match.groups()
+        try:
+            settings.setdefault(key, json.loads(value))
+        except ValueError:
+            settings.setdefault(key, value)
+    return text, settings
+
+
+def _find(name: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+    """The factory for a name, and its leading arguments."""
+    fixed = LATEST.get(name, name)
+    family, colon, argument = name.partition(":")
+    if fixed in _PLAIN:
+        return _import(_PLAIN[fixed]), ()
+    if fixed in SHIPPED:
+        return _import(_NETWORK), (CHECKPOINTS / fixed,)
+    if colon and family in _FAMILIES:
+        return _import(_FAMILIES[family]), (argument,)
+    if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111 (pathlib raises on odd names)
+        return _import(_SB3 if path.lower().endswith(".zip") else _NETWORK), (Path(path),)
+    if _FACTORY.fullmatch(name):
+        return _import_users(name), ()
+    known = (*BUILT_IN, "pimc:20", "search:champion", "openspiel:ismcts")
+    raise AgentError(
+        f"no agent or file is named {name!r}.{suggestion(name, known)} Use a built-in ({', '.join(known)}), "
+        "a run folder, a checkpoint, an SB3 zip, or module:factory."
+    )
+
+
+def _import(reference: str) -> Any:
+    module, _, attributes = reference.partition(":")
+    found = importlib.import_module(module)
+    for attribute in attributes.split("."):
+        found = getattr(found, attribute)
+    return found
+
+
+def _import_users(reference: str) -> Any:
+    # It stays on the path, since a factory may import its neighbours when it is called.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    importlib.invalidate_caches()
+    try:
+        factory = _import(reference)
+    except Exception as error:
+        raise AgentError(f"cannot load {reference!r}: {type(error).__name__}: {error}") from error
+    if not callable(factory):
+        raise AgentError(f"{reference!r} is not a function or a class")
+    return factory
+
+
+def _check_call(
+    name: str, factory: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> None:
+    signature = inspect.signature(factory)
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        takes = ", ".join(list(signature.parameters)[len(arguments) :]) or "nothing"
+        raise AgentError(
+            f"cannot call {name!r} with {', '.join(keywords)}: {error}. It takes: {takes}"
+        ) from None
+
+
+def _checked(agent: Any, description: str) -> Agent:
+    if isinstance(agent, type) or not isinstance(agent, Agent):
+        raise AgentError(f"{description} is not an agent: expected a name, or an object with an act method")
+    return agent

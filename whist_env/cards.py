@@ -1,0 +1,89 @@
+"""Cards, suits and seats, as numbers and as text.
+
+A card is `13 * suit + rank`. A set of cards is a bitboard: an integer with that bit set for each card.
+"""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+
+from whist_env.errors import CardTypeError, InvalidCardError, InvalidInputError
+
+Card: TypeAlias = int
+Suit: TypeAlias = int
+Seat: TypeAlias = int
+Bitboard: TypeAlias = int
+
+SUITS = "CDHS"
+RANKS = "23456789TJQKA"
+SEATS = "NESW"
+SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
+SEAT_NAMES = ("North", "East", "South", "West")
+TRUMPS = (*SUITS, "NT")
+
+NO_TRUMP: Suit = 4
+NO_CARD: Card = -1
+DECK: Bitboard = (1 << 52) - 1
+
+
+def card_name(card: Card) -> str:
+    """Suit then rank: 37 is `HK`."""
+    suit, rank = divmod(as_card(card), 13)
+    return SUITS[suit] + RANKS[rank]
+
+
+def parse_card(text: str) -> Card:
+    """The card named by `HK`. Lower case and `10` for `T` are read too."""
+    name = text.strip().upper().replace("10", "T") if isinstance(text, str) else ""
+    if len(name) != 2 or name[0] not in SUITS or name[1] not in RANKS:
+        raise InvalidCardError(
+            f"{text!r} is not a card: write the suit (C, D, H, S) then the rank, as in 'HK'"
+        )
+    return 13 * SUITS.index(name[0]) + RANKS.index(name[1])
+
+
+def as_card(action: object) -> Card:
+    """An action as a plain int. NumPy integers and 0-d integer arrays or tensors count as integers."""
+    if shape := tuple(getattr(action, "shape", ())):
+        raise InvalidCardError(f"a card is one integer from 0 to 51, not an array of shape {shape}")
+    card = action.item() if hasattr(action, "item") else action
+    if isinstance(card, bool) or not isinstance(card, int):
+        raise CardTypeError(f"a card is an integer from 0 to 51, not {type(action).__name__} {action!r}")
+    if not 0 <= card < 52:
+        raise InvalidCardError(f"a card is an integer from 0 to 51, not {card}")
+    return card
+
+
+def parse_seat(seat: object) -> Seat:
+    """The seat named by `E`, `East`, `player_1` or 1."""
+    if isinstance(seat, str | int | np.integer) and not isinstance(seat, bool):
+        for number, name in enumerate(SEAT_NAMES):
+            if str(seat).strip().lower() in (name.lower(), name[0].lower(), f"player_{number}", str(number)):
+                return number
+    raise InvalidInputError(f"{seat!r} is not a seat: use N, E, S or W, or 0 to 3")
+
+
+def parse_trump(text: object) -> Suit:
+    """The suit named by `C`, `D`, `H` or `S`, or `NO_TRUMP` for `NT`."""
+    if not isinstance(text, str) or text.strip().upper() not in TRUMPS:
+        raise InvalidInputError(f"{text!r} is not a trump: use C, D, H, S or NT")
+    return TRUMPS.index(text.strip().upper())
+
+
+def bitboard(cards: Iterable[Card]) -> Bitboard:
+    """The set that holds these cards."""
+    return sum({1 << int(card) for card in cards})
+
+
+def cards_in(cards: Bitboard) -> tuple[Card, ...]:
+    """The cards of a set, in rising order."""
+    return tuple(card for card in range(52) if cards >> card & 1)
+
+
+def hand_text(hand: Bitboard) -> str:
+    """A hand as PBN writes it: spades.hearts.diamonds.clubs, high cards first."""
+    return ".".join(
+        "".join(RANKS[rank] for rank in range(12, -1, -1) if hand >> 13 * suit + rank & 1)
+        for suit in (3, 2, 1, 0)
+    )

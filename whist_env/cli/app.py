@@ -1,0 +1,45 @@
+"""The entry point. Commands import what is slow inside their functions, so that `--help` is quick."""
+
+import importlib
+import importlib.metadata
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from whist_env.cli import commands
+from whist_env.errors import WhistError
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"whist-env {importlib.metadata.version('whist-env')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train, measure and play classic partnership Whist."""
+
+
+def build_app() -> typer.Typer:
+    """The application, with the function `command` of each module in `commands`."""
+    app = typer.Typer(
+        callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+    return app
+
+
+def main() -> None:
+    """Run the command line. Bad input and failed file access end in one line, not a traceback."""
+    try:
+        build_app()(prog_name="whist")
+    except (WhistError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

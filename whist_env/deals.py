@@ -1,0 +1,154 @@
+"""A set deal, and its notation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from whist_env.cards import (
+    DECK,
+    NO_TRUMP,
+    RANKS,
+    SEAT_NAMES,
+    SEATS,
+    TRUMPS,
+    Bitboard,
+    Card,
+    Seat,
+    Suit,
+    as_card,
+    card_name,
+    cards_in,
+    hand_text,
+    parse_card,
+    parse_seat,
+    parse_trump,
+)
+from whist_env.checks import whole_number
+from whist_env.errors import InvalidDealError, InvalidInputError
+
+Hands: TypeAlias = tuple[Bitboard, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Deal:
+    """How a deal starts. What is left as `None` comes from the seed and the rules.
+
+    `hands` are the bitboards of North, East, South and West. `score` is North-South's, then East-West's.
+    A `turn_up` fixes the dealer and the trump; a `trump` without it shows no card.
+    """
+
+    hands: Hands | None = None
+    dealer: Seat | None = None
+    trump: Suit | None = None
+    turn_up: Card | None = None
+    score: tuple[int, int] = (0, 0)
+
+    def __post_init__(self) -> None:
+        if self.hands is not None:
+            _check_hands(self.hands)
+        if self.dealer is not None:
+            whole_number("dealer", self.dealer, 0, 3)
+        if self.trump is not None:
+            whole_number("trump", self.trump, 0, NO_TRUMP)
+        if self.turn_up is not None:
+            self._check_turn_up(as_card(self.turn_up))
+        if not isinstance(self.score, tuple) or len(self.score) != 2:
+            raise InvalidDealError(f"score is a pair, North-South then East-West, not {self.score!r}")
+        for points in self.score:
+            whole_number("each side's score", points, 0)
+
+    def _check_turn_up(self, card: Card) -> None:
+        if self.hands is None:
+            raise InvalidDealError("turn_up needs the hands too: give 'deal'")
+        if self.dealer is not None and not self.hands[self.dealer] >> card & 1:
+            raise InvalidDealError(
+                f"the dealer, {SEAT_NAMES[self.dealer]}, does not hold the turn-up {card_name(card)}"
+            )
+        if self.trump not in (None, card // 13):
+            raise InvalidDealError(
+                f"the turn-up {card_name(card)} does not go with trump {TRUMPS[self.trump]}"
+            )
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "Deal":
+        """Read the `options` of `reset`. Unknown keys are ignored, as RL libraries expect."""
+        if not isinstance(options, Mapping):
+            raise InvalidDealError(f"options must be a dict such as {{'deal': 'N:...'}}, not {options!r}")
+        deal, dealer, trump, turn_up, score = map(
+            options.get, ("deal", "dealer", "trump", "turn_up", "score")
+        )
+        try:
+            return cls(
+                hands=None if deal is None else parse_hands(deal),
+                dealer=None if dealer is None else parse_seat(dealer),
+                trump=None if trump is None else parse_trump(trump),
+                turn_up=parse_card(turn_up) if isinstance(turn_up, str) else turn_up,
+                score=(0, 0) if score is None else tuple(score) if hasattr(score, "__iter__") else score,
+            )
+        except InvalidInputError as error:
+            raise InvalidDealError(str(error)) from None
+
+    def options(self) -> dict[str, Any]:
+        """The `options` of `reset` that set up this deal."""
+        options = {
+            "deal": None if self.hands is None else hands_text(self.hands),
+            "dealer": None if self.dealer is None else SEATS[self.dealer],
+            "trump": None if self.trump is None else TRUMPS[self.trump],
+            "turn_up": None if self.turn_up is None else card_name(self.turn_up),
+            "score": self.score,
+        }
+        return {key: value for key, value in options.items() if value is not None}
+
+
+def hands_text(hands: Hands) -> str:
+    """Four hands in PBN's notation, from North."""
+    return "N:" + " ".join(map(hand_text, hands))
+
+
+def parse_hands(text: str) -> Hands:
+    """The hands of North, East, South and West, from PBN's `E:hand hand hand hand`."""
+    first, _, rest = text.strip().upper().partition(":") if isinstance(text, str) else ("", "", "")
+    written = rest.split()
+    if first.strip() not in tuple(SEATS) or len(written) != 4:
+        raise InvalidDealError(f"a deal is a seat, a colon and four hands, as in 'N:AK2.T9...', not {text!r}")
+    start = SEATS.index(first.strip())
+    hands = tuple(_parse_hand(written[(seat - start) % 4], SEAT_NAMES[seat]) for seat in range(4))
+    _check_hands(hands)
+    return hands
+
+
+def _parse_hand(text: str, owner: str) -> Bitboard:
+    if text == "-":
+        raise InvalidDealError(f"{owner}'s hand is hidden")
+    suits = text.replace("10", "T").split(".")
+    if len(suits) != 4:
+        raise InvalidDealError(f"{owner}'s hand {text!r} is not spades.hearts.diamonds.clubs")
+    hand = 0
+    for suit, ranks in zip((3, 2, 1, 0), suits, strict=True):
+        for rank in "" if ranks == "-" else ranks:
+            if rank not in RANKS:
+                raise InvalidDealError(f"{owner}'s hand {text!r} has the unknown rank {rank!r}")
+            card = 13 * suit + RANKS.index(rank)
+            if hand >> card & 1:
+                raise InvalidDealError(f"{card_name(card)} is dealt twice, to {owner}")
+            hand |= 1 << card
+    return hand
+
+
+def _check_hands(hands: Hands) -> None:
+    if len(hands) != 4 or not all(isinstance(hand, int) and 0 <= hand <= DECK for hand in hands):
+        raise InvalidDealError(f"hands must be four bitboards, not {hands!r}")
+    dealt = doubled = 0
+    for hand in hands:
+        doubled |= dealt & hand
+        dealt |= hand
+    faults = [
+        f"{name} holds {hand.bit_count()} cards, not 13"
+        for name, hand in zip(SEAT_NAMES, hands, strict=True)
+        if hand.bit_count() != 13
+    ]
+    for cards, fault in ((doubled, "dealt twice"), (DECK & ~dealt, "missing")):
+        if cards:
+            faults.append(f"{' '.join(map(card_name, cards_in(cards)))} {fault}")
+    if faults:
+        raise InvalidDealError("not a full deal: " + "; ".join(faults))

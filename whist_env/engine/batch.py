@@ -1,0 +1,86 @@
+"""The loops over tables behind `Tables`. `rows` picks the tables, and every argument is already checked."""
+
+from whist_env.engine.chance import Key, derive
+from whist_env.engine.dealing import arrange, deal_key, next_episode
+from whist_env.engine.jit import kernel
+from whist_env.engine.observe import write_mask, write_observation, write_state, write_view
+from whist_env.engine.play import play_out
+from whist_env.engine.record import Flags, Floats, Ints, Masks, Records
+from whist_env.engine.step import is_legal, step
+
+ON_PLAY = -1  # in place of a seat: whichever is on play
+_PLAYOUT_DRAW = 64
+
+
+@kernel
+def seed_tables(tables: Records, rows: Ints, key: Key) -> None:
+    for row in rows:
+        tables[row].key = derive(key, row)
+        tables[row].deal_number = -1
+
+
+@kernel
+def reset_tables(tables: Records, rows: Ints, setups: Records, rotation: Ints) -> None:
+    """`setups` is empty, or has a SETUP record for each row."""
+    for index, row in enumerate(rows):
+        next_episode(tables[row], rotation)
+        if len(setups):
+            arrange(tables[row], setups[index], rotation)
+
+
+@kernel
+def observe_tables(tables: Records, rows: Ints, seats: Ints, observations: Floats, masks: Masks) -> None:
+    for index, row in enumerate(rows):
+        table = tables[row]
+        seat = table.turn if seats[index] == ON_PLAY else seats[index]
+        write_observation(table, seat, observations[index])
+        write_mask(table, seat, masks[index])
+
+
+@kernel
+def view_tables(tables: Records, rows: Ints, seats: Ints, views: Records) -> None:
+    for index, row in enumerate(rows):
+        table = tables[row]
+        write_view(table, table.turn if seats[index] == ON_PLAY else seats[index], views[index])
+
+
+@kernel
+def state_tables(tables: Records, rows: Ints, states: Floats) -> None:
+    for index, row in enumerate(rows):
+        write_state(tables[row], states[index])
+
+
+@kernel
+def first_fault(tables: Records, rows: Ints, cards: Ints) -> int:
+    """The index of the first number that is no card, else of the first illegal card, else -1."""
+    illegal = -1
+    for index, row in enumerate(rows):
+        if tables[row].ply < 52:
+            if not 0 <= cards[index] < 52:
+                return index
+            if illegal < 0 and not is_legal(tables[row], cards[index]):
+                illegal = index
+    return illegal
+
+
+@kernel
+def step_tables(
+    tables: Records, rows: Ints, cards: Ints, rotation: Ints, autoreset: bool, rewards: Floats, done: Flags
+) -> None:
+    for index, row in enumerate(rows):
+        table = tables[row]
+        reward = step(table, cards[index], rotation) if table.ply < 52 else 0
+        rewards[index, 0] = rewards[index, 2] = reward
+        rewards[index, 1] = rewards[index, 3] = -reward
+        done[index] = table.ply == 52
+        if done[index] and autoreset:
+            next_episode(table, rotation)
+
+
+@kernel
+def play_out_tables(tables: Records, rotation: Ints, tricks: Ints) -> None:
+    for row in range(len(tables)):
+        table = tables[row]
+        play_out(table, derive(deal_key(table), _PLAYOUT_DRAW))
+        tricks[row, 0], tricks[row, 1] = table.tricks[0], table.tricks[1]
+        next_episode(table, rotation)

@@ -1,0 +1,86 @@
+"""Checks that stand between callers and compiled code, which trusts its arguments."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from whist_env.cards import SEAT_NAMES, SUIT_NAMES, Card, card_name, parse_seat
+from whist_env.deals import Deal
+from whist_env.engine.batch import ON_PLAY
+from whist_env.engine.dealing import SETUP, UNSET
+from whist_env.engine.record import Ints, Records, Table
+from whist_env.errors import CardTypeError, InvalidCardError, InvalidDealError, InvalidInputError
+
+DealLike: TypeAlias = Deal | Mapping[str, Any]
+
+
+def checked_cards(cards: ArrayLike, size: int) -> Ints:
+    """One integer a table, int64[size]. Their range is checked with their legality."""
+    try:
+        array = np.asarray(cards)
+    except (TypeError, ValueError) as error:
+        raise CardTypeError(f"cards must be an array of integers: {error}") from None
+    if array.shape != (size,):
+        raise InvalidCardError(f"expected one card a table, shape ({size},), not shape {array.shape}")
+    if size and array.dtype.kind not in "iu":
+        raise CardTypeError(f"cards must be integers from 0 to 51, not {array.dtype}")
+    return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def checked_rows(rows: ArrayLike, size: int) -> Ints:
+    """Distinct table numbers, from numbers or from a boolean mask."""
+    array = np.asarray(rows)
+    if array.dtype == np.bool_ and array.shape == (size,):
+        return np.flatnonzero(array)
+    if array.ndim != 1 or (array.size and not _integers_below(array, size)):
+        raise InvalidInputError(
+            f"rows must be table numbers from 0 to {size - 1}, or a mask of shape ({size},)"
+        )
+    if not (array[1:] > array[:-1]).all() and len(np.unique(array)) < len(array):
+        raise InvalidInputError("rows names a table twice")
+    return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def checked_seats(seat: ArrayLike | None, size: int) -> Ints:
+    """A seat for each table, int64[size], from one seat, an array of them, or `None` for the seat on play."""
+    if seat is None:
+        return np.full(size, ON_PLAY)
+    array = np.asarray(seat)
+    if array.ndim == 0:
+        return np.full(size, parse_seat(array.item()))
+    if array.shape != (size,) or (size and not _integers_below(array, 4)):
+        raise InvalidInputError(f"seat must be one seat, or an array of shape ({size},) of seats from 0 to 3")
+    return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def _integers_below(array: np.ndarray[Any, Any], bound: int) -> bool:
+    return array.dtype.kind in "iu" and bool(array.min() >= 0 and array.max() < bound)
+
+
+def checked_setups(deals: DealLike | Sequence[DealLike], size: int, points_to_win: int) -> Records:
+    """A SETUP record for each table, from one deal for all or a deal for each."""
+    if isinstance(deals, Deal | Mapping):
+        return np.array([_setup(deals, points_to_win)], SETUP).repeat(size)
+    if isinstance(deals, str) or not isinstance(deals, Sequence) or len(deals) != size:
+        raise InvalidDealError(
+            f"deals must be one Deal or dict of reset options, or a list of {size} of them"
+        )
+    return np.array([_setup(deal, points_to_win) for deal in deals], SETUP)
+
+
+def _setup(given: DealLike, points_to_win: int) -> tuple[Any, ...]:
+    deal = given if isinstance(given, Deal) else Deal.from_options(given)
+    if max(deal.score) >= points_to_win:
+        raise InvalidDealError(f"a game to {points_to_win} is already over at the score {deal.score}")
+    chosen = (UNSET if value is None else value for value in (deal.dealer, deal.trump, deal.turn_up))
+    return (deal.hands or (0, 0, 0, 0), *chosen, deal.score)
+
+
+def why_illegal(table: Table, card: Card) -> str:
+    """Why the seat on play may not play a card, in words."""
+    seat = SEAT_NAMES[table["turn"]]
+    if not int(table["hands"][table["turn"]]) >> card & 1:
+        return f"{seat} does not hold {card_name(card)}"
+    return f"{seat} holds {SUIT_NAMES[table['led']]} and must follow suit, so cannot play {card_name(card)}"

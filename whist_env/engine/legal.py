@@ -1,0 +1,29 @@
+"""The legal cards of many tables or views at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whist_env.engine.bits import count, nth_lowest
+from whist_env.engine.jit import kernel
+from whist_env.engine.observe import write_mask
+from whist_env.engine.play import legal_cards
+from whist_env.engine.record import Ints, Masks, Records
+
+
+@kernel
+def legal_masks(tables: Records) -> Masks:
+    """The legal cards of each seat on play, int8[n, 52]."""
+    masks = np.empty((len(tables), 52), np.int8)
+    for row in range(len(tables)):
+        write_mask(tables[row], tables[row].turn, masks[row])
+    return masks
+
+
+@kernel
+def random_cards(tables: Records, draws: NDArray[np.float64]) -> Ints:
+    """A uniform legal card for each seat on play, int[n], from draws in [0, 1), float[n]."""
+    cards = np.empty(len(tables), np.int64)
+    for row in range(len(tables)):
+        legal = legal_cards(tables[row])
+        cards[row] = nth_lowest(legal, int(draws[row] * count(legal)))
+    return cards

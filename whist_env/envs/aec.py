@@ -1,0 +1,205 @@
+"""Whist as a PettingZoo AEC environment."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from whist_env.cards import as_card
+from whist_env.deals import Deal
+from whist_env.engine.layout import OBSERVATION_SIZE
+from whist_env.engine.record import Floats, Masks, Observation
+from whist_env.engine.single import FINISHED, REFUSED, observe_one, step_one
+from whist_env.engine.tables import Tables
+from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
+from whist_env.errors import InvalidInputError, ResetNeededError
+from whist_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
+
+_SEATS = {player: seat for seat, player in enumerate(PLAYERS)}
+_NO_REWARDS = dict.fromkeys(PLAYERS, 0.0)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+
+
+class WhistEnv(AECEnv):  # type: ignore[misc]
+    """Four seats, one card a step. `docs/environment.md` describes the options.
+
+    It checks its own calls, because PettingZoo's wrappers would cost more than the game does.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "whist_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        *,
+        episode: str = "deal",
+        reward: str = "tricks",
+        honours: bool = False,
+        points_to_win: int = 5,
+        trump: str | Sequence[str] = "turn_up",
+        illegal_move: str = "replace",
+        render_mode: str | None = None,
+        render_seat: int | str | None = None,
+        version: int = 0,
+    ) -> None:
+        super().__init__()
+        self._renderer = Renderer(render_mode, render_seat)
+        self.render_mode = render_mode
+        self.tables = Tables(
+            1,
+            autoreset=False,
+            episode=episode,
+            reward=reward,
+            honours=honours,
+            points_to_win=points_to_win,
+            trump=trump,
+            illegal_move=illegal_move,
+            version=version,
+        )
+        self.possible_agents = list(PLAYERS)
+        self.observation_spaces = {player: observation_space() for player in PLAYERS}
+        self.action_spaces = {player: action_space() for player in PLAYERS}
+        self.state_space = state_space()
+        self.agents: list[str] = []
+        self._started = self._playing = False
+        self._infos: dict[str, dict[str, Any]] = {}
+        self.tables.records["deal_number"] = -1  # so that the first reset takes a rotation's first trump
+        self._bind_fields()
+
+    def _bind_fields(self) -> None:
+        # Windows onto the record, since indexing it by name is slow.
+        records = self.tables.records
+        self._tricks, self._score, self._games = (records[name][0] for name in ("tricks", "score", "games"))
+        self._rubber_value, self._illegal_moves = records["rubber_value"], records["illegal_moves"]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._bind_fields()
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
+        self.tables.reset(seed, None if options is None else Deal.from_options(options))
+        self._started = self._playing = True
+        self._infos = {}
+        self.agents = list(PLAYERS)
+        self.agent_selection = PLAYERS[self.tables.turn[0]]
+        self._skip_agent_selection = None
+        self.rewards, self._cumulative_rewards = _NO_REWARDS.copy(), _NO_REWARDS.copy()
+        self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        """Play a card for `agent_selection`. After the end, each seat takes `None` once."""
+        if not self._playing:
+            self._leave(action)
+            return
+        card = action if type(action) is int and 0 <= action < 52 else as_card(action)
+        tables = self.tables
+        status, turn, reward = step_one(tables.records, card, tables.rotation, False)
+        if status == REFUSED:
+            tables.report_fault(0, card)
+            status, turn, reward = step_one(tables.records, card, tables.rotation, True)
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        if reward:
+            self.rewards = dict(zip(PLAYERS, (reward, -reward, reward, -reward), strict=True))
+            self._accumulate_rewards()
+        else:
+            self.rewards = _NO_REWARDS.copy()
+        self.agent_selection = PLAYERS[turn]
+        self._infos = {}
+        if status == FINISHED:
+            self._playing = False
+            self.terminations = dict.fromkeys(PLAYERS, True)
+        if self.render_mode == "human":
+            self.render()
+
+    def _leave(self, action: Any) -> None:
+        self._need_reset("step")
+        if not self.agents:
+            raise ResetNeededError("the episode is over: call reset() before step()")
+        if action is not None:
+            raise ResetNeededError(f"the episode is over: {self.agent_selection} can only step(None)")
+        self._was_dead_step(None)
+
+    def observe(self, agent: str) -> Observation:
+        """`observation`, float32[N], and `action_mask`, int8[52], for any seat at any time."""
+        seat = _SEATS.get(agent)
+        if seat is None or not self._started:
+            self._need_reset("observe")
+            raise InvalidInputError(f"{agent!r} is not an agent: use one of {', '.join(PLAYERS)}")
+        values, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(52, _INT8)
+        observe_one(self.tables.records, seat, values, mask)
+        return {"observation": values, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        """Observation, reward since the seat last played, termination, truncation and info."""
+        if not self.agents:
+            raise ResetNeededError("no episode is in progress: call reset() before last()")
+        agent = self.agent_selection
+        seen = self.observe(agent)
+        info = self._infos.get(agent)
+        if info is None:
+            info = self._infos[agent] = self._info(seen["action_mask"].copy())
+        reward = self._cumulative_rewards[agent]
+        return seen if observe else None, reward, self.terminations[agent], self.truncations[agent], info
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The seat to step, until all four have left."""
+        self._need_reset("agent_iter")
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            yield self.agent_selection
+
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """Each seat's info, built only when asked for."""
+        if len(built := self._infos) < len(self.agents):
+            self._infos = {
+                agent: built.get(agent) or self._info(self.observe(agent)["action_mask"])
+                for agent in self.agents
+            }
+        return self._infos
+
+    @infos.setter
+    def infos(self, infos: dict[str, dict[str, Any]]) -> None:
+        self._infos = infos
+
+    def _info(self, mask: Masks) -> dict[str, Any]:
+        return {
+            "action_mask": mask,
+            "tricks": self._tricks.copy(),
+            "score": self._score.copy(),
+            "games": self._games.copy(),
+            "rubber_value": self._rubber_value.item(),
+            "illegal_moves": self._illegal_moves.item(),
+        }
+
+    def state(self) -> Floats:
+        """The whole position, hidden cards included: float32[STATE_SIZE]."""
+        self._need_reset("state")
+        return np.asarray(self.tables.state()[0])
+
+    def render(self) -> Any:
+        """The table in the chosen `render_mode`."""
+        self._need_reset("render")
+        return self._renderer.render(self.tables.records[0])
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _need_reset(self, call: str) -> None:
+        if not self._started:
+            raise ResetNeededError(f"call reset() before {call}()")

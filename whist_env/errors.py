@@ -1,0 +1,45 @@
+"""The errors that bad input raises. The command line prints any `WhistError` without a traceback."""
+
+
+class WhistError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class InvalidInputError(WhistError, ValueError):
+    """An argument that makes no sense, such as an unknown rule option."""
+
+
+class InvalidCardError(InvalidInputError):
+    """Not a card at all: unknown text, a number outside 0-51, or an array of the wrong shape."""
+
+
+class CardTypeError(InvalidCardError, TypeError):
+    """An action that is not an integer."""
+
+
+class IllegalCardError(WhistError, ValueError):
+    """A real card that the seat may not play: it is not held, or it revokes."""
+
+
+class InvalidDealError(InvalidInputError):
+    """Hands, dealer, trump, turn-up or score that do not make a deal."""
+
+
+class ResetNeededError(WhistError, RuntimeError):
+    """No episode is in progress."""
+
+
+class AgentError(WhistError, ValueError):
+    """An agent cannot be found, set up or seated."""
+
+
+class CheckpointError(WhistError, ValueError):
+    """A checkpoint is missing, damaged or of a newer format."""
+
+
+class MissingExtraError(WhistError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class IllegalCardWarning(UserWarning):
+    """An illegal card was taken back."""

@@ -1,0 +1,1 @@
+"""Pictures of a table, as text and as pixels."""
