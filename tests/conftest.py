@@ -1,0 +1,12 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public bridge files, which the repository does not hold."""
+    if not os.environ.get("WHIST_TEST_DATA"):
+        pytest.skip("set WHIST_TEST_DATA to the folder of public PBN and DDS files")
+    return Path(os.environ["WHIST_TEST_DATA"])
