@@ -1,0 +1,135 @@
+"""Playing a chunk: each deal at two tables, with the sides swapped at the second."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from whist_env.engine.record import Ints, Records
+from whist_env.evaluation.chunks import Chunk
+from whist_env.evaluation.faults import Referee
+
+# What a pair adds up to for side A. The first four count only deals that both tables played.
+TOTALS = np.dtype(
+    [
+        (name, np.int32)
+        for name in ("deals", "tricks", "points", "deals_won", "games", "games_won", "rubbers_won", "value")
+    ]
+)
+# One deal as played at one table. `round` counts the deals of a game or rubber.
+PLAYED = np.dtype(
+    [
+        ("pair", np.int32),
+        ("swapped", np.bool_),
+        ("round", np.int32),
+        ("hands", np.int64, 4),
+        ("dealer", np.int8),
+        ("trump", np.int8),
+        ("turn_up", np.int8),
+        ("score", np.int8, 2),
+        ("plays", np.int8, 52),
+    ]
+)
+_START = ("hands", "dealer", "trump", "turn_up", "score")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a chunk came to: TOTALS[pairs], and PLAYED[deals] if it keeps boards.
+
+    `seconds` and `decisions` are what A's first player took and made.
+    """
+
+    totals: Records
+    played: Records
+    seconds: float
+    decisions: int
+
+
+def play_chunk(chunk: Chunk) -> Outcome:
+    """Play every pair to the end of its episode."""
+    return _Duplicate(chunk).play()
+
+
+class _Duplicate:
+    """A chunk's tables. They move in step, a deal at a time, until each has ended its episode."""
+
+    def __init__(self, chunk: Chunk) -> None:
+        self.chunk, self.size = chunk, len(chunk.pairs)
+        self.tables = chunk.tables()
+        self.swapped = np.repeat([0, 1], self.size)  # which is also the side that A plays
+        self.totals = np.zeros(self.size, TOTALS)
+        self.seconds, self.decisions, self.round = 0.0, 0, 0
+        agents = chunk.agents()
+        self.referees = [
+            Referee(player, agent, self.tables, self._place)
+            for player, agent in zip(chunk.players, agents, strict=True)
+        ]
+        self.acts_for = np.array(
+            [seat % 2 if agents[seat] is agents[seat % 2] else seat for seat in range(4)]
+        )
+
+    def play(self) -> Outcome:
+        played = [np.zeros(0, PLAYED)]
+        while len(rows := np.flatnonzero(~self.tables.done)):
+            deals = self._play_deal(rows)
+            played += [deals] * self.chunk.keep_boards
+            self.round += 1
+        self._count_episodes()
+        in_order = np.sort(np.concatenate(played), order=["pair", "round", "swapped"])
+        return Outcome(self.totals, in_order, self.seconds, self.decisions)
+
+    def _play_deal(self, rows: Ints) -> Records:
+        played, lead = self._starts(rows), np.zeros(2 * self.size, np.int64)
+        for ply in range(52):
+            cards = played["plays"][:, ply] = self._cards(rows)
+            rewards, _ = self.tables.step(cards, rows=rows)
+            lead[rows] += rewards[:, 0].astype(np.int64)
+        self._count_deal(rows, lead)
+        return played
+
+    def _cards(self, rows: Ints) -> Ints:
+        # Swapping sides exchanges North with East, and South with West.
+        on_play = self.acts_for[(self.tables.turn ^ self.swapped)[rows]]
+        cards = np.empty(len(rows), np.int64)
+        for seat, referee in enumerate(self.referees):
+            if len(own := np.flatnonzero(on_play == seat)):
+                began = time.perf_counter()
+                cards[own] = referee.cards(rows[own])
+                if seat == 0:
+                    self.seconds += time.perf_counter() - began
+                    self.decisions += len(own)
+        return cards
+
+    def _starts(self, rows: Ints) -> Records:
+        played = np.zeros(len(rows), PLAYED)
+        played["pair"], played["swapped"] = self.chunk.pairs.start + rows % self.size, self.swapped[rows]
+        played["round"] = self.round
+        for name in _START:
+            played[name] = self.tables.records[name][rows]
+        return played
+
+    def _count_deal(self, rows: Ints, lead: Ints) -> None:
+        """`lead`, int[tables], is North-South's tricks minus East-West's."""
+        both = np.bincount(rows % self.size, minlength=self.size) == 2
+        points = self.tables.records["points"].astype(np.int64)
+        sign = 1 - 2 * self.swapped
+        self.totals["deals"] += 2 * both
+        self.totals["tricks"] += both * self._by_pair((13 + sign * lead) // 2)
+        self.totals["points"] += both * self._by_pair(sign * (points[:, 0] - points[:, 1]))
+        self.totals["deals_won"] += both * self._by_pair(sign * lead > 0)
+
+    def _count_episodes(self) -> None:
+        games, value = self.tables.games, (1 - 2 * self.swapped) * self.tables.rubber_value
+        self.totals["games"] = self._by_pair(games.sum(axis=1))
+        self.totals["games_won"] = self._by_pair(games[np.arange(len(games)), self.swapped])
+        self.totals["rubbers_won"] = self._by_pair(value > 0)
+        self.totals["value"] = self._by_pair(value)
+
+    def _by_pair(self, values: Records) -> Records:
+        return np.asarray(values.reshape(2, -1).sum(axis=0))
+
+    def _place(self, row: int) -> str:
+        episode, table = self.chunk.rules.episode, "second" if self.swapped[row] else "first"
+        within = "" if episode == "deal" else f", deal {self.round + 1}"
+        return f"{episode} {self.chunk.pairs[row % self.size] + 1}{within}, {table} table"

@@ -1,0 +1,102 @@
+"""Who sits in a match: agents with their names, and how many deals to give them at a time."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import TypeAlias
+
+from whist_env.agents.base import Agent
+from whist_env.agents.loading import AgentLike, load_agent
+from whist_env.errors import AgentError, WhistError
+
+SideLike: TypeAlias = AgentLike | Sequence[AgentLike]
+
+OPEN_MARK = "(sees hidden cards)"
+# By module, since importing the classes would import torch and the solver.
+_SLOW_MODULES = (
+    "whist_env.agents.oracle",
+    "whist_env.agents.pimc",
+    "whist_env.agents.search",
+    "whist_env.openspiel",
+)
+
+
+class Pace(IntEnum):
+    """How quickly an agent plays. It is judged by kind, not by a clock, so that matches repeat."""
+
+    FAST = 0
+    UNKNOWN = 1
+    SLOW = 2
+
+
+@dataclass(frozen=True)
+class Player:
+    """An agent's name, and the agent itself if it was given as an object."""
+
+    name: str
+    sees_hidden_cards: bool = False
+    pace: Pace = Pace.FAST
+    agent: Agent | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, given: AgentLike) -> "Player":
+        """Load an agent once, so that a bad name fails before any card is played."""
+        if isinstance(given, str | os.PathLike):
+            agent = _load(os.fspath(given), 0)
+            return cls(os.fspath(given), _sees_hidden_cards(agent), _pace(agent))
+        agent = load_agent(given)
+        return cls(type(agent).__name__, _sees_hidden_cards(agent), _pace(agent), agent)
+
+    @property
+    def label(self) -> str:
+        """The name as every output shows it."""
+        return f"{self.name} {OPEN_MARK}" if self.sees_hidden_cards else self.name
+
+    @property
+    def portable(self) -> bool:
+        """Whether another process can load this agent."""
+        return self.agent is None and not self.name.startswith("__main__:")
+
+    def seat(self, seed: int) -> Agent:
+        """A fresh agent with this seed, or else the object that was given."""
+        return _load(self.name, seed) if self.agent is None else self.agent
+
+
+Side: TypeAlias = tuple[Player, Player]
+
+
+def side_of(given: SideLike) -> Side:
+    """A partnership from one agent, or from a pair of them."""
+    if not isinstance(given, list | tuple) or isinstance(given, Agent):
+        return (player := Player.of(given)), player  # type: ignore[arg-type]
+    if len(given) != 2:
+        raise AgentError(f"a side is one agent or a pair of partners, not {len(given)} agents")
+    first, second = given
+    same = first is second or (isinstance(first, str) and first == second)
+    return (player := Player.of(first)), player if same else Player.of(second)
+
+
+def side_label(side: Side) -> str:
+    """`champion`, or `champion + heuristic` for a mixed partnership."""
+    return " + ".join(dict.fromkeys(player.label for player in side))
+
+
+def _load(name: str, seed: int) -> Agent:
+    try:
+        return load_agent(name, seed)
+    except WhistError:
+        raise
+    except Exception as error:
+        raise AgentError(f"cannot load {name!r}: {type(error).__name__}: {error}") from error
+
+
+def _sees_hidden_cards(agent: Agent) -> bool:
+    return getattr(agent, "sees_hidden_cards", False) is True
+
+
+def _pace(agent: Agent) -> Pace:
+    module = type(agent).__module__
+    if module.startswith(_SLOW_MODULES):
+        return Pace.SLOW
+    return Pace.FAST if module.startswith("whist_env.") else Pace.UNKNOWN
