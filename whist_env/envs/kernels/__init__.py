@@ -1,0 +1,1 @@
+"""Compiled loops behind the environments in which agents hold the other seats."""

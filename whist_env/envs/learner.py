@@ -1,0 +1,221 @@
+"""The batched core of the Gymnasium and Stable-Baselines3 environments."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from whist_env.agents.base import cards_for
+from whist_env.cards import parse_seat
+from whist_env.checks import one_of, suggestion, whole_number
+from whist_env.engine.batch import seed_tables
+from whist_env.engine.chance import seed_key
+from whist_env.engine.inputs import DealLike, checked_setups
+from whist_env.engine.legal import legal_masks
+from whist_env.engine.record import Flags, Floats, Ints
+from whist_env.engine.tables import Tables
+from whist_env.envs.idle import IDLE_CARD
+from whist_env.envs.kernels.seating import LEARNER, busiest_agent, draw_lots
+from whist_env.envs.lineup import DEFAULT_AGENT, Lineup, Pool
+from whist_env.envs.spaces import observation_space
+from whist_env.errors import AgentError, InvalidCardError, InvalidInputError, ResetNeededError
+from whist_env.render.renderer import Renderer
+from whist_env.rules import Rules
+
+Seeds: TypeAlias = int | Sequence[int | None] | None
+Deals: TypeAlias = DealLike | Sequence[DealLike] | None
+Infos: TypeAlias = dict[str, NDArray[Any]]
+
+_SIDES = ("NS", "EW")
+_OPTIONS = ("seat", "partner", "opponents", "flat", "render_mode", "render_seat")
+_RULES = tuple(field.name for field in fields(Rules))
+_SEAT_LOT, _PARTNER_LOT, _OPPONENTS_LOT = range(3)
+
+
+class NoEpisodeError(ResetNeededError, gymnasium.error.ResetNeeded):
+    """Caught as this package's error or as Gymnasium's."""
+
+
+class LearnerTables:
+    """`n` tables that stop only when the learner is on play or the episode is over.
+
+    Agents play the other seats, each in one batch over all the tables that wait for it.
+    """
+
+    def __init__(
+        self,
+        n: int,
+        /,
+        *,
+        seat: int | str = "N",
+        partner: Pool = DEFAULT_AGENT,
+        opponents: Pool = DEFAULT_AGENT,
+        flat: bool = False,
+        render_mode: str | None = None,
+        render_seat: int | str | None = None,
+        **rules: Any,
+    ) -> None:
+        for name in rules:
+            if name not in _RULES:
+                raise InvalidInputError(f"unknown option {name!r}.{suggestion(name, _OPTIONS + _RULES)}")
+        one_of("flat", flat, (False, True))
+        self._flat = flat
+        self._seat, self._holds_side = _parse_holding(seat)
+        self.renderer = Renderer(render_mode, render_seat)
+        self.tables = Tables(n, autoreset=False, **rules)
+        self.tables.records["deal_number"] = -1  # so that the first reset takes a rotation's first trump
+        self._lineup = Lineup(partner, opponents)
+        self._lots = np.zeros((n, 3), np.int64)
+        self._players = np.full((n, 4), LEARNER)
+        self._seats = np.zeros(n, np.int64)  # the learner's seat on play, or the last that was
+        self._ready = False  # also after an agent has failed, which leaves its seat on play
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Unpickled arrays may be read-only.
+        self.__dict__.update(state, **{name: state[name].copy() for name in ("_lots", "_players", "_seats")})
+
+    def observation_space(self) -> gymnasium.Space[Any]:
+        """The space of one table's observation."""
+        return observation_space()["observation"] if self._flat else observation_space()
+
+    def set_agents(self, partner: Pool | None, opponents: Pool | None) -> None:
+        """Seat other agents, from the next card on."""
+        self._lineup.change(partner, opponents)
+        self._take_seats(np.arange(len(self.tables)))
+
+    def reset(self, seed: Seeds = None, deals: Deals = None, rows: Ints | None = None) -> None:
+        """Start episodes at `rows`, or everywhere. Lists of seeds and of deals cover all `n` tables."""
+        size = len(self.tables)
+        if rows is None or len(rows) == size:
+            rows = np.arange(size)
+        else:
+            self.need_episode("a reset of some tables")
+        if deals is not None:
+            checked_setups(deals, size, self.tables.rules.points_to_win)  # before anything changes
+            deals = [deals[row] for row in rows] if isinstance(deals, Sequence) else deals
+        self.tables.reset(self._reseed(seed, rows), deals, rows=rows)
+        draw_lots(self.tables.records, rows, self._lots)
+        self._take_seats(rows)
+        self._show(rows)
+        self._play_others(np.zeros(size, np.float32))  # no trick can end before the learner has played
+
+    def step(self, cards: ArrayLike) -> tuple[Floats, Flags]:
+        """Play the learner's `cards`, int[n], then the other seats'. Finished tables ignore their card.
+
+        Returns the reward of the learner's side, float32[n], and which episodes are over, bool[n].
+        """
+        self.need_episode("step()")
+        rewards = self._play(cards, None)
+        self._play_others(rewards)
+        return np.where(self._seats & 1, 0 - rewards, rewards), self.tables.done
+
+    def observe(self, rows: Ints | None = None) -> tuple[Any, Infos]:
+        """The learner's observations and infos, with a leading axis over `rows` or all tables."""
+        chosen = slice(None) if rows is None else rows
+        records, seats = self.tables.records[chosen], self._seats[chosen]
+        seen = self.tables.observe(seats, rows=rows)
+        seen["action_mask"][records["ply"] == 52, IDLE_CARD] = 1
+        infos = {
+            "action_mask": seen["action_mask"].copy(),
+            "tricks": records["tricks"].copy(),
+            "score": records["score"].copy(),
+            "games": records["games"].copy(),
+            "rubber_value": records["rubber_value"].astype(np.int64),
+            "illegal_moves": records["illegal_moves"].copy(),
+            "seat": seats.copy(),
+        }
+        return seen["observation"] if self._flat else seen, infos
+
+    def action_masks(self) -> Flags:
+        """The learner's legal cards, bool[n, 52]."""
+        self.need_episode("action_masks()")
+        masks = legal_masks(self.tables.records).view(np.bool_)
+        masks[self.tables.done, IDLE_CARD] = True
+        return masks
+
+    def render(self, row: int) -> Any:
+        """One table, in the chosen `render_mode`."""
+        self.need_episode("render()")
+        return self.renderer.render(self.tables.records[row])
+
+    def need_episode(self, call: str) -> None:
+        """Raise unless the tables wait for the learner."""
+        if not self._ready:
+            raise NoEpisodeError(f"no episode is in progress: call reset() before {call}")
+
+    def _reseed(self, seed: Seeds, rows: Ints) -> int | None:
+        """Seed the agents, and the tables if each has its own seed. Returns a seed that they share."""
+        size = len(self.tables)
+        if seed is None:
+            return None
+        if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:  # type: ignore[arg-type]
+            shared = whole_number("seed", seed, 0)
+            if len(rows) == size:
+                self._lineup.reseed(shared)
+            return shared
+        given = list(seed)  # type: ignore[arg-type]
+        if len(given) != size:
+            raise InvalidInputError(f"a list of seeds needs one for each of {size} tables, not {len(given)}")
+        seeds = {row: whole_number("seed", given[row], 0) for row in rows if given[row] is not None}
+        if len(seeds) == size:
+            self._lineup.reseed(list(seeds.values()))
+        for row, own in seeds.items():  # as table 0, so that it deals what a single environment would
+            seed_tables(self.tables.records[row : row + 1], np.zeros(1, np.int64), seed_key(own))
+        return None
+
+    def _take_seats(self, rows: Ints) -> None:
+        lots, partners, opponents = self._lots[rows], self._lineup.partners, self._lineup.opponents
+        seats = lots[:, _SEAT_LOT] % 4 if self._seat is None else self._seat
+        self._players[rows] = opponents[lots[:, _OPPONENTS_LOT, None] % len(opponents)]
+        self._players[rows, seats] = LEARNER
+        partner = LEARNER if self._holds_side else partners[lots[:, _PARTNER_LOT] % len(partners)]
+        self._players[rows, seats ^ 2] = partner
+
+    def _play_others(self, rewards: Floats) -> None:
+        """Play until the learner is on play everywhere, adding North-South's rewards to `rewards`."""
+        self._ready = False
+        records, members = self.tables.records, self._lineup.members
+        while True:
+            number, waiting = busiest_agent(records, self._players, len(members))
+            if not len(waiting):
+                break
+            rows = None if len(waiting) == len(records) else waiting
+            cards = cards_for(members[number].agent, self.tables, rows)
+            try:
+                rewards[waiting] += self._play(cards, rows)
+            except InvalidCardError as error:
+                raise AgentError(f"{members[number].source!r} did not answer a batch: {error}") from None
+        np.copyto(self._seats, records["turn"], where=records["ply"] < 52)
+        self._ready = True
+
+    def _play(self, cards: ArrayLike, rows: Ints | None) -> Floats:
+        rewards, _ = self.tables.step(cards, rows=rows)
+        self._show(rows)
+        return rewards[:, 0]
+
+    def _show(self, rows: Ints | None) -> None:
+        if self.renderer.mode == "human" and (rows is None or 0 in rows):
+            self.renderer.render(self.tables.records[0])
+
+
+def _parse_holding(seat: object) -> tuple[int | None, bool]:
+    """The learner's seat, or `None` to draw one, and whether it holds its partner's seat too."""
+    name = seat.strip().upper() if isinstance(seat, str) else None
+    if name in _SIDES:
+        return _SIDES.index(name), True
+    try:
+        return None if name == "RANDOM" else parse_seat(seat), False
+    except InvalidInputError:
+        raise InvalidInputError(
+            f"seat must be N, E, S or W, 0 to 3, 'random', or 'NS' or 'EW' for a partnership, not {seat!r}"
+        ) from None
+
+
+def one_table(batch: Any, index: int) -> Any:
+    """One table's part of a batch of observations or infos. Single numbers become Python's own."""
+    if not isinstance(batch, dict):
+        return batch[index]
+    return {key: values[index] if values.ndim > 1 else values.item(index) for key, values in batch.items()}

@@ -1,0 +1,120 @@
+"""Many tables as one Stable-Baselines3 `VecEnv`. It needs the extra `sb3`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whist_env.checks import whole_number
+from whist_env.engine.record import Flags, Floats
+from whist_env.envs.learner import Infos, LearnerTables, Seeds, one_table
+from whist_env.envs.lineup import Pool
+from whist_env.envs.spaces import action_space
+from whist_env.errors import InvalidInputError
+from whist_env.extras import require
+from whist_env.render.renderer import RENDER_FPS
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+else:
+    VecEnv, VecEnvIndices = require("stable_baselines3.common.vec_env", "sb3").VecEnv, Any
+
+
+class WhistVecEnv(VecEnv):
+    """`num_envs` tables of `SingleSeatEnv`, whose options it takes, stepped together.
+
+    `seed` is for the first reset. A model that is given a seed of its own replaces it.
+    """
+
+    def __init__(self, num_envs: int, seed: int | None = None, **options: Any) -> None:
+        self._core = LearnerTables(num_envs, **options)
+        self.tables = self._core.tables
+        self.render_mode = self._core.renderer.mode
+        super().__init__(len(self.tables), self._core.observation_space(), action_space())
+        self.metadata["render_fps"] = RENDER_FPS
+        self._cards: Any = None
+        if seed is not None:
+            self.seed(whole_number("seed", seed, 0))
+
+    def reset(self) -> Any:
+        """Start every table's episode, with what `seed` and `set_options` have stored."""
+        self._core.reset(_shared(self._seeds), self._options if any(self._options) else None)
+        self._reset_seeds()
+        self._reset_options()
+        observations, infos = self._core.observe()
+        self.reset_infos = _info_list(infos)
+        return observations
+
+    def step_async(self, actions: Any) -> None:
+        self._cards = actions
+
+    def step_wait(self) -> tuple[Any, Floats, Flags, list[dict[str, Any]]]:
+        """A finished table starts again. Its info is its last, with `terminal_observation`."""
+        rewards, done = self._core.step(self._cards)
+        observations, batched_infos = self._core.observe()
+        infos = _info_list(batched_infos)
+        if len(rows := np.flatnonzero(done)):
+            self._core.reset(rows=rows)
+            last_observations, (observations, batched_infos) = observations, self._core.observe()
+            for row in rows.tolist():
+                infos[row]["terminal_observation"] = one_table(last_observations, row)
+                self.reset_infos[row] = one_table(batched_infos, row)
+        return observations, rewards, done, infos
+
+    def action_masks(self) -> Flags:
+        """The legal cards, bool[n, 52]."""
+        return self._core.action_masks()
+
+    def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
+        """Change the partner, the opponents or both, from the next card on."""
+        self._core.set_agents(partner, opponents)
+
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
+    ) -> list[Any]:
+        """`action_masks` and `render` answer for each table. Any other method runs once, for them all."""
+        rows = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[rows])
+        if method_name == "render":
+            shown = self.render_mode != "human"
+            return [self._core.render(row) if shown or row == 0 else None for row in rows]
+        method = getattr(self, method_name)
+        self._need_all(method_name, rows)
+        return [method(*method_args, **method_kwargs)] * len(rows)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The tables share their attributes."""
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name in ("partner", "opponents"):
+            self.env_method("set_agents", indices=indices, **{attr_name: value})
+        else:
+            self._need_all(attr_name, list(self._get_indices(indices)))
+            setattr(self, attr_name, value)
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[Any]:
+        return self.env_method("render") if self.render_mode == "rgb_array" else [None] * self.num_envs
+
+    def close(self) -> None:
+        self._core.renderer.close()
+
+    def _need_all(self, name: str, rows: list[int]) -> None:
+        if sorted(rows) != list(range(self.num_envs)):
+            raise InvalidInputError(f"{name} applies to all the tables at once: leave out indices")
+
+
+def _shared(seeds: list[int | None]) -> Seeds:
+    """SB3 spreads a seed as `seed + table`. Undo that, or runs with nearby seeds would share their deals."""
+    first = seeds[0]
+    return first if first is not None and seeds == list(range(first, first + len(seeds))) else seeds
+
+
+def _info_list(infos: Infos) -> list[dict[str, Any]]:
+    """A dict for each table, as SB3 requires."""
+    columns = [values if values.ndim > 1 else values.tolist() for values in infos.values()]
+    keys = (*infos, "TimeLimit.truncated")
+    return [dict(zip(keys, (*row, False), strict=True)) for row in zip(*columns, strict=True)]

@@ -1,0 +1,123 @@
+"""Many tables as one Gymnasium vector environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
+
+from whist_env.engine.record import Flags, Ints
+from whist_env.envs.learner import Deals, Infos, LearnerTables, NoEpisodeError, Seeds, one_table
+from whist_env.envs.lineup import Pool
+from whist_env.envs.spaces import action_space
+from whist_env.errors import InvalidInputError
+from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
+
+
+class WhistVectorEnv(VectorEnv[Any, Any, Any]):
+    """`num_envs` tables of `SingleSeatEnv`, whose options it takes, stepped together."""
+
+    metadata = {  # noqa: RUF012
+        "render_modes": list(RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
+        self.autoreset_mode = _parse_mode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self._core = LearnerTables(num_envs, **options)
+        self.tables = self._core.tables
+        self.num_envs = len(self.tables)
+        self.render_mode = self._core.renderer.mode
+        self.single_observation_space = self._core.observation_space()
+        self.single_action_space = action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(self, *, seed: Seeds = None, options: Deals = None) -> tuple[Any, dict[str, Any]]:
+        """Start episodes. `seed` and `options` are one for all tables, or a list with one for each.
+
+        The option `reset_mask`, bool[n], picks the tables.
+        """
+        mask = options.get("reset_mask") if isinstance(options, Mapping) else None
+        self._core.reset(seed, options, None if mask is None else self._masked_rows(mask))
+        super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
+        return self._observe()
+
+    def step(self, actions: ArrayLike) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
+        """Play a card at each table, int[n], and let the other seats play until the learner's next turn."""
+        waiting = np.flatnonzero(self.tables.done)
+        if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise NoEpisodeError(f"table {waiting[0]} has finished: reset it, with the option reset_mask")
+        rewards, terminations = self._core.step(actions)
+        terminations[waiting] = False
+        finals = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminations.any():
+            waiting = np.flatnonzero(terminations)
+            finals = self._finals(waiting)
+        if len(waiting):
+            self._core.reset(rows=waiting)
+        observations, infos = self._observe()
+        return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos | finals
+
+    def action_masks(self) -> Flags:
+        """The legal cards, bool[n, 52]."""
+        return self._core.action_masks()
+
+    def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
+        """Change the partner, the opponents or both, from the next card on."""
+        self._core.set_agents(partner, opponents)
+
+    def render(self) -> Any:
+        """A frame for each table. The mode `human` shows the first table alone."""
+        if self.render_mode in (None, "human"):
+            return self._core.render(0)
+        return tuple(map(self._core.render, range(self.num_envs)))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._core.renderer.close()
+
+    def _masked_rows(self, mask: Any) -> Ints:
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise InvalidInputError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
+        return np.flatnonzero(mask)
+
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
+        observations, infos = self._core.observe()
+        return observations, _with_presence(infos, np.ones(self.num_envs, np.bool_))
+
+    def _finals(self, rows: Ints) -> dict[str, Any]:
+        """The last observations and infos of finished tables, laid out as `SyncVectorEnv` does."""
+        observations, infos = self._core.observe(rows)
+        finished, last_observations = self.tables.done, np.full(self.num_envs, None, object)
+        for index, row in enumerate(rows.tolist()):
+            last_observations[row] = one_table(observations, index)
+        last_infos = {
+            key: np.zeros((self.num_envs, *part.shape[1:]), part.dtype) for key, part in infos.items()
+        }
+        for key, part in infos.items():
+            last_infos[key][rows] = part
+        finals = {"final_obs": last_observations, "final_info": _with_presence(last_infos, finished)}
+        return _with_presence(finals, finished)
+
+
+def _with_presence(infos: Infos | dict[str, Any], present: Flags) -> dict[str, Any]:
+    """Gymnasium pairs each key with `_key`, which says what tables have it."""
+    return {**infos, **{f"_{key}": present.copy() for key in infos}}
+
+
+def _parse_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        names = ", ".join(repr(known.value) for known in AutoresetMode)
+        raise InvalidInputError(f"autoreset_mode must be an AutoresetMode or {names}, not {mode!r}") from None
