@@ -1,0 +1,94 @@
+"""Whist as a PettingZoo Parallel environment."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from whist_env.engine.record import Floats, Observation
+from whist_env.envs.aec import WhistEnv
+from whist_env.envs.idle import IDLE_CARD
+from whist_env.envs.spaces import PLAYERS
+from whist_env.errors import InvalidInputError, ResetNeededError
+from whist_env.rules import Rules
+
+Observations: TypeAlias = dict[str, Observation]
+Infos: TypeAlias = dict[str, dict[str, Any]]
+
+
+class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
+    """Every seat is asked on every step, and only the card of the seat on play counts.
+
+    It takes the options of the AEC environment. `info["on_play"]` tells that seat from the idle ones.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {**WhistEnv.metadata}
+
+    def __init__(
+        self, *, render_mode: str | None = None, render_seat: int | str | None = None, **rules: Any
+    ) -> None:
+        Rules.from_options(**rules)  # for its message about a misspelt option
+        self._aec = WhistEnv(render_mode=render_mode, render_seat=render_seat, **rules)
+        self.tables = self._aec.tables
+        self.render_mode = render_mode
+        self.possible_agents = list(PLAYERS)
+        self.agents: list[str] = []
+        self.observation_spaces = self._aec.observation_spaces
+        self.action_spaces = self._aec.action_spaces
+        self.state_space = self._aec.state_space
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
+        self._aec.reset(seed, options)
+        self.agents = list(PLAYERS)
+        return self._observe()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Play the card of the seat on play. Idle seats' actions are ignored, and may be left out."""
+        if not self.agents:
+            raise ResetNeededError("no episode is in progress: call reset() before step()")
+        aec, player = self._aec, self._aec.agent_selection
+        if not isinstance(actions, Mapping) or player not in actions:
+            raise InvalidInputError(f"actions must be a dict with a card for {player}, who is on play")
+        aec.step(actions[player])
+        if aec.terminations[player]:
+            self.agents = []
+        observations, infos = self._observe()
+        return observations, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
+
+    def state(self) -> Floats:
+        """The whole position, hidden cards included: float32[STATE_SIZE]."""
+        return self._aec.state()
+
+    def render(self) -> Any:
+        """The table in the chosen `render_mode`."""
+        return self._aec.render()
+
+    def close(self) -> None:
+        self._aec.close()
+
+    def _observe(self) -> tuple[Observations, Infos]:
+        observations = {player: self._aec.observe(player) for player in PLAYERS}
+        infos = {}
+        for player, info in self._aec.infos.items():
+            on_play = bool(self.agents) and player == self._aec.agent_selection
+            if not on_play:
+                observations[player]["action_mask"][IDLE_CARD] = 1
+            infos[player] = {
+                **info,
+                "action_mask": observations[player]["action_mask"].copy(),
+                "on_play": on_play,
+            }
+        return observations, infos
