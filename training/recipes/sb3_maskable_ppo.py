@@ -1,0 +1,37 @@
+"""Train a partnership with Stable-Baselines3's MaskablePPO, against fixed opponents."""
+
+from recipe_tools import announce, command_line, needs, start
+
+with needs("sb3"):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.utils import LinearSchedule
+    from stable_baselines3.common.vec_env import VecMonitor
+
+    from whist_env.envs.sb3 import WhistVecEnv
+    from whist_env.learners.sb3 import MaskableSuitPolicy
+
+
+def main() -> None:
+    options = start(command_line(__doc__, steps=1_500_000))
+    # The learner plays North and South, and sees each through that seat's own observation.
+    env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="heuristic-v1"))
+    model = MaskablePPO(
+        MaskableSuitPolicy,
+        env,
+        n_steps=26,  # one deal
+        batch_size=512,
+        n_epochs=1,  # new deals cost less than a second pass
+        learning_rate=LinearSchedule(3e-3, 0.0, 1.0),
+        gamma=1.0,
+        gae_lambda=0.5,  # each trick pays at once, and later tricks add mostly noise
+        ent_coef=0.01,
+        seed=options.seed,
+        verbose=1,
+    )
+    model.learn(options.steps, log_interval=20)
+    model.save(agent := options.out / "model.zip")
+    announce(agent)
+
+
+if __name__ == "__main__":
+    main()

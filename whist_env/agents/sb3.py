@@ -1,0 +1,107 @@
+"""Stable-Baselines3 models as agents. They need the extra `sb3`."""
+
+import json
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from whist_env.agents.scoring import ScoringAgent
+from whist_env.engine.layout import OBSERVATION_SIZE
+from whist_env.engine.record import Floats, Observation
+from whist_env.errors import CheckpointError, WhistError
+from whist_env.extras import require
+
+_DESIGN = ("policy_class", "policy_kwargs", "observation_space", "action_space")
+_SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (52,)}
+
+
+class PolicyAgent(ScoringAgent):
+    """A frozen policy, built on the CPU from a model's attributes and its policy's weights."""
+
+    def __init__(
+        self, design: Mapping[str, Any], weights: Mapping[str, Any], seed: int | None, temperature: float
+    ) -> None:
+        super().__init__(seed, temperature)
+        build, options, observations, actions = (design[key] for key in _DESIGN)
+        _check_spaces(observations, actions)
+        with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would shift a seeded run
+            self._policy = build(observations, actions, lambda _: 0.0, **options)
+        _check_kind(self._policy)
+        self._policy.load_state_dict(weights)
+        self._policy.set_training_mode(False)
+
+    @torch.no_grad()
+    def _scores(self, observation: Observation) -> Floats:
+        policy = self._policy
+        tensors = {key: torch.from_numpy(values) for key, values in observation.items()}
+        space = policy.observation_space
+        seen = (
+            {key: tensors[key] for key in space} if isinstance(space, spaces.Dict) else tensors["observation"]
+        )
+        if hasattr(policy, "q_net"):
+            return np.asarray(policy.q_net(seen).numpy())
+        return np.asarray(policy.get_distribution(seen).distribution.logits.numpy())
+
+
+class SB3Agent(PolicyAgent):
+    """The MaskablePPO, PPO, A2C or DQN model in a zip. It plays its best legal card, masked in training or not.
+
+    Opening a zip unpickles parts of it, which runs code.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], seed: int | None = None, temperature: float = 0.0
+    ) -> None:
+        for module in ("stable_baselines3", "sb3_contrib"):
+            require(module, "sb3")
+        try:
+            super().__init__(*_read_zip(Path(path)), seed, temperature)
+        except _UnfitError as error:
+            raise CheckpointError(f"{path} cannot play Whist: {error}") from None
+        except WhistError:
+            raise
+        except Exception as error:  # unpickling can raise anything
+            reason = " ".join(f"{type(error).__name__}: {error}".split())
+            raise CheckpointError(f"cannot open {path} as a Stable-Baselines3 model: {reason}") from error
+
+
+class _UnfitError(CheckpointError):
+    """A sound model that is not for Whist."""
+
+
+def _read_zip(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The policy's design and weights. Schedules and the like stay pickled: they fail across Python versions."""
+    with zipfile.ZipFile(path) as archive:
+        if missing := sorted({"data", "policy.pth"} - set(archive.namelist())):
+            raise CheckpointError(f"{path} was not written by model.save(): it has no {' or '.join(missing)}")
+        saved = json.loads(archive.read("data"))
+        with archive.open("policy.pth") as file:
+            weights = torch.load(file, map_location="cpu", weights_only=True)
+    decode = require("stable_baselines3.common.save_util", "sb3").json_to_data
+    design = decode(json.dumps({key: saved[key] for key in _DESIGN}))
+    if lost := [key for key in _DESIGN if key not in design]:
+        raise CheckpointError(f"{path} needs code that is missing here, for its {' and '.join(lost)}")
+    return design, weights
+
+
+def _check_spaces(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> None:
+    if actions != spaces.Discrete(52):
+        raise _UnfitError(f"its actions are {actions}, not the 52 cards")
+    parts = observations.spaces if isinstance(observations, spaces.Dict) else {"observation": observations}
+    shapes = {key: part.shape for key, part in parts.items()}
+    if "observation" not in shapes or not shapes.items() <= _SHAPES.items():
+        raise _UnfitError(f"it observes {shapes}, not {_SHAPES} or the observation alone")
+
+
+def _check_kind(policy: Any) -> None:
+    name = type(policy).__name__
+    if hasattr(policy, "lstm_actor"):
+        raise _UnfitError(f"{name} is recurrent, and agents keep no memory. The observation recalls the deal")
+    if not hasattr(policy, "q_net") and not hasattr(policy, "get_distribution"):
+        raise _UnfitError(f"{name} is not a policy of MaskablePPO, PPO, A2C or DQN")
