@@ -1,25 +1,56 @@
 """The render modes, shared by every environment."""
 
+from typing import TYPE_CHECKING, Any
+
 from whist_env.cards import parse_seat
 from whist_env.checks import one_of
 from whist_env.engine.record import Table
 from whist_env.render.text import table_text
 
-RENDER_MODES = ("ansi",)
+if TYPE_CHECKING:
+    from whist_env.render.window import Window
+
+RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 2
 
 
 class Renderer:
-    """Draws tables in one mode, from one seat's view or, for `seat=None`, with all hands open."""
+    """Draws tables in one mode, from one seat's view or, for `seat=None`, with all hands open.
+
+    Pillow and pygame are imported by the first frame that needs them.
+    """
 
     def __init__(self, mode: str | None, seat: int | str | None = None) -> None:
         one_of("render_mode", mode, (None, *RENDER_MODES))
         self.mode = mode
         self.seat = None if seat is None else parse_seat(seat)
+        self._window: Window | None = None
 
-    def render(self, table: Table) -> str | None:
-        """What an environment's `render` returns for one of the engine's tables."""
-        return None if self.mode is None else table_text(table, self.seat)
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_window": None}  # a copy opens its own
+
+    def render(self, table: Table) -> Any:
+        """Text for `ansi`, uint8[608, 800, 3] for `rgb_array`, and otherwise `None`."""
+        if self.mode is None:
+            return None
+        if self.mode == "ansi":
+            return table_text(table, self.seat)
+        from whist_env.render.picture import table_picture
+
+        frame = table_picture(table, self.seat)
+        if self.mode == "rgb_array":
+            return frame
+        self._open_window().show(frame)
+        return None
 
     def close(self) -> None:
-        """Release what the mode holds."""
+        """Close the window, if there is one. The next frame opens another."""
+        if self._window is not None:
+            self._window.close()
+            self._window = None
+
+    def _open_window(self) -> "Window":
+        from whist_env.render.window import Window
+
+        self._window = self._window or Window(RENDER_FPS)
+        return self._window

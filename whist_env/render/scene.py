@@ -1,0 +1,72 @@
+"""What an onlooker sees of a table. Pictures, the browser and the terminal all draw from this."""
+
+from dataclasses import dataclass
+
+from whist_env.cards import NO_CARD, NO_TRUMP, SUITS, Bitboard, Seat, card_name, cards_in
+from whist_env.engine.record import Table
+
+SUIT_ORDER = "SHCD"  # black and red by turns
+
+
+@dataclass(frozen=True)
+class Trick:
+    """Cards from the lead onwards. `winner` is `None` until there are four."""
+
+    leader: Seat
+    cards: tuple[str, ...]
+    winner: Seat | None
+
+    def plays(self) -> list[tuple[Seat, str]]:
+        """Each card with its seat."""
+        return [((self.leader + place) % 4, card) for place, card in enumerate(self.cards)]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Cards are names such as `HK`. Pairs are North-South, then East-West."""
+
+    hands: tuple[tuple[str, ...] | None, ...]  # None for a hand that is face down
+    counts: tuple[int, ...]
+    turn: Seat | None  # None once the deal is over
+    dealer: Seat
+    trump: str | None
+    turn_up: str | None
+    trick: Trick  # the latest one, which lies there until the next lead
+    previous: Trick | None
+    tricks: tuple[int, int]
+    score: tuple[int, int]
+    games: tuple[int, int]
+    points_to_win: int
+
+    @classmethod
+    def of(cls, table: Table, seat: Seat | None = None) -> "Scene":
+        """One of the engine's tables, as `seat` sees it, or with all hands open."""
+        ply, hands = int(table["ply"]), table["hands"].tolist()
+        lead = max(ply - 1, 0) // 4 * 4
+        return cls(
+            hands=tuple(sorted_names(hands[other]) if seat in (None, other) else None for other in range(4)),
+            counts=tuple(hand.bit_count() for hand in hands),
+            turn=int(table["turn"]) if ply < 52 else None,
+            dealer=int(table["dealer"]),
+            trump=None if table["trump"] == NO_TRUMP else SUITS[table["trump"]],
+            turn_up=None if table["turn_up"] == NO_CARD else card_name(table["turn_up"]),
+            trick=_trick(table, lead),
+            previous=_trick(table, lead - 4) if lead else None,
+            tricks=tuple(table["tricks"].tolist()),
+            score=tuple(table["score"].tolist()),
+            games=tuple(table["games"].tolist()),
+            points_to_win=int(table["points_to_win"]),
+        )
+
+
+def sorted_names(cards: Bitboard) -> tuple[str, ...]:
+    """Cards as a player holds them: by suit, high cards first."""
+    names = map(card_name, reversed(cards_in(cards)))
+    return tuple(sorted(names, key=lambda name: SUIT_ORDER.index(name[0])))
+
+
+def _trick(table: Table, lead: int) -> Trick:
+    ply = int(table["ply"])
+    players = [*table["players"][:ply].tolist(), int(table["turn"])]  # a trick's winner is next to play
+    cards = tuple(map(card_name, table["plays"][lead : min(lead + 4, ply)].tolist()))
+    return Trick(players[lead], cards, players[lead + 4] if len(cards) == 4 else None)
