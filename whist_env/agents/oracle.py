@@ -1,0 +1,52 @@
+"""The `oracle` agent, which sees every hand. It is a reference point, not a fair player."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from whist_env.agents.solver import best_card, card_values, dds
+from whist_env.agents.solver.positions import forced_card
+from whist_env.cards import Card
+from whist_env.engine.decode import decode_views
+from whist_env.engine.layout import STATE_SIZE, STATE_SLICES
+from whist_env.engine.record import Records, Table
+from whist_env.errors import AgentError, InvalidInputError
+
+
+class OracleAgent:
+    """Plays the best card with all hands open, the lowest of several. `seed` changes nothing."""
+
+    sees_hidden_cards = True
+
+    def __init__(self, seed: int | None = None) -> None:
+        dds.library()
+
+    def act(self, observation: Mapping[str, Any]) -> NoReturn:
+        """Always raises, since an observation holds no hidden card."""
+        raise AgentError(
+            "oracle sees hidden cards, so only evaluation can seat it (whist eval, benchmark and analyse). "
+            "pimc:20 uses the same solver fairly."
+        )
+
+    def act_open(self, states: ArrayLike) -> Any:
+        """A card for one `state()`, float32[STATE_SIZE], or an array of cards, int[n], for a batch."""
+        cards = np.array([_card(table) for table in _decode_states(states)], np.int64)
+        return int(cards[0]) if np.ndim(states) == 1 else cards
+
+
+def _card(table: Table) -> Card:
+    forced = forced_card(table)
+    return best_card(card_values(table, best_only=True)) if forced is None else forced
+
+
+def _decode_states(states: ArrayLike) -> Records:
+    """North's view with the other hands filled in is the table itself."""
+    values = np.asarray(states)
+    if values.ndim not in (1, 2) or values.shape[-1] != STATE_SIZE:
+        raise InvalidInputError(f"a state has shape ({STATE_SIZE},) or (n, {STATE_SIZE}), not {values.shape}")
+    tables = decode_views(values[..., STATE_SLICES["north"]])
+    held = values[..., STATE_SLICES["other_hands"]].reshape(-1, 3, 52) > 0.5
+    tables["hands"][:, 1:] = held @ (1 << np.arange(52))
+    return tables

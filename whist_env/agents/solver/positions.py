@@ -1,0 +1,69 @@
+"""Positions that are safe to solve. DDS can crash the process on any other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from whist_env.cards import DECK, NO_TRUMP, Card, as_card, bitboard
+from whist_env.deals import Deal
+from whist_env.engine.bits import highest, lowest, suit_cards
+from whist_env.engine.play import legal_cards
+from whist_env.engine.record import Records, Table
+from whist_env.engine.tables import Tables
+from whist_env.errors import InvalidDealError
+from whist_env.rules import MAX_POINTS
+
+
+def positions(deal: Deal, plays: Sequence[Card]) -> Records:
+    """The table before the lead and after each card, TABLE[len(plays) + 1]. An illegal card raises."""
+    if deal.hands is None or (deal.turn_up is None and None in (deal.dealer, deal.trump)):
+        raise InvalidDealError("the solver needs a whole deal: the hands, the dealer and the trump")
+    if len(plays) > 52:
+        raise InvalidDealError(f"a deal has 52 cards, not {len(plays)}")
+    tables = Tables(1, 0, autoreset=False, illegal_move="raise", points_to_win=MAX_POINTS)
+    tables.reset(deals=deal)
+    history = np.repeat(tables.records, len(plays) + 1)
+    for ply, card in enumerate(plays, 1):
+        tables.step([as_card(card)])
+        history[ply] = tables.records[0]
+    return history
+
+
+def check_position(table: Table) -> None:
+    """Raise unless the record is an unfinished deal with all four hands."""
+    if fault := _fault(table):
+        raise InvalidDealError(f"this position cannot be solved: {fault}")
+
+
+def _fault(table: Table) -> str | None:
+    ply, turn = int(table["ply"]), int(table["turn"])
+    if not 0 <= ply < 52:
+        return "the deal is over"
+    if not (0 <= table["trump"] <= NO_TRUMP and 0 <= turn < 4):
+        return "it has no trump or no seat on play"
+    trick, hands = table["plays"][ply - ply % 4 : ply].tolist(), table["hands"].tolist()
+    if not all(0 <= card < 52 for card in trick) or any(hand & ~DECK for hand in hands):
+        return "it holds something that is not a card"
+    for back, card in enumerate(reversed(trick), 1):
+        seat = (turn - back) % 4
+        if card // 13 != trick[0] // 13 and hands[seat] & suit_cards(trick[0] // 13):
+            return "the trick holds a revoke"
+        if hands[seat] >> card & 1:
+            return "a card is in two places"
+        hands[seat] |= 1 << card
+    if any(hand.bit_count() != 13 - ply // 4 for hand in hands):
+        return "a hand is hidden or has the wrong number of cards"
+    if (hands[0] | hands[1] | hands[2] | hands[3]).bit_count() != 4 * (13 - ply // 4):
+        return "a card is in two places"
+    return None
+
+
+def forced_card(table: Table) -> Card | None:
+    """The lowest legal card, if all of them are equals in one suit. It reads only the hand on play."""
+    legal, ply = legal_cards(table), int(table["ply"])
+    if not legal:
+        return None
+    first, last = lowest(legal), highest(legal)
+    gone = bitboard(table["plays"][: ply - ply % 4].tolist())
+    between = (1 << last) - (1 << first)
+    return first if first // 13 == last // 13 and not between & ~legal & ~gone else None
