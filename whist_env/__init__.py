@@ -8,6 +8,7 @@ from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES, STATE_
 from whist_env.engine.tables import Tables
 from whist_env.envs.aec import WhistEnv
 from whist_env.errors import WhistError
+from whist_env.pbn import Board, read_pbn, write_pbn
 from whist_env.registry import register_environments
 from whist_env.rules import Rules
 from whist_env.view import Play, SeatView, decode, decode_batch
@@ -18,6 +19,7 @@ __all__ = [
     "STATE_SIZE",
     "STATE_SLICES",
     "Agent",
+    "Board",
     "Deal",
     "Play",
     "Rules",
@@ -32,6 +34,8 @@ __all__ = [
     "load_agent",
     "parse_card",
     "raw_env",
+    "read_pbn",
+    "write_pbn",
 ]
 
 # PettingZoo's customary names. The environment needs no wrappers, so they are one and the same.

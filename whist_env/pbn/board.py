@@ -1,0 +1,104 @@
+"""One recorded deal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from whist_env.cards import NO_CARD, Card, Seat, as_card
+from whist_env.checks import whole_number
+from whist_env.deals import Deal
+from whist_env.engine.inputs import why_illegal
+from whist_env.errors import IllegalCardError, InvalidDealError, InvalidInputError
+from whist_env.pbn.replay import replay
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Board:
+    """A whole deal and its legal play, which may be empty or stop early. Pairs are (North-South, East-West).
+
+    `tricks` counts the finished tricks of `plays`. `result` is how the deal ended, claims included, or
+    `None` if that is not known. Boards are equal whatever their `number`, `players` and `line`.
+    """
+
+    deal: Deal
+    plays: tuple[Card, ...]  # in the order played
+    tricks: tuple[int, int]
+    result: tuple[int, int] | None
+    number: int | None = field(compare=False)
+    players: tuple[str, ...] | None = field(compare=False)  # North, East, South, West
+    line: int | None = field(
+        compare=False, repr=False
+    )  # where the board starts in the file that it came from
+
+    def __init__(
+        self,
+        deal: Deal,
+        plays: Iterable[Card] = (),
+        *,
+        result: tuple[int, int] | None = None,
+        number: int | None = None,
+        players: Sequence[str] | None = None,
+        line: int | None = None,
+    ) -> None:
+        deal = _whole(deal)
+        cards = tuple(card if type(card) is int and 0 <= card < 52 else as_card(card) for card in plays)
+        tricks = _tricks(deal, cards)
+        values: dict[str, Any] = {
+            "deal": deal,
+            "plays": cards,
+            "tricks": tricks,
+            "result": _checked_result(result, tricks),
+            "number": None if number is None else whole_number("a board's number", number, 0),
+            "players": None if players is None else _checked_players(players),
+            "line": line,
+        }
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def seats(self) -> tuple[Seat, ...]:
+        """The seat that played each card of `plays`."""
+        hands = self.deal.hands or ()
+        return tuple(next(seat for seat in range(4) if hands[seat] >> card & 1) for card in self.plays)
+
+
+def can_end_in(tricks: tuple[int, int], result: Sequence[int]) -> bool:
+    """Whether a deal in which these tricks are already won can have this result."""
+    return len(result) == 2 and sum(result) == 13 and result[0] >= tricks[0] and result[1] >= tricks[1]
+
+
+def _whole(deal: Deal) -> Deal:
+    """The deal with the dealer and trump that its turn-up implies."""
+    if not isinstance(deal, Deal) or deal.hands is None:
+        raise InvalidDealError(f"a board needs a Deal with all four hands, not {deal!r}")
+    if deal.dealer is not None and deal.trump is not None:
+        return deal
+    if deal.turn_up is None:
+        raise InvalidDealError("a board's deal needs a turn-up, or else a dealer and a trump")
+    dealer = next(seat for seat, hand in enumerate(deal.hands) if hand >> deal.turn_up & 1)
+    return replace(deal, dealer=dealer, trump=deal.turn_up // 13)
+
+
+def _tricks(deal: Deal, cards: tuple[Card, ...]) -> tuple[int, int]:
+    if len(cards) > 52:
+        raise InvalidDealError(f"a deal has 52 cards, not {len(cards)}")
+    table, illegal = replay(deal, cards)
+    if illegal != NO_CARD:
+        raise IllegalCardError(f"trick {table['ply'] // 4 + 1}: {why_illegal(table, illegal)}")
+    north_south, east_west = table["tricks"].tolist()
+    return north_south, east_west
+
+
+def _checked_result(result: tuple[int, int] | None, tricks: tuple[int, int]) -> tuple[int, int] | None:
+    if result is None:
+        return tricks if sum(tricks) == 13 else None
+    sides = [whole_number("each side's tricks", side, 0, 13) for side in result]
+    if not can_end_in(tricks, sides):
+        raise InvalidInputError(f"the result {result} does not share out 13 tricks with {tricks} already won")
+    return sides[0], sides[1]
+
+
+def _checked_players(players: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(players, str) or len(players) != 4 or not all(isinstance(name, str) for name in players):
+        raise InvalidInputError(f"players are four names, from North, not {players!r}")
+    return tuple(players)

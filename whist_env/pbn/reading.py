@@ -1,0 +1,124 @@
+"""From a file to boards."""
+
+import codecs
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from whist_env.checks import whole_number
+from whist_env.engine.chance import seed_key
+from whist_env.errors import InvalidInputError
+from whist_env.pbn.board import Board
+from whist_env.pbn.errors import Fault, PbnError, PbnWarning
+from whist_env.pbn.inheritance import inherit
+from whist_env.pbn.scanning import Record, scan
+from whist_env.pbn.section import read_plays
+from whist_env.pbn.tags import read_deal, read_number, read_players, read_result
+
+MAX_BYTES = 256 * 2**20
+FORMAT_VERSION = 1
+VERSION_MARK = "% whist-env records, version "
+
+_VERSION = re.compile(f"^{VERSION_MARK}([0-9]{{1,9}})", re.MULTILINE)
+_NOT_A_COMMENT = re.compile(r"^[^\S\n]*+[^%;\s]", re.MULTILINE)
+_INVISIBLE = str.maketrans({"\ufeff": None, "\u200b": None, "\x1a": None})
+
+
+def read_pbn(path: str | os.PathLike[str], strict: bool = False, seed: int = 0) -> list[Board]:
+    """The boards of a PBN file of up to `MAX_BYTES`.
+
+    Each board that cannot be used gets a `PbnWarning` with its line and reason, or raises `PbnError`
+    under `strict`. `seed` draws the turn-up of boards that have only a deal.
+    """
+    with Path(path).open("rb") as file:
+        check_size(os.fstat(file.fileno()).st_size, str(path))
+        data = bytearray()
+        while chunk := file.read(2**20):  # a pipe does not tell its size
+            data += chunk
+            check_size(len(data), str(path))
+    return _parse(data, strict, seed, str(path))
+
+
+def parse_pbn(data: bytes | str, strict: bool = False, seed: int = 0, *, name: str = "PBN") -> list[Board]:
+    """`read_pbn` for a file's bytes or text. Messages call it `name`."""
+    if not isinstance(data, bytes | bytearray | str):
+        raise InvalidInputError(f"parse_pbn takes bytes or text, not {type(data).__name__}; see read_pbn")
+    check_size(len(data), name)
+    return _parse(data, strict, seed, name)
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise PbnError(f"{name} is over the limit of {MAX_BYTES // 2**20} MiB for a PBN file: split it")
+
+
+def _parse(data: bytes | bytearray | str, strict: bool, seed: int, name: str) -> list[Board]:
+    key, boards = seed_key(whole_number("seed", seed, 0)), []
+    for record in _records(_text(data), name):
+        board, fault = _outcome(record, key)
+        if fault:
+            if strict:
+                raise PbnError(_message(name, record, fault, "is at fault"))
+            outcome = "is kept without its Result" if board else "is left out"
+            warnings.warn(_message(name, record, fault, outcome), PbnWarning, stacklevel=3)
+        if board:
+            boards.append(board)
+    return boards
+
+
+def _text(data: bytes | bytearray | str) -> str:
+    text = data if isinstance(data, str) else _decode(data)
+    if not text.isascii() or "\x1a" in text:
+        text = text.translate(_INVISIBLE)
+    return re.sub(r"\r\r?\n|\r", "\n", text)
+
+
+def _decode(data: bytes | bytearray) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+
+
+def _records(text: str, name: str) -> Iterator[Record]:
+    if (version := _VERSION.search(text)) and int(version[1]) > FORMAT_VERSION:
+        raise PbnError(f"{name} has records of version {version[1]}: upgrade whist-env to read it")
+    if not re.search(r'\[\s*+\w++\s*+["“]', text) and _NOT_A_COMMENT.search(text):
+        raise PbnError(f'{name} is not a PBN file: it has no tag such as [Deal "N:..."]')
+    return inherit(scan(text))
+
+
+def _outcome(record: Record, key: np.uint64) -> tuple[Board | None, Fault | None]:
+    """The board, unless it cannot be used, and what is wrong with the record."""
+    if record.fault:
+        return None, record.fault
+    try:
+        deal = read_deal(record, key)
+        plays = read_plays(record, deal)
+    except Fault as fault:
+        return None, fault
+    board = partial(
+        Board, deal, plays, number=read_number(record), players=read_players(record), line=record.line
+    )
+    try:
+        return board(result=read_result(record, deal.dealer or 0)), None
+    except Fault as fault:
+        return board(), fault
+    except InvalidInputError:
+        played = board()
+        reason = f"Result {record.value('result')!r} does not fit the play, in which North-South take "
+        return played, Fault(record.line_of("result"), reason + "{} and East-West {}".format(*played.tricks))
+
+
+def _message(name: str, record: Record, fault: Fault, outcome: str) -> str:
+    number = read_number(record)
+    board = "the board" if number is None else f"board {number}"
+    reason = fault.reason if len(fault.reason) <= 200 else fault.reason[:200] + "..."
+    return f"{name}, line {fault.line}: {board} at line {record.line} {outcome}: {reason}"

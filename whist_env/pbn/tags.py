@@ -1,0 +1,102 @@
+"""What a record's tags mean in Whist."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from whist_env.cards import NO_TRUMP, SUITS, Card, Seat, Suit, parse_card, parse_seat
+from whist_env.deals import Deal, Hands, parse_hands
+from whist_env.engine.chance import derive, random_card
+from whist_env.errors import InvalidInputError
+from whist_env.pbn.errors import Fault
+from whist_env.pbn.scanning import PLAYER_TAGS, Record
+
+Value = TypeVar("Value")
+
+_CONTRACT = re.compile(r"[1-7] ?(NT?|[CDHS]) ?(?:X{0,2}|R)", re.IGNORECASE)
+_SIDE_TRICKS = re.compile(r"(NS|EW)?\s*+([0-9]{1,2})(?:\s++(NS|EW)\s*+([0-9]{1,2}))?", re.IGNORECASE)
+_SCORE = re.compile(r"NS\s++([0-9]{1,2})\s++EW\s++([0-9]{1,2})", re.IGNORECASE)
+_NUMBER = re.compile(r"[0-9]{1,18}")
+
+
+def parsed(record: Record, name: str, parse: Callable[[str], Value]) -> Value | None:
+    """A tag's meaning, or `None` if it is missing or unknown."""
+    text = record.value(name)
+    try:
+        return parse(text) if text else None
+    except InvalidInputError as error:
+        raise Fault(record.line_of(name), str(error)) from None
+
+
+def read_deal(record: Record, key: np.uint64) -> Deal:
+    """The whole deal. Where the record names no trump, the turn-up is drawn from `key` and the hands."""
+    hands = parsed(record, "deal", parse_hands)
+    if hands is None:
+        raise Fault(record.line_of("deal"), "it has no Deal")
+    trump, turn_up = parsed(record, "contract", _trump), parsed(record, "turnup", parse_card)
+    dealer = _dealer(record, hands, trump, turn_up)
+    if trump is None and turn_up is None:
+        turn_up = random_card(np.uint64(derive(key, hands[dealer])), 0, hands[dealer])
+    if trump is None and turn_up is not None:
+        trump = turn_up // 13
+    try:
+        return Deal(hands, dealer, trump, turn_up, parsed(record, "whistscore", _score) or (0, 0))
+    except InvalidInputError as error:
+        raise Fault(record.line_of("turnup"), str(error)) from None
+
+
+def read_result(record: Record, dealer: Seat) -> tuple[int, int] | None:
+    """North-South's and East-West's tricks, as far as `Result` can be trusted to give them."""
+    text = record.value("result")
+    if not text or text.startswith("^") or not names_trump(record):  # ^ marks a director's ruling
+        return None
+    if not (match := _SIDE_TRICKS.fullmatch(text)) or int(match[2]) > 13:
+        raise Fault(record.line_of("result"), f"Result is a number of tricks from 0 to 13, not {text!r}")
+    side, tricks = ("NS", "EW").index(match[1].upper()) if match[1] else dealer % 2, int(match[2])
+    others = int(match[4]) if match[4] else 13 - tricks
+    return (others, tricks) if side else (tricks, others)
+
+
+def names_trump(record: Record) -> bool:
+    return bool(record.value("contract") or record.value("turnup"))
+
+
+def read_number(record: Record) -> int | None:
+    return int(record.value("board")) if _NUMBER.fullmatch(record.value("board")) else None
+
+
+def read_players(record: Record) -> tuple[str, ...] | None:
+    names = tuple(re.sub(r'\\(["\\])', r"\1", record.value(seat)) for seat in PLAYER_TAGS)
+    return names if any(names) else None
+
+
+def _dealer(record: Record, hands: Hands, trump: Suit | None, turn_up: Card | None) -> Seat:
+    """A contract's declarer is Whist's dealer, since the seat on its left leads."""
+    if trump is not None and (declarer := parsed(record, "declarer", _declarer)) is not None:
+        return declarer
+    if turn_up is not None:
+        return next(seat for seat, hand in enumerate(hands) if hand >> turn_up & 1)
+    if trump is not None and (leader := parsed(record, "play", parse_seat)) is not None:
+        return (leader - 1) % 4
+    dealer = parsed(record, "dealer", parse_seat)
+    return parse_seat(record.value("deal")[0]) if dealer is None else dealer
+
+
+def _declarer(text: str) -> Seat:
+    return parse_seat(text.removeprefix("^"))  # ^ says that declarer and dummy changed places
+
+
+def _trump(contract: str) -> Suit:
+    if contract.lower() in ("pass", "p", "ap", "all pass", "passed out"):
+        raise InvalidInputError("it was passed out")
+    if not (match := _CONTRACT.fullmatch(contract)):
+        raise InvalidInputError(f"a Contract is a level and a trump, as in '1H' or '3NT', not {contract!r}")
+    return NO_TRUMP if match[1][0] in "Nn" else SUITS.index(match[1].upper())
+
+
+def _score(text: str) -> tuple[int, int]:
+    if not (match := _SCORE.fullmatch(text)):
+        raise InvalidInputError(f"WhistScore is written as 'NS 3 EW 0', not {text!r}")
+    return int(match[1]), int(match[2])

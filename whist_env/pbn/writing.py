@@ -1,0 +1,75 @@
+"""From boards to a file."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from whist_env.cards import SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
+from whist_env.errors import InvalidInputError
+from whist_env.pbn.board import Board
+from whist_env.pbn.errors import PbnError
+from whist_env.pbn.reading import FORMAT_VERSION, VERSION_MARK, check_size
+
+_HEADER = f"% PBN 2.1\n% EXPORT\n%Content-type: text/x-pbn; charset=UTF-8\n{VERSION_MARK}{FORMAT_VERSION}\n"
+_NAMES = tuple(map(card_name, range(52)))
+
+
+def pbn_text(boards: Iterable[Board]) -> str:
+    """The boards as PBN. Those without a `number` get their place in the list."""
+    return _HEADER + "\n".join(_board_text(board, place) for place, board in enumerate(boards, 1))
+
+
+def write_pbn(path: str | os.PathLike[str], boards: Iterable[Board], *, overwrite: bool = False) -> None:
+    """Write the boards in UTF-8, all or nothing. An existing file is replaced only under `overwrite`."""
+    target, data = Path(path), pbn_text(boards).encode()
+    check_size(len(data), str(path))
+    if target.is_dir() or (target.exists() and not overwrite):
+        raise PbnError(f"{path} already exists: choose another name")
+    draft = target.with_name(f".{os.urandom(8).hex()}.pbn.partial")
+    try:
+        draft.write_bytes(data)
+        draft.replace(target)
+    except OSError as error:
+        raise PbnError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _board_text(board: Board, place: int) -> str:
+    if not isinstance(board, Board):
+        raise InvalidInputError(f"expected boards, made by Board(deal, plays), not {type(board).__name__}")
+    lines = [f'[{name} "{value}"]' for name, value in _tags(board, place)]
+    return "\n".join([*lines, *_play_section(board), ""])
+
+
+def _tags(board: Board, place: int) -> Iterator[tuple[str, object]]:
+    """The standard's fifteen tags in its order, then Whist's."""
+    deal, players = board.deal, board.players or ("",) * 4
+    dealer, hands = deal.dealer or 0, deal.hands or ()
+    yield from (("Event", "Whist"), ("Site", "?"), ("Date", "?"))
+    yield "Board", place if board.number is None else board.number
+    yield from ((SEAT_NAMES[seat], _escaped(players[seat])) for seat in (3, 0, 1, 2))
+    yield from (("Dealer", SEATS[dealer]), ("Vulnerable", "None"))
+    yield "Deal", f"{SEATS[dealer]}:" + " ".join(hand_text(hands[(dealer + step) % 4]) for step in range(4))
+    yield from (("Scoring", "?"), ("Declarer", SEATS[dealer]), ("Contract", f"1{TRUMPS[deal.trump or 0]}"))
+    yield "Result", "?" if board.result is None else board.result[dealer % 2]
+    if deal.turn_up is not None:
+        yield "TurnUp", card_name(deal.turn_up)
+    if any(deal.score):
+        yield "WhistScore", "NS {} EW {}".format(*deal.score)
+
+
+def _play_section(board: Board) -> list[str]:
+    if not board.plays:
+        return []
+    seats = board.seats
+    rows = [["-"] * 4 for _ in range(0, len(seats), 4)]
+    for ply, card in enumerate(board.plays):
+        rows[ply // 4][(seats[ply] - seats[0]) % 4] = _NAMES[card]
+    return [f'[Play "{SEATS[seats[0]]}"]', *map(" ".join, rows), *(["*"] if len(seats) < 52 else [])]
+
+
+def _escaped(name: str) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in name).strip().lstrip("#")
+    return text.replace("\\", "\\\\").replace('"', '\\"') or "?"
