@@ -2,19 +2,26 @@
 
 import difflib
 from collections.abc import Iterable
-
-import numpy as np
+from numbers import Integral, Real
 
 from whist_env.errors import InvalidInputError
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """`value` as an int, if it is an integer from `low` to `high`."""
-    is_integer = isinstance(value, int | np.integer) and not isinstance(value, bool)
-    if is_integer and low <= (number := int(value)) <= (number if high is None else high):  # type: ignore[call-overload]
-        return int(number)
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number and (high is None or number <= high):
+            return number
     bounds = f"of {low:,} or more" if high is None else f"from {low:,} to {high:,}"
     raise InvalidInputError(f"{name} must be a whole number {bounds}, not {value!r}")
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a float, if it is a number from `low` to `high`."""
+    if isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high:
+        return float(value)
+    raise InvalidInputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 
 def one_of(name: str, value: object, choices: tuple[object, ...]) -> None:

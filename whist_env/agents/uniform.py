@@ -11,6 +11,10 @@ class RandomAgent(ViewAgent):
     """Plays each legal card with the same probability."""
 
     def __init__(self, seed: int | None = None) -> None:
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the draws afresh."""
         self._rng = np.random.default_rng(seed)
 
     def choose(self, views: Records) -> Ints:

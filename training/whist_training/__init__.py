@@ -1,0 +1,1 @@
+"""Self-play training for whist-env. `loop.train` runs it from a `config.Config`."""

@@ -1,0 +1,123 @@
+"""Every setting of a training run."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from whist_env.agents.network.checkpoint import Progress, Shape
+
+CONFIG_VERSION = 1
+BUDGETS = ("deals", "minutes", "cpu_minutes")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class PPO(Section):
+    """The update."""
+
+    batch_deals: int = Field(256, ge=1, le=65_536, description="deals that each rank plays for an iteration")
+    minibatch_deals: int = Field(32, ge=1, description="deals in each rank's part of a gradient step")
+    clip: float = Field(0.2, gt=0, description="PPO's limit on the change of a card's probability")
+    gae_lambda: float = Field(0.7, ge=0, le=1, description="trust in the rest of the deal over the critic")
+    card_values: bool = Field(True, description="the critic values every legal card, not just the position")
+    entropy: float = Field(0.03, ge=0, description="weight of the entropy bonus at the start")
+    final_entropy: float = Field(0.01, ge=0, description="and at the end")
+    value_weight: float = Field(0.5, ge=0, description="weight of the critic's loss")
+    belief_weight: float = Field(1.0, ge=0, description="weight of the belief head's loss")
+    trunk_share: float = Field(
+        0.3, ge=0, le=1, description="share of the critic's gradient that reaches the policy"
+    )
+    correction: float = 1.0
+
+
+class Optimiser(Section):
+    """Muon for the hidden matrices, and Adam for the rest."""
+
+    muon_rate: float = Field(0.005, ge=0, le=1, description="Muon's step")
+    adam_rate: float = Field(0.002, ge=0, le=1, description="Adam's step")
+    momentum: float = Field(0.9, ge=0, lt=1, description="Muon's momentum")
+    weight_decay: float = Field(
+        0.01, ge=0, le=1, description="shrinks the hidden matrices, times Muon's step"
+    )
+    decay_share: float = Field(
+        0.7, gt=0, le=1, description="last share of the budget, over which steps fall to 0"
+    )
+    averaging: float = Field(
+        0.03, ge=0, le=1, description="share of the run so far that the saved weights average"
+    )
+
+
+class Seating(Section):
+    """Who else sits at the tables, and under which trumps."""
+
+    opponents: list[str] = Field([], description="fixed agents for the other side of every table")
+    strangers: list[str] = Field(["heuristic-v1"], description="agents of another style")
+    stranger_share: float = Field(
+        0.0, ge=0, le=1, description="share of tables with a stranger in some seats"
+    )
+    past_share: float = Field(0.0, ge=0, le=1, description="share of tables with a past self in some seats")
+    past_deals: int = Field(200_000, ge=1, description="deals between renewals of the past self")
+    no_trump_share: float = Field(0.0, ge=0, le=1, description="share of deals at no-trump")
+    fixed_trump_share: float = Field(
+        0.0, ge=0, le=1, description="share of deals with a trump but no turn-up"
+    )
+
+    @model_validator(mode="after")
+    def _shares_fit(self) -> Self:
+        if self.stranger_share + self.past_share > 1:
+            raise ValueError("stranger_share and past_share add up to more than 1")
+        if self.no_trump_share + self.fixed_trump_share > 1:
+            raise ValueError("no_trump_share and fixed_trump_share add up to more than 1")
+        if self.stranger_share and not self.strangers:
+            raise ValueError("stranger_share needs at least one name in strangers")
+        return self
+
+
+class Reports(Section):
+    """What a run shows and saves as it goes."""
+
+    matches: int = Field(
+        10, ge=0, le=10_000, description="matches against `heuristic-v1`, spread over the budget"
+    )
+    match_deals: int = Field(400, ge=2, le=1_000_000, description="duplicate deals in each of them")
+    final_deals: int = Field(4000, ge=2, le=1_000_000, description="duplicate deals in the closing match")
+    checkpoint_seconds: float = Field(30, gt=0, description="time between checkpoints")
+
+
+class Config(Section):
+    """A training run. It takes one budget: `deals`, `minutes` or `cpu_minutes`."""
+
+    format_version: Literal[1] = Field(1, description="the version of this format")
+    seed: int = Field(0, ge=0, description="decides the first weights, the deals and every draw")
+    deals: int | None = Field(None, ge=1, description="budget in deals, over all ranks")
+    minutes: float | None = Field(None, gt=0, description="budget in minutes on the clock")
+    cpu_minutes: float | None = Field(None, gt=0, description="budget in processor minutes, over all ranks")
+    threads: int = Field(
+        0, ge=0, le=1024, description="torch threads a rank; 0 shares out the cores, up to 4 each"
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes CUDA where present")
+    overlap: bool | None = Field(
+        None, description="deal the next batch while learning; by default on CUDA only"
+    )
+    network: Shape = Shape()
+    critic: Shape = Shape()
+    ppo: PPO = PPO()
+    optimiser: Optimiser = Optimiser()
+    seating: Seating = Seating()
+    reports: Reports = Reports()
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if sum(getattr(self, budget) is not None for budget in BUDGETS) != 1:
+            raise ValueError(f"give exactly one budget: {', '.join(BUDGETS)}")
+        return self
+
+    def share_spent(self, progress: Progress) -> float:
+        """How much of the budget is gone, from 0 to 1."""
+        spent = progress.deals, progress.seconds / 60, progress.cpu_seconds / 60
+        budgets = (getattr(self, budget) for budget in BUDGETS)
+        return float(
+            next(min(used / budget, 1) for used, budget in zip(spent, budgets, strict=True) if budget)
+        )

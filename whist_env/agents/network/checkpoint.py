@@ -1,0 +1,162 @@
+"""Checkpoints: a folder with `checkpoint.json` and the safetensors files that it names.
+
+The JSON is replaced last and in one step, so a folder holds one whole checkpoint at every moment.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from safetensors import SafetensorError
+
+from whist_env.errors import CheckpointError
+from whist_env.rules import VERSIONS
+
+FORMAT_VERSION = 1
+METADATA_FILE = "checkpoint.json"
+WEIGHTS, TRAINER = "weights", "trainer"
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+class Shape(BaseModel):
+    """The size of a network."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    width: int = Field(64, ge=4, le=2048, description="hidden units for each suit")
+    context: int = Field(128, ge=4, le=4096, description="hidden units that the suits share")
+    blocks: int = Field(2, ge=1, le=32, description="rounds of exchange between the two")
+
+
+class CurvePoint(BaseModel):
+    """One of the matches against `heuristic-v1` that a run plays as it goes."""
+
+    deals: int
+    seconds: float
+    edge: float
+    edge_ci95: tuple[float, float]
+
+
+class Progress(BaseModel):
+    """What a run has spent, over all of its ranks and restarts."""
+
+    iterations: int = 0
+    deals: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+class StoredFile(BaseModel):
+    """A safetensors file beside the JSON."""
+
+    name: str = Field(pattern=r"^[\w.-]+\.safetensors$")
+    sha256: str
+
+
+class Metadata(BaseModel):
+    """The contents of `checkpoint.json`."""
+
+    format_version: int = FORMAT_VERSION
+    environment_version: int = 0
+    architecture: Literal["suits-1"] = "suits-1"
+    shape: Shape
+    seed: int
+    config: dict[str, Any]
+    progress: Progress = Progress()
+    curve: list[CurvePoint] = []
+    files: dict[str, StoredFile] = {}
+
+
+def checkpoint_folder(path: str | os.PathLike[str]) -> Path:
+    """The folder of a checkpoint that is named by the folder or by one of its files."""
+    path = Path(path)
+    if path.is_file() and path.name != METADATA_FILE and path.suffix != ".safetensors":
+        raise CheckpointError(
+            f"{path} is not a checkpoint: expected a folder, its {METADATA_FILE} or its weights"
+        )
+    return path.parent if path.is_file() else path
+
+
+def read_metadata(path: str | os.PathLike[str]) -> Metadata:
+    """The checked contents of a checkpoint's JSON."""
+    file = checkpoint_folder(path) / METADATA_FILE
+    try:
+        stored = json.loads(file.read_bytes())
+    except FileNotFoundError:
+        raise CheckpointError(f"{file.parent} holds no checkpoint: {METADATA_FILE} is missing") from None
+    except ValueError as error:
+        raise CheckpointError(f"{file} is truncated or damaged: {error}") from None
+    for key, newest in (("format_version", FORMAT_VERSION), ("environment_version", max(VERSIONS))):
+        version = stored.get(key) if isinstance(stored, dict) else None
+        if not isinstance(version, int):
+            raise CheckpointError(f"{file} is not a whist-env checkpoint: it has no {key}")
+        if version > newest:
+            raise CheckpointError(
+                f"{file} has {key} {version}, newer than this release's {newest}: upgrade whist-env"
+            )
+    try:
+        return Metadata.model_validate(stored)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise CheckpointError(
+            f"{file} is damaged: {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        ) from None
+
+
+def read_checkpoint(path: str | os.PathLike[str], part: str = WEIGHTS) -> tuple[Metadata, Arrays]:
+    """A checkpoint's metadata, and the arrays of its WEIGHTS or its TRAINER part."""
+    metadata, folder = read_metadata(path), checkpoint_folder(path)
+    if part not in metadata.files:
+        raise CheckpointError(f"the checkpoint in {folder} has no {part} file")
+    file = folder / metadata.files[part].name
+    if Path(path).suffix == ".safetensors" and Path(path).is_file() and Path(path) != file:
+        raise CheckpointError(f"{path} is not the {part} file that its {METADATA_FILE} names, {file.name}")
+    try:
+        data = file.read_bytes()
+    except FileNotFoundError:
+        if read_metadata(folder) != metadata:  # a running trainer has just moved on
+            return read_checkpoint(folder, part)
+        raise CheckpointError(f"{file} is missing") from None
+    if hashlib.sha256(data).hexdigest() != metadata.files[part].sha256:
+        raise CheckpointError(
+            f"{file} is truncated or damaged: its checksum is not the one in {METADATA_FILE}"
+        )
+    try:
+        return metadata, safetensors.numpy.load(data)
+    except SafetensorError as error:
+        raise CheckpointError(f"{file} is not a safetensors file: {error}") from None
+
+
+def write_checkpoint(folder: Path, metadata: Metadata, parts: Mapping[str, Arrays]) -> None:
+    """Replace the folder's checkpoint. If this fails, the old one is still whole."""
+    files = {}
+    for part, arrays in parts.items():
+        data = safetensors.numpy.save(dict(arrays))
+        digest = hashlib.sha256(data).hexdigest()
+        files[part] = StoredFile(name=f"{part}-{digest[:8]}.safetensors", sha256=digest)
+        _write_whole(folder / files[part].name, data)
+    text = metadata.model_copy(update={"files": files}).model_dump_json(indent=1)
+    _write_whole(folder / METADATA_FILE, text.encode() + b"\n")
+    for part, current in files.items():
+        for file in folder.glob(f"{part}-{'[0-9a-f]' * 8}.safetensors*"):
+            if file.name != current.name:
+                file.unlink()
+
+
+def _write_whole(file: Path, data: bytes) -> None:
+    partial = file.with_name(file.name + ".partial")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
