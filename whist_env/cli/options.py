@@ -23,6 +23,7 @@ Trump = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
 Workers = Annotated[
     int | None,
     typer.Option(

@@ -1,6 +1,5 @@
 """Playing a chunk: each deal at two tables, with the sides swapped at the second."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,15 +34,10 @@ _START = ("hands", "dealer", "trump", "turn_up", "score")
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a chunk came to: TOTALS[pairs], and PLAYED[deals] if it keeps boards.
-
-    `seconds` and `decisions` are what A's first player took and made.
-    """
+    """What a chunk came to: TOTALS[pairs], and PLAYED[deals] if it keeps boards."""
 
     totals: Records
     played: Records
-    seconds: float
-    decisions: int
 
 
 def play_chunk(chunk: Chunk) -> Outcome:
@@ -59,7 +53,7 @@ class _Duplicate:
         self.tables = chunk.tables()
         self.swapped = np.repeat([0, 1], self.size)  # which is also the side that A plays
         self.totals = np.zeros(self.size, TOTALS)
-        self.seconds, self.decisions, self.round = 0.0, 0, 0
+        self.round = 0
         agents = chunk.agents()
         self.referees = [
             Referee(player, agent, self.tables, self._place)
@@ -73,11 +67,12 @@ class _Duplicate:
         played = [np.zeros(0, PLAYED)]
         while len(rows := np.flatnonzero(~self.tables.done)):
             deals = self._play_deal(rows)
-            played += [deals] * self.chunk.keep_boards
+            if self.chunk.keep_boards:
+                played.append(deals)
             self.round += 1
         self._count_episodes()
-        in_order = np.sort(np.concatenate(played), order=["pair", "round", "swapped"])
-        return Outcome(self.totals, in_order, self.seconds, self.decisions)
+        deals = np.concatenate(played)
+        return Outcome(self.totals, deals[np.lexsort((deals["swapped"], deals["round"], deals["pair"]))])
 
     def _play_deal(self, rows: Ints) -> Records:
         played, lead = self._starts(rows), np.zeros(2 * self.size, np.int64)
@@ -94,11 +89,7 @@ class _Duplicate:
         cards = np.empty(len(rows), np.int64)
         for seat, referee in enumerate(self.referees):
             if len(own := np.flatnonzero(on_play == seat)):
-                began = time.perf_counter()
                 cards[own] = referee.cards(rows[own])
-                if seat == 0:
-                    self.seconds += time.perf_counter() - began
-                    self.decisions += len(own)
         return cards
 
     def _starts(self, rows: Ints) -> Records:

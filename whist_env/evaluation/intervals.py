@@ -13,7 +13,7 @@ Interval: TypeAlias = tuple[float, float]
 CONFIDENCE = 0.95
 # Between close agents most pairs tie, and a small sample may show no spread at all. Two made-up
 # samples, a step either side of the mean, keep the interval honest there and fade as 1/n.
-_MADE_UP_SAMPLES = 2
+MADE_UP_SAMPLES = 2
 
 
 class Estimate(NamedTuple):
@@ -35,7 +35,7 @@ def ratio(totals: ArrayLike, counts: ArrayLike, bounds: Interval) -> Estimate:
     tops, bottoms = np.broadcast_arrays(np.asarray(totals, np.float64), np.asarray(counts, np.float64))
     whole = float(bottoms.sum())
     value = float(tops.sum()) / whole
-    squares = float(np.square(tops - value * bottoms).sum()) + _MADE_UP_SAMPLES
+    squares = float(np.square(tops - value * bottoms).sum()) + MADE_UP_SAMPLES
     return around(value, squares / whole**2, len(tops), bounds)
 
 

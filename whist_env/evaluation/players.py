@@ -51,7 +51,7 @@ class Player:
     @property
     def label(self) -> str:
         """The name as every output shows it."""
-        return f"{self.name} {OPEN_MARK}" if self.sees_hidden_cards else self.name
+        return label(printable(self.name), self.sees_hidden_cards)
 
     @property
     def portable(self) -> bool:
@@ -80,6 +80,16 @@ def side_of(given: SideLike) -> Side:
 def side_label(side: Side) -> str:
     """`champion`, or `champion + heuristic` for a mixed partnership."""
     return " + ".join(dict.fromkeys(player.label for player in side))
+
+
+def label(name: str, sees_hidden_cards: bool) -> str:
+    """A name, marked if the agent is no honest player."""
+    return f"{name} {OPEN_MARK}" if sees_hidden_cards else name
+
+
+def printable(name: str) -> str:
+    """A file's name may hold control codes or stray bytes. They are written as escapes."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)
 
 
 def _load(name: str, seed: int) -> Agent:

@@ -1,11 +1,15 @@
 """What a match came to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from whist_env.engine.record import Records
+from whist_env.engine.record import Ints, Records
+from whist_env.errors import InvalidInputError
+from whist_env.evaluation.boards import boards_of
 from whist_env.evaluation.intervals import Estimate, Interval, ratio
-from whist_env.evaluation.players import Side
+from whist_env.evaluation.players import Side, printable, side_label
+from whist_env.pbn import Board
 from whist_env.rules import Rules
 
 MATCH_FORMAT = 1
@@ -13,24 +17,42 @@ EDGE_BOUNDS = (-6.5, 6.5)
 _SHARE = (0.0, 1.0)
 _POINTS = (-11.0, 11.0)  # seven tricks over the book and four honours
 _RUBBER_VALUE = (-8.0, 8.0)
+_RULES_THAT_MATTER = ("episode", "honours", "points_to_win", "trump", "version")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MatchResult:
-    """Side A's figures, each with a 95% interval over pairs."""
+    """Side A's figures, each with a 95% interval over the pairs of tables."""
 
-    a: Side
-    b: Side
+    _a: Side
+    _b: Side
     rules: Rules
     seed: int
-    requested: int
-    totals: Records = field(repr=False)
-    played: Records = field(repr=False)
+    deals_requested: int
+    _totals: Records
+    _played: Records | None = None
+
+    def __repr__(self) -> str:
+        low, high = self.edge_ci95
+        return (
+            f"<{self.a} against {self.b}: edge {self.edge:+.3f} ({low:+.3f} to {high:+.3f}), "
+            f"{self.deals:,} duplicate {self.rules.episode}s>"
+        )
+
+    @property
+    def a(self) -> str:
+        """Side A's name, marked if it sees hidden cards."""
+        return side_label(self._a)
+
+    @property
+    def b(self) -> str:
+        """Side B's name, marked if it sees hidden cards."""
+        return side_label(self._b)
 
     @property
     def deals(self) -> int:
         """How many deals, games or rubbers were played twice."""
-        return len(self.totals)
+        return len(self._totals)
 
     @property
     def edge(self) -> float:
@@ -43,11 +65,16 @@ class MatchResult:
         return self.figures["edge"].ci95
 
     @property
+    def surplus(self) -> Ints:
+        """For each pair, A's tricks beyond half of those in the deals that both tables played, int[deals]."""
+        return (self._totals["tricks"] - 13 * self._totals["deals"] // 2).astype("int64")
+
+    @cached_property
     def figures(self) -> dict[str, Estimate]:
-        """`edge`, `points` and `deals_won`; for games `games_won`; for rubbers two more."""
-        totals, deals = self.totals, self.totals["deals"]
+        """`edge`, `points` and `deals_won`; with games, `games_won`; with rubbers, two more."""
+        totals, deals = self._totals, self._totals["deals"]
         figures = {
-            "edge": ratio(totals["tricks"] - 13 * deals // 2, deals, EDGE_BOUNDS),
+            "edge": ratio(self.surplus, deals, EDGE_BOUNDS),
             "points": ratio(totals["points"], deals, _POINTS),
             "deals_won": ratio(totals["deals_won"], deals, _SHARE),
         }
@@ -58,9 +85,31 @@ class MatchResult:
             figures["rubber_value"] = ratio(totals["value"], 2, _RUBBER_VALUE)
         return figures
 
+    def boards(self, pairs: int | None = None) -> list[Board]:
+        """Each deal as played at its first table and then its second, for all pairs or the first `pairs`."""
+        if self._played is None:
+            raise InvalidInputError("the cards were not kept: call play_match with keep_boards=True")
+        played = self._played if pairs is None else self._played[self._played["pair"] < pairs]
+        return boards_of(played, self._a, self._b)
+
     def to_dict(self) -> dict[str, Any]:
         """What `whist eval --json` prints."""
-        data: dict[str, Any] = {"format_version": MATCH_FORMAT, "deals": self.deals, "seed": self.seed}
+        rules = {name: getattr(self.rules, name) for name in _RULES_THAT_MATTER}
+        figures: dict[str, Any] = {}
         for name, figure in self.figures.items():
-            data |= {name: figure.value, f"{name}_ci95": list(figure.ci95)}
-        return data
+            figures |= {name: figure.value, f"{name}_ci95": list(figure.ci95)}
+        return {
+            "format_version": MATCH_FORMAT,
+            "a": self.a,
+            "b": self.b,
+            **figures,
+            "deals": self.deals,
+            "deals_requested": self.deals_requested,
+            "seed": self.seed,
+            "rules": rules | {"trump": trump if isinstance(trump := self.rules.trump, str) else list(trump)},
+            "players": {"a": _described(self._a), "b": _described(self._b)},
+        }
+
+
+def _described(side: Side) -> list[dict[str, Any]]:
+    return [{"name": printable(one.name), "sees_hidden_cards": one.sees_hidden_cards} for one in side]

@@ -1,23 +1,59 @@
 """`whist eval`: a duplicate match."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from whist_env.cli import options
 
+DEFAULT_DEALS = 1000
+
 
 def command(
-    a: Annotated[str, typer.Argument(help="The agent to measure.")],
+    a: Annotated[str, typer.Argument(help="The agent to measure: a name, a path or module:factory.")],
     b: Annotated[str, typer.Argument(help="Its opponent.")],
-    deals: Annotated[int, typer.Option(help="Deals, each played twice.")] = 1000,
+    deals: Annotated[
+        int | None,
+        typer.Option(help="Deals, games or rubbers, each played twice.", show_default=str(DEFAULT_DEALS)),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' draws.")] = 0,
+    partner_a: Annotated[str | None, typer.Option(metavar="AGENT", help="A's partner, if not A.")] = None,
+    partner_b: Annotated[str | None, typer.Option(metavar="AGENT", help="B's partner, if not B.")] = None,
+    deals_file: Annotated[Path | None, typer.Option(help="Play the deals of this PBN file.")] = None,
+    save: Annotated[Path | None, typer.Option(help="Write the deals as played to this PBN file.")] = None,
+    overwrite: options.Overwrite = False,
+    workers: options.Workers = None,
     as_json: options.Json = False,
+    episode: options.Episode = "deal",
+    honours: options.Honours = False,
+    points_to_win: options.PointsToWin = 5,
+    trump: options.Trump = "turn_up",
 ) -> None:
     """Play A against B on duplicate deals, and report A's edge with a 95% interval."""
+    from whist_env.cli.deal_files import check_save, read_deals, save_deals
+    from whist_env.cli.reporting import measured, note
+    from whist_env.cli.scoresheets import print_match
     from whist_env.evaluation import play_match
 
-    result = play_match(a, b, deals, seed)
-    low, high = result.edge_ci95
-    print(json.dumps(result.to_dict()) if as_json else f"edge {result.edge:+.3f} ({low:+.3f} to {high:+.3f})")
+    rules = options.rule_options(episode, honours, points_to_win, trump)
+    given = read_deals(deals_file, deals, seed, keep_trump=trump == "turn_up") if deals_file else None
+    count = len(given) if given else DEFAULT_DEALS if deals is None else deals
+    if save:
+        check_save(save, count, overwrite)
+    sides = (a, a if partner_a is None else partner_a), (b, b if partner_b is None else partner_b)
+    result, status = measured(
+        lambda: play_match(
+            *sides, given or count, seed, workers=workers, progress=True, keep_boards=bool(save), **rules
+        )
+    )
+    if status:
+        note(f"Interrupted: {result.deals:,} of {count:,} {episode}s had finished.")
+    if as_json:
+        print(json.dumps(result.to_dict()))
+    else:
+        print_match(result)
+    if save:
+        save_deals(save, result, overwrite)
+    raise typer.Exit(status)

@@ -1,0 +1,73 @@
+"""What `whist eval` and `whist benchmark` share: clean output, Ctrl-C, and the files that they write."""
+
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from whist_env.errors import InvalidInputError
+from whist_env.evaluation import Interrupted
+
+T = TypeVar("T")
+
+INTERRUPTED = 130  # the shell's status for Ctrl-C
+
+
+def measured(measure: Callable[[], T]) -> tuple[T, int]:
+    """The result, or after Ctrl-C what had finished, and the exit status. Agents' prints go to stderr."""
+    try:
+        with _stdout_to_stderr():
+            return measure(), 0
+    except Interrupted as interruption:
+        return interruption.result, INTERRUPTED
+    except KeyboardInterrupt:
+        note("Interrupted before anything had finished.")
+        raise SystemExit(INTERRUPTED) from None
+
+
+def note(text: str) -> None:
+    """Tell the user something that is not the result."""
+    print(text, file=sys.stderr)
+
+
+def check_output(path: Path, overwrite: bool) -> None:
+    """Refuse a file now, rather than after a long match."""
+    if path.is_dir():
+        raise InvalidInputError(f"{path} is a folder: name a file")
+    if path.exists() and not overwrite:
+        raise InvalidInputError(f"{path} already exists: choose another name, or add --overwrite")
+    if path.exists() and not path.is_file():
+        raise InvalidInputError(f"{path} is not an ordinary file")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_whole(path: Path, text: str, overwrite: bool) -> None:
+    """Write a text file in UTF-8, all or nothing."""
+    check_output(path, overwrite)
+    draft = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """By descriptor too, for agents with compiled code or child processes."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

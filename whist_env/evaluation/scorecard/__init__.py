@@ -1,0 +1,1 @@
+"""The standard scorecard: its deals, its measurements, and its HTML report."""

@@ -1,0 +1,39 @@
+"""The time that an agent takes over a card."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from whist_env.agents.base import Agent
+from whist_env.deals import Deal
+from whist_env.engine.tables import Tables
+from whist_env.evaluation.faults import Referee
+from whist_env.evaluation.players import Pace, Player
+from whist_env.evaluation.runner import one_torch_thread
+from whist_env.evaluation.scorecard.deal_set import benchmark_deal
+from whist_env.evaluation.scorecard.model import DecisionTime
+
+SINGLE_DEALS, BATCH = 4, 256
+
+
+def measure_decision_time(player: Player, most_deals: int) -> DecisionTime:
+    """Time the agent in all four seats, a position at a time and then in batches."""
+    agent, deals = player.seat(0), [benchmark_deal(number) for number in range(min(BATCH, most_deals))]
+    with one_torch_thread():
+        _seconds_a_card(player, agent, deals[:1], plies=1)  # compiled code loads on the first call
+        single = float(np.mean([_seconds_a_card(player, agent, [deal]) for deal in deals[:SINGLE_DEALS]]))
+        batched = None if player.pace == Pace.SLOW else _seconds_a_card(player, agent, deals)
+    return DecisionTime(single=single, batched=batched)
+
+
+def _seconds_a_card(player: Player, agent: Agent, deals: Sequence[Deal], plies: int = 52) -> float:
+    tables, rows, seconds = Tables(len(deals), 0, autoreset=False), np.arange(len(deals)), 0.0
+    tables.reset(deals=deals)
+    referee = Referee(player, agent, tables, lambda row: "a timed deal")
+    for _ in range(plies):
+        began = time.perf_counter()
+        cards = referee.cards(rows)
+        seconds += time.perf_counter() - began
+        tables.step(cards)
+    return seconds / (plies * len(deals))
