@@ -1,0 +1,73 @@
+"""`whist play`: a table in the browser or the terminal."""
+
+import sys
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from whist_env.cli import options
+
+if TYPE_CHECKING:
+    from whist_env.play.game import Setup
+    from whist_env.play.roster import Roster
+
+
+def command(
+    partner: Annotated[str, typer.Option(metavar="AGENT", help="The agent at North.")] = "champion",
+    opponents: Annotated[str, typer.Option(metavar="AGENT", help="The agent at East and West.")] = "champion",
+    hints: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="The agent for hints and reviews.", show_default="the partner"),
+    ] = None,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--agent", metavar="AGENT", help="Offer this agent too in the browser. Repeat for more."
+        ),
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Give South to the partner's agent too.")] = False,
+    open_hands: Annotated[bool, typer.Option("--open-hands", help="With --watch, show every hand.")] = False,
+    terminal: Annotated[bool, typer.Option("--terminal", help="Play here, not in a browser.")] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="The port on 127.0.0.1.", show_default="8452, or any free one"),
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Fixes the deals.", show_default="new deals")
+    ] = None,
+    episode: options.Episode = "game",
+    honours: options.Honours = False,
+    points_to_win: options.PointsToWin = 5,
+    trump: options.Trump = "turn_up",
+) -> None:
+    """Sit South against any agents, with hints and a review of each deal."""
+    from whist_env.play.game import Setup
+    from whist_env.play.roster import Roster
+
+    rules = options.rule_options(episode, honours, points_to_win, trump)
+    setup = Setup(
+        partner, opponents, opponents, hints or partner, partner if watch else None, open_hands, rules
+    )
+    print("Seating the agents...", file=sys.stderr, flush=True)
+    with closing(Roster((partner, opponents, setup.adviser, *(agent or ())), seed)) as roster:
+        if terminal:
+            from whist_env.play.terminal.sitting import sit_down
+
+            sit_down(roster, setup, seed)
+        else:
+            _serve(roster, setup, seed, port, browser)
+
+
+def _serve(roster: "Roster", setup: "Setup", seed: int | None, port: int | None, browser: bool) -> None:
+    from whist_env.web.browser import open_browser
+    from whist_env.web.room import Room
+    from whist_env.web.server import address, create_server, listen
+
+    with listen(port) as listener, closing(Room(roster, setup, seed)) as room, suppress(KeyboardInterrupt):
+        server = create_server(room)
+        print(f"The table is at {address(listener)} (Ctrl+C closes it)", flush=True)
+        if browser:
+            open_browser(address(listener))
+        server.run([listener])

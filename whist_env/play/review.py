@@ -1,0 +1,42 @@
+"""A played deal, card by card with all hands open."""
+
+from whist_env.agents.solver import card_costs, solver_available
+from whist_env.engine.tables import Tables
+from whist_env.errors import MissingExtraError
+from whist_env.pbn import Board
+from whist_env.play import advice
+from whist_env.play.game import target_for
+from whist_env.play.roster import Player, observation_at
+from whist_env.play.worker import Worker
+from whist_env.render.scene import Scene
+
+
+class Review:
+    """`scenes[n]` is the table after `n` cards. Agents see `honours` and `points_to_win`."""
+
+    def __init__(self, board: Board, honours: bool = False, points_to_win: int = 5) -> None:
+        self.board = board
+        target = target_for(board.deal, points_to_win)
+        tables = Tables(1, autoreset=False, honours=honours, points_to_win=target)
+        tables.reset(deals=board.deal)
+        self.scenes = [Scene.of(tables.records[0])]
+        self._observations = []
+        for card in board.plays:
+            self._observations.append(observation_at(tables))
+            tables.step([card])
+            self.scenes.append(Scene.of(tables.records[0]))
+
+    def preferences(self, player: Player, trick: int) -> list[dict[str, float]]:
+        """What the agent, seeing only that seat's cards, thinks of each turn of a trick (0 to 12)."""
+        return [
+            player.ask(advice.preferences, seen) for seen in self._observations[4 * trick : 4 * trick + 4]
+        ]
+
+    def costs(self, solver: Worker) -> list[int]:
+        """The tricks that each card cost its side, with all hands open."""
+        if not solver_available():
+            raise MissingExtraError(
+                "marking the cards that cost a trick needs the solver. "
+                "In the whist-env checkout, run: pip install '.[solver]'"
+            )
+        return solver.call(card_costs, self.board.deal, self.board.plays) if self.board.plays else []

@@ -1,0 +1,74 @@
+"""Routes for playing. All that they tell of a game passes through `_state` or `Game.hint`."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import APIRouter
+
+from whist_env.cards import parse_card
+from whist_env.play.game import Game, OutOfTurnError
+from whist_env.web.messages import CardMove, Move, NewGame, Record
+from whist_env.web.room import Room, TheRoom
+
+router = APIRouter(prefix="/api")
+
+
+@router.get("/room")
+def describe_room(room: TheRoom) -> dict[str, Any]:
+    return {"agents": room.roster.menu, "defaults": asdict(room.defaults)}
+
+
+@router.post("/games")
+def open_game(room: TheRoom, request: NewGame) -> dict[str, Any]:
+    deal = None if request.board is None else request.board.board().deal
+    return show_game(room, room.open(request.setup.setup(), deal))
+
+
+@router.get("/games/{key}")
+def show_game(room: TheRoom, key: str) -> dict[str, Any]:
+    with room.game(key) as game:
+        return _state(key, game)
+
+
+@router.post("/games/{key}/play")
+def play(room: TheRoom, key: str, move: CardMove) -> dict[str, Any]:
+    return _move(room, key, move, lambda game: game.play(parse_card(move.card)))
+
+
+@router.post("/games/{key}/advance")
+def advance(room: TheRoom, key: str, move: Move) -> dict[str, Any]:
+    return _move(room, key, move, Game.advance)
+
+
+@router.post("/games/{key}/next")
+def next_deal(room: TheRoom, key: str, move: Move) -> dict[str, Any]:
+    return _move(room, key, move, Game.next_deal)
+
+
+@router.get("/games/{key}/hint")
+def hint(room: TheRoom, key: str) -> dict[str, Any]:
+    with room.game(key) as game:
+        return {"moves": game.moves, **asdict(game.hint())}
+
+
+def _move(room: Room, key: str, move: Move, make: Callable[[Game], None]) -> dict[str, Any]:
+    with room.game(key) as game:
+        if move.moves != game.moves:
+            raise OutOfTurnError("the game has moved on")
+        make(game)
+        return _state(key, game)
+
+
+def _state(key: str, game: Game) -> dict[str, Any]:
+    board = game.board()
+    return {
+        "key": key,
+        "moves": game.moves,
+        "setup": asdict(game.setup),
+        "waiting_for": game.waiting_for,
+        "scene": asdict(game.scene()),
+        "legal": game.legal(),
+        "results": list(map(asdict, game.results)),
+        "board": None if board is None else Record.of(board).model_dump(),
+    }

@@ -1,0 +1,69 @@
+// Draws a game: the table, a line on what is happening, the result and the score sheet.
+import { chip } from "./cards.js";
+import { $, el, fill } from "./dom.js";
+import { drawScene, say } from "./felt.js";
+import { drawHint } from "./hint.js";
+import { SEATS, SOUTH, SUITS, count, percent } from "./words.js";
+
+const GO_ON = { deal: "Next deal", nothing: "Play again" };
+const EPISODES = { deal: "One deal", game: "A game", rubber: "A rubber" };
+
+export function drawGame({ state, swept, hint, paused, parent }) {
+  const { scene, setup } = state;
+  const watching = setup.south !== null;
+  const players = [setup.north, setup.east, setup.south ?? "You", setup.west];
+  drawScene(scene, { players, swept, legal: watching ? null : state.legal });
+  drawHint(hint, setup.adviser);
+  say(hint ? advice(hint, setup.adviser) : commentary(state, swept));
+  drawResult(state, swept && state.board !== null, parent);
+  drawSheet(state, parent);
+  $("#ask-hint").disabled = scene.turn !== SOUTH || (watching && !paused);
+  $("#pause").hidden = !watching;
+  $("#pause").textContent = paused ? "Resume" : "Pause";
+  $("#step").hidden = !paused;
+  $("#leave-replay").hidden = !parent;
+  document.body.dataset.waitingFor = state.board && !swept ? "sweep" : state.waiting_for;
+}
+
+function advice(hint, adviser) {
+  const [card, chance] = Object.entries(hint.preferences)[0];
+  return [`${adviser} would play `, chip(card), ` (${percent(chance)}).`];
+}
+
+function commentary({ scene, setup, legal, waiting_for: waitingFor }, swept) {
+  const { trick, turn } = scene;
+  const yours = (seat) => seat === SOUTH && setup.south === null;
+  if (trick.winner !== null && !swept) {
+    return yours(trick.winner) ? "You win the trick." : `${SEATS[trick.winner]} wins the trick.`;
+  }
+  if (turn === null) return "";
+  const leads = trick.cards.length % 4 === 0;
+  if (waitingFor === "agent") return `${SEATS[turn]} to ${leads ? "lead" : "play"}.`;
+  if (leads) return "Your lead: play any card.";
+  const led = trick.cards[0][0];
+  return legal[0][0] === led ? `Your turn: follow ${SUITS[led]}.` : `You have no ${SUITS[led]}: play any card.`;
+}
+
+function drawResult(state, shown, parent) {
+  $("#result").hidden = !shown;
+  if (!shown) return;
+  const { headline, details } = state.results.at(-1);
+  $("#result h2").textContent = headline;
+  $("#result p").textContent = details.join(" ");
+  $("#go-on").textContent = parent ? "Back to the game" : GO_ON[state.waiting_for];
+}
+
+function drawSheet({ results, setup: { rules } }, parent) {
+  const target = rules.episode === "deal" ? "" : `, to ${count(rules.points_to_win, "point")}`;
+  const terms = `${parent ? "A replay" : EPISODES[rules.episode]}${target}${rules.honours ? ", with honours" : ""}.`;
+  const heads = ["Deal", "Tricks", "Points", "Score"].map((head) => el("th", { scope: "col" }, head));
+  const rows = results.map(({ tricks, points, score }, index) =>
+    el("tr", {}, [index + 1, ...[tricks, points, score].map((pair) => pair.join(" – "))].map((n) => el("td", {}, n))),
+  );
+  fill(
+    $("#sheet"),
+    el("h3", {}, "Score sheet"),
+    el("p.fine", {}, `${terms} Each trick beyond six scores a point.`, rows.length > 0 && " North–South stand first."),
+    rows.length > 0 && el("table", {}, el("tr", {}, heads), rows),
+  );
+}

@@ -1,0 +1,43 @@
+// Shows a hint: on the cards themselves, and in the panel.
+import { bars, suitLabel } from "./cards.js";
+import { $, el, fill } from "./dom.js";
+import { cardOnFelt } from "./felt.js";
+import { SUIT_ORDER, cardName, percent, rank } from "./words.js";
+
+const OTHERS = ["West", "North", "East"]; // clockwise from South
+const MOST_BARS = 5;
+const LIKELY = 0.7;
+
+export function drawHint(hint, adviser) {
+  $("#hint").hidden = !hint;
+  if (!hint) return fill($("#hint"));
+  const preferences = Object.entries(hint.preferences);
+  preferences.forEach(([card, chance], place) => {
+    cardOnFelt(card).append(el(place ? "span.tag" : "span.tag.best", {}, percent(chance)));
+    cardOnFelt(card).ariaDescription = percent(chance);
+  });
+  const source = hint.counted
+    ? `${adviser} keeps no beliefs, so every layout that fits the play counts alike.`
+    : `As ${adviser} believes, from your seat's view alone.`;
+  fill(
+    $("#hint"),
+    el("h3", {}, `What ${adviser} would play`),
+    bars(preferences.slice(0, MOST_BARS)),
+    el("h3", {}, "Who holds the unseen cards, in %"),
+    SUIT_ORDER.map((suit) => grid(suit, Object.entries(hint.beliefs).filter(([card]) => card[0] === suit))),
+    el("p.fine", {}, source),
+  );
+}
+
+function grid(suit, beliefs) {
+  if (!beliefs.length) return null;
+  const heads = beliefs.map(([card]) => el("th", { scope: "col", "aria-label": cardName(card) }, rank(card)));
+  const rows = OTHERS.map((seat, place) =>
+    el("tr", {}, el("th", { scope: "row", "aria-label": seat }, seat[0]), beliefs.map(([, row]) => cell(row[place]))),
+  );
+  return el("table.beliefs", {}, el("thead", {}, el("tr", {}, el("th", {}, suitLabel(suit)), heads)), el("tbody", {}, rows));
+}
+
+function cell(chance) {
+  return el(chance > LIKELY ? "td.likely" : "td", { "--chance": chance }, chance ? Math.round(100 * chance) : "·");
+}

@@ -1,0 +1,89 @@
+// Draws a review: the open hands, the verdict on one card, and the list of all the cards.
+import { bars, chip } from "./cards.js";
+import { $, el, fill, fillSelect } from "./dom.js";
+import { cardOnFelt, drawScene, say } from "./felt.js";
+import { SEATS, count, percent, playsOf } from "./words.js";
+
+const MOST_BARS = 4;
+let listed = null; // the scenes whose cards are in the list
+
+export function drawChoices({ source: { name, boards, notes }, index, agent }, agents) {
+  const title = ({ number, plays }, place) => `Board ${number ?? place + 1}${plays.length ? "" : ", no play"}`;
+  fillSelect($("#board"), boards.map((board, place) => [place, title(board, place)]), index);
+  fillSelect($("#review-agent"), agents.map((known) => [known, known]), agent);
+  $("#board-choice").hidden = !name;
+  $("#file-name").textContent = name;
+  $("#notes").hidden = !notes.length;
+  $("#notes summary").textContent = `${count(notes.length, "note")} on this file`;
+  fill($("#notes ul"), notes.map((note) => el("li", {}, note)));
+}
+
+export function drawReview(review, board) {
+  const { scenes, ply, costs } = review;
+  const [seat, card] = playsOf(scenes[ply].trick).at(-1) ?? [scenes[0].turn, null];
+  drawScene(scenes[ply], { players: board.players ?? [], turn: seat });
+  if (card) drawVerdict(review, seat, card);
+  else say(board.plays.length ? `${SEATS[seat]} is to lead.` : "This board has no play. Replay lets you play it.");
+  drawThoughts(review, card);
+  drawCosts(review, board);
+  drawList(review);
+  $("#first").disabled = $("#back").disabled = ply === 0;
+  $("#forward").disabled = ply === board.plays.length;
+  $("#next-cost").disabled = !costs?.some(Boolean);
+}
+
+/** The card that the agent likes more than the one played, with its probability, if there is one. */
+function rival(preferences, card) {
+  const best = Object.entries(preferences ?? {})[0];
+  return best && best[1] > preferences[card] ? best : null;
+}
+
+const costTag = (cost) => el("span.tag.cost", { "aria-label": `cost ${count(cost, "trick")}` }, `−${cost}`);
+
+function drawVerdict({ ply, costs, preferences, agent }, seat, card) {
+  const cost = costs?.[ply - 1];
+  const better = rival(preferences[ply - 1], card);
+  if (cost) cardOnFelt(card).append(costTag(cost));
+  if (better) cardOnFelt(better[0]).classList.add("ringed");
+  say(
+    `${SEATS[seat]} ${ply % 4 === 1 ? "leads" : "plays"} `,
+    chip(card),
+    cost ? `, which costs ${count(cost, "trick")}.` : ".",
+    better && [` ${agent} prefers `, chip(better[0]), ` (${percent(better[1])}).`],
+  );
+}
+
+function drawThoughts({ ply, preferences, agentFault }, card) {
+  const liked = Object.entries(preferences[ply - 1] ?? {});
+  const shown = liked.filter(([name], place) => place < MOST_BARS - 1 || name === card);
+  const waiting = card ? "Thinking…" : "At each card, this shows what the agent would play, seeing only that hand.";
+  const rows = shown.length < MOST_BARS ? liked.slice(0, MOST_BARS) : shown;
+  fill($("#thoughts"), liked.length ? bars(rows, card) : el("p.fine", {}, agentFault ?? waiting));
+}
+
+function drawCosts({ costs, costsFault }, board) {
+  const costly = costs?.filter(Boolean).length;
+  const summary = costs ? `${costly ? count(costly, "card") : "No card"} cost a trick or more.` : "Solving the deal…";
+  $("#costs").textContent = board.plays.length ? (costsFault ?? summary) : "No cards were played.";
+  $("#legend").hidden = !board.plays.length;
+}
+
+function drawList({ scenes, ply, costs, preferences }) {
+  if (listed !== scenes) fill($("#plays"), trickRows((listed = scenes)));
+  $("#plays").querySelectorAll("button").forEach((button, index) => {
+    button.ariaCurrent = String(index === ply - 1);
+    button.classList.toggle("differs", rival(preferences[index], button.dataset.card) !== null);
+    if (costs?.[index] && !$(".tag", button)) button.append(costTag(costs[index]));
+  });
+}
+
+function trickRows(scenes) {
+  const tricks = scenes.filter((_, ply) => ply && (ply % 4 === 0 || ply === scenes.length - 1));
+  return tricks.map(({ trick }, number) => {
+    const cells = playsOf(trick).map(([seat, card], place) => {
+      const attributes = { "data-ply": 4 * number + place + 1, "data-card": card, tabindex: -1 };
+      return el("td", {}, el("button", attributes, el("span.who", {}, SEATS[seat][0]), chip(card)));
+    });
+    return el("tr", {}, el("th", { scope: "row" }, number + 1), cells);
+  });
+}

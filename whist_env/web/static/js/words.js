@@ -1,0 +1,17 @@
+// Names for seats, suits and cards. A card is its suit then its rank, as in "HK".
+
+export const SEATS = ["North", "East", "South", "West"];
+export const SOUTH = 2;
+export const SUIT_ORDER = ["S", "H", "C", "D"];
+export const SUITS = { S: "spades", H: "hearts", C: "clubs", D: "diamonds" };
+const RANKS = { A: "ace", K: "king", Q: "queen", J: "jack", T: "10" };
+
+export const rank = (card) => (card[1] === "T" ? "10" : card[1]);
+export const cardName = (card) => `${RANKS[card[1]] ?? card[1]} of ${SUITS[card[0]]}`;
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => capital(text) + (/[.?']$/.test(text) ? "" : ".");
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const percent = (chance) => `${Math.round(100 * chance)}%`;
+
+/** A trick's cards as [seat, card], from the lead. */
+export const playsOf = (trick) => trick.cards.map((card, place) => [(trick.leader + place) % 4, card]);
