@@ -1,0 +1,132 @@
+"""One episode with chance spelt out as moves: the first dealer, then each deal's 52 cards, one at a time."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from whist_env.agents.sampling import sample_deals
+from whist_env.cards import NO_CARD, SEATS, TRUMPS, Bitboard, Card, Seat, bitboard, card_name, cards_in
+from whist_env.engine.batch import view_tables
+from whist_env.engine.dealing import begin_play
+from whist_env.engine.legal import legal_masks
+from whist_env.engine.record import TABLE, Ints, Records
+from whist_env.engine.single import FINISHED, REFUSED, step_one
+from whist_env.errors import InvalidInputError
+
+CHANCE, TERMINAL = -1, -4  # OpenSpiel's numbers for them
+DEALER = 52  # chance's move `DEALER + seat` picks the first dealer
+CARD_NAMES = tuple(map(card_name, range(52)))
+
+
+class Episode:
+    """The engine plays and scores, but its shuffles give way to the cards that chance deals.
+
+    `opening`, TABLE[1], has the rules, the starting score and the first deal's kind of trump.
+    """
+
+    def __init__(self, opening: Records, rotation: Ints) -> None:
+        self.opening, self.rotation = opening, rotation
+        self.records = opening.copy()
+        self.player = CHANCE
+        self.reward = self.total = 0.0  # North-South's, for the last card and for the episode
+        # Tuples, so that a copy can share them.
+        self.moves: tuple[int, ...] = ()  # what took effect, where OpenSpiel's history has what was tried
+        self.pack: tuple[Card, ...] = ()  # this deal's cards in the order dealt
+        self.plays: tuple[Card, ...] = ()
+        self.public = ""  # what everyone has seen of this deal
+        self.earlier: tuple[str, ...] = ()  # the same for each finished deal
+
+    def __deepcopy__(self, memo: Any) -> "Episode":
+        twin = object.__new__(Episode)
+        twin.__dict__.update(self.__dict__, records=self.records.copy())
+        return twin
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Unpickled arrays may be read-only, and Numba dispatches faster on the original dtype object.
+        tables = {name: state[name].astype(TABLE) for name in ("opening", "records")}
+        self.__dict__.update(state, **tables, rotation=copy.copy(state["rotation"]))
+
+    def chance_moves(self) -> list[int]:
+        """What chance may do now, each as likely as the next."""
+        if not self.moves:
+            return list(range(DEALER, DEALER + 4))
+        return sorted(set(range(52)).difference(self.pack))
+
+    def legal_cards(self) -> list[Card]:
+        """What the seat on play may play."""
+        return list(legal_masks(self.records)[0].nonzero()[0].tolist())
+
+    def deal(self, move: int) -> None:
+        """Make chance's move."""
+        if not self.moves and DEALER <= move < DEALER + 4:
+            self.records["dealer"] = move - DEALER
+        elif self.moves and 0 <= move < 52 and move not in self.pack:
+            self.pack += (move,)
+        else:
+            raise InvalidInputError(f"{move} is not among chance_outcomes()")
+        self.moves += (move,)
+        if len(self.pack) == 52:
+            self._begin_play()
+
+    def _begin_play(self) -> None:
+        table = self.records[0]
+        dealer, trump, turn_up = int(table["dealer"]), int(table["trump"]), NO_CARD
+        table["hands"] = [bitboard(self.pack[(seat - dealer - 1) % 4 :: 4]) for seat in range(4)]
+        if table["turn_up"] != NO_CARD:
+            trump, turn_up = self.pack[-1] // 13, self.pack[-1]
+        begin_play(table, dealer, trump, turn_up)
+        self.player = int(table["turn"])
+        shown = "" if turn_up == NO_CARD else f", turn-up {CARD_NAMES[turn_up]}"
+        score, games = ("-".join(map(str, table[name].tolist())) for name in ("score", "games"))
+        self.public = (
+            f"Score {score}, games {games}, dealer {SEATS[dealer]}, trump {TRUMPS[trump]}{shown}. Play:"
+        )
+
+    def play(self, card: Card) -> bool:
+        """Play a card if it is legal, and say whether it was."""
+        status, turn, reward = step_one(self.records, card, self.rotation, False)
+        if status != REFUSED:
+            self._record(card, status, turn, reward)
+        return status != REFUSED
+
+    def play_illegal(self, card: Card) -> None:
+        """Let the engine replace an illegal card, or ask for another."""
+        ply, legal = len(self.plays), self.legal_cards()
+        status, turn, self.reward = step_one(self.records, card, self.rotation, True)
+        table = self.records[0]
+        if table["ply"] != ply:  # a deal's last card is forced, and may be wiped by the next deal
+            self._record(legal[0] if ply == 51 else int(table["plays"][ply]), status, turn, self.reward)
+
+    def _record(self, card: Card, status: int, turn: Seat, reward: float) -> None:
+        self.moves += (card,)
+        self.plays += (card,)
+        self.public += f" {SEATS[self.player]}:{CARD_NAMES[card]}"
+        self.reward, self.total = reward, self.total + reward
+        self.player = TERMINAL if status == FINISHED else turn
+        if len(self.plays) == 52 and status != FINISHED:
+            self.earlier += (self.public,)
+            self.player, self.pack, self.plays, self.public = CHANCE, (), (), ""
+
+    def resampled_moves(self, seat: Seat, rng: np.random.Generator) -> Sequence[int]:
+        """The moves of an episode that `seat` cannot tell from this one, with uniform hidden cards."""
+        before = self.moves[: len(self.moves) - len(self.pack) - len(self.plays)]
+        if self.player == CHANCE:  # nobody looks at a card until all are dealt
+            return [*before, *rng.permutation(52)[: len(self.pack)].tolist()]
+        if self.player == TERMINAL:
+            return self.moves
+        views = np.zeros(1, TABLE)
+        view_tables(self.records, np.zeros(1, np.int64), np.array([seat]), views)
+        return [*before, *pack_of(sample_deals(views[0], 1, rng)[0], rng), *self.plays]
+
+
+def pack_of(table: Any, rng: np.random.Generator) -> list[Card]:
+    """A random order of dealing that gives a table's hands and turn-up. Seats may be relative."""
+    hands: list[Bitboard] = (table["hands"] | table["played"]).tolist()
+    dealer, turn_up = int(table["dealer"]), int(table["turn_up"])
+    piles = rng.permuted([cards_in(hands[(dealer + 1 + place) % 4]) for place in range(4)], axis=1)
+    pack: list[Card] = piles.T.ravel().tolist()
+    if turn_up != NO_CARD:
+        pack[pack.index(turn_up)], pack[-1] = pack[-1], turn_up
+    return pack

@@ -1,0 +1,129 @@
+"""The OpenSpiel game `python_whist`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from whist_env.cards import Card
+from whist_env.deals import Deal
+from whist_env.engine.record import Records
+from whist_env.engine.tables import Tables
+from whist_env.errors import InvalidInputError
+from whist_env.openspiel.episode import DEALER, Episode, pack_of
+from whist_env.openspiel.observer import WhistObserver
+from whist_env.openspiel.state import WhistState
+from whist_env.rules import MAX_RETRIES, Rules
+
+_DEFAULTS = asdict(Rules())
+_MOST_IN_A_DEAL = {"tricks": 13, "points": 7 + 4}  # seven odd tricks and four honours
+
+
+class WhistGame(pyspiel.Game):  # type: ignore[misc]
+    """Its parameters are the rule options. A trump rotation is written `H-D-S-C`."""
+
+    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        given = {**_DEFAULTS, **(params or {})}
+        trump = given["trump"].split("-") if isinstance(given["trump"], str) else given["trump"]
+        self._options: dict[str, Any] = given | {"trump": trump}
+        self._tables = Tables(1, 0, autoreset=False, **self._options)
+        self.rules = self._tables.rules
+        self._opening = self._tables.records.copy()
+        super().__init__(_game_type(self.rules), _game_info(self.rules), given | {"trump": "-".join(trump)})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WhistGame, (self._options,)
+
+    def new_initial_state(self) -> WhistState:
+        """The state before the first dealer is drawn."""
+        return WhistState(self, Episode(self._opening, self._tables.rotation))
+
+    def new_dealt_state(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> WhistState:
+        """The state at the first lead, with the deal that the environments' `reset(seed, options)` gives."""
+        tables = Tables(1, seed, **self._options)
+        tables.records["deal_number"] = -1
+        tables.reset(deals=None if options is None else Deal.from_options(options))
+        return self._state_at(tables.records, np.random.default_rng(seed))
+
+    def _state_at(self, tables: Records, rng: np.random.Generator) -> WhistState:
+        """The state that has the hands, score and play of TABLE[1], as an episode's first deal."""
+        table, opening = tables[0], self._opening.copy()
+        for name in ("score", "games", "trump", "turn_up"):
+            opening[name] = table[name]
+        moves = [
+            DEALER + int(table["dealer"]),
+            *pack_of(table, rng),
+            *table["plays"][: table["ply"]].tolist(),
+        ]
+        return WhistState(self, Episode(opening, self._tables.rotation), moves)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return _chance_nodes(self.rules)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> WhistObserver:
+        if isinstance(iig_obs_type, dict):  # OpenSpiel's C++ side passes the parameters alone
+            iig_obs_type, params = None, iig_obs_type
+        if params:
+            raise InvalidInputError(f"python_whist's observer takes no parameters, not {params}")
+        return WhistObserver(iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False))
+
+    def _report_fault(self, episode: Episode, card: Card) -> None:
+        self._tables.records[:] = episode.records
+        self._tables.report_fault(0, card)
+
+
+def register_game() -> None:
+    """Let `pyspiel.load_game` find the game."""
+    pyspiel.register_game(_game_type(Rules()), WhistGame)
+
+
+def _game_type(rules: Rules) -> pyspiel.GameType:
+    kinds = pyspiel.GameType
+    pays_once = rules.reward == "win" or (rules.reward, rules.episode) == ("points", "deal")
+    return kinds(
+        short_name="python_whist",
+        long_name="Python Whist",
+        dynamics=kinds.Dynamics.SEQUENTIAL,
+        chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kinds.Information.IMPERFECT_INFORMATION,
+        utility=kinds.Utility.ZERO_SUM,
+        reward_model=kinds.RewardModel.TERMINAL if pays_once else kinds.RewardModel.REWARDS,
+        max_num_players=4,
+        min_num_players=4,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        provides_factored_observation_string=True,
+        parameter_specification=_DEFAULTS,
+    )
+
+
+def _game_info(rules: Rules) -> pyspiel.GameInfo:
+    deals = _most_deals(rules)
+    most = 1 if rules.reward == "win" else deals * _MOST_IN_A_DEAL[rules.reward]
+    cards = 52 * deals * (MAX_RETRIES if rules.illegal_move == "retry" else 1)
+    return pyspiel.GameInfo(
+        num_distinct_actions=52,
+        max_chance_outcomes=DEALER + 4,
+        num_players=4,
+        min_utility=-most,
+        max_utility=most,
+        utility_sum=0,
+        # OpenSpiel needs only a bound on the cards, but Shimmy cuts an episode by a count of all its nodes.
+        max_game_length=cards + _chance_nodes(rules) + 1,
+    )
+
+
+def _chance_nodes(rules: Rules) -> int:
+    return 1 + 52 * _most_deals(rules)
+
+
+def _most_deals(rules: Rules) -> int:
+    """Every deal scores a point for someone, and a rubber has three games at most."""
+    game = 2 * rules.points_to_win - 1
+    return {"deal": 1, "game": game, "rubber": 3 * game}[rules.episode]

@@ -1,0 +1,1 @@
+"""Compiled loops behind the OpenSpiel bots."""

@@ -1,0 +1,16 @@
+"""Random play to the end of an episode."""
+
+from whist_env.engine.chance import Key, random_card
+from whist_env.engine.jit import kernel
+from whist_env.engine.play import legal_cards
+from whist_env.engine.record import Ints, Records
+from whist_env.engine.step import step
+
+
+@kernel
+def roll_out(tables: Records, rotation: Ints, key: Key) -> int:
+    """Finish TABLE[1] with uniform legal cards. Returns what they earn North-South."""
+    table, earned = tables[0], 0
+    while table.ply < 52:
+        earned += step(table, random_card(key, table.ply, legal_cards(table)), rotation)
+    return earned
