@@ -31,38 +31,43 @@ class Lineup:
     def __init__(self, partner: Pool, opponents: Pool) -> None:
         self._rng = np.random.default_rng()
         self._pools: dict[str, list[Member]] = {}
-        self._load({"partner": partner, "opponents": opponents})
+        self._load({"partner": partner, "opponents": opponents}, {})
 
     def change(self, partner: Pool | None, opponents: Pool | None) -> None:
         """Replace the pools that are given. If it raises, neither has changed."""
         pools = {"partner": partner, "opponents": opponents}
-        self._load({role: pool for role, pool in pools.items() if pool is not None})
+        self._load({role: pool for role, pool in pools.items() if pool is not None}, {})
 
     def reseed(self, seed: int | Sequence[int]) -> None:
-        """Load the named agents afresh, since a name is the one way to give an agent a seed."""
+        """Seed the agents that came by name. One without a `reseed` method has to be loaded again."""
         self._rng = np.random.default_rng(seed)
-        self._load({role: [member.source for member in pool] for role, pool in self._pools.items()})
+        kept = {_key(member.source): member for member in self.members if hasattr(member.agent, "reseed")}
+        self._load({role: [member.source for member in pool] for role, pool in self._pools.items()}, kept)
 
-    def _load(self, pools: dict[str, Pool]) -> None:
-        loaded: dict[Hashable, Member] = {}
-        self._pools |= {
-            role: [self._member(source, loaded) for source in _sources(role, pool)]
-            for role, pool in pools.items()
-        }
+    def _load(self, pools: dict[str, Pool], kept: dict[Hashable, Member]) -> None:
+        sources = {role: _sources(role, pool) for role, pool in pools.items()}
+        distinct = {_key(source): source for pool in sources.values() for source in pool}
+        loaded = {key: self._member(source, kept.get(key)) for key, source in distinct.items()}
+        self._pools |= {role: [loaded[_key(source)] for source in pool] for role, pool in sources.items()}
         partners, opponents = self._pools["partner"], self._pools["opponents"]
         self.members = list({id(member.agent): member for member in partners + opponents}.values())
         numbers = {id(member.agent): number for number, member in enumerate(self.members)}
         self.partners = np.array([numbers[id(member.agent)] for member in partners])
         self.opponents = np.array([numbers[id(member.agent)] for member in opponents])
 
-    def _member(self, source: AgentLike, loaded: dict[Hashable, Member]) -> Member:
-        key = os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
-        if key not in loaded:
-            agent = load_agent(source, seed=int(self._rng.integers(2**31)))
-            if getattr(agent, "sees_hidden_cards", False):
-                raise AgentError(f"{source!r} sees the hidden cards, so it plays only in evaluation")
-            loaded[key] = Member(source, agent)
-        return loaded[key]
+    def _member(self, source: AgentLike, kept: Member | None) -> Member:
+        seed = int(self._rng.integers(2**31))
+        if kept is not None and kept.agent is not source:
+            kept.agent.reseed(seed)  # type: ignore[attr-defined]
+            return kept
+        agent = load_agent(source, seed=seed)
+        if getattr(agent, "sees_hidden_cards", False):
+            raise AgentError(f"{source!r} sees the hidden cards, so it plays only in evaluation")
+        return Member(source, agent)
+
+
+def _key(source: AgentLike) -> Hashable:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
 
 
 def _sources(role: str, pool: Pool) -> Sequence[AgentLike]:

@@ -1,11 +1,12 @@
 """Many tables as one Stable-Baselines3 `VecEnv`. It needs the extra `sb3`."""
 
-from typing import TYPE_CHECKING, Any
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
 from whist_env.checks import whole_number
-from whist_env.engine.record import Flags, Floats
+from whist_env.engine.record import Flags, Floats, Ints
 from whist_env.envs.learner import Infos, LearnerTables, Seeds, one_table
 from whist_env.envs.lineup import Pool
 from whist_env.envs.spaces import action_space
@@ -13,10 +14,9 @@ from whist_env.errors import InvalidInputError
 from whist_env.extras import require
 from whist_env.render.renderer import RENDER_FPS
 
-if TYPE_CHECKING:
-    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
-else:
-    VecEnv, VecEnvIndices = require("stable_baselines3.common.vec_env", "sb3").VecEnv, Any
+require("stable_baselines3", "sb3")
+
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
 
 
 class WhistVecEnv(VecEnv):
@@ -30,7 +30,7 @@ class WhistVecEnv(VecEnv):
         self.tables = self._core.tables
         self.render_mode = self._core.renderer.mode
         super().__init__(len(self.tables), self._core.observation_space(), action_space())
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._cards: Any = None
         if seed is not None:
             self.seed(whole_number("seed", seed, 0))
@@ -50,15 +50,22 @@ class WhistVecEnv(VecEnv):
     def step_wait(self) -> tuple[Any, Floats, Flags, list[dict[str, Any]]]:
         """A finished table starts again. Its info is its last, with `terminal_observation`."""
         rewards, done = self._core.step(self._cards)
+        finished = np.flatnonzero(done)
+        last_infos = self._start_again(finished) if len(finished) else []
         observations, batched_infos = self._core.observe()
         infos = _info_list(batched_infos)
-        if len(rows := np.flatnonzero(done)):
-            self._core.reset(rows=rows)
-            last_observations, (observations, batched_infos) = observations, self._core.observe()
-            for row in rows.tolist():
-                infos[row]["terminal_observation"] = one_table(last_observations, row)
-                self.reset_infos[row] = one_table(batched_infos, row)
+        for row, last in zip(finished.tolist(), last_infos, strict=True):
+            self.reset_infos[row], infos[row] = infos[row], last
         return observations, rewards, done, infos
+
+    def _start_again(self, rows: Ints) -> list[dict[str, Any]]:
+        """Reset finished tables, and return their last infos."""
+        observations, batched_infos = self._core.observe(rows)
+        self._core.reset(rows=rows)
+        infos = _info_list(batched_infos)
+        for index, info in enumerate(infos):
+            info["terminal_observation"] = one_table(observations, index)
+        return infos
 
     def action_masks(self) -> Flags:
         """The legal cards, bool[n, 52]."""
@@ -74,7 +81,7 @@ class WhistVecEnv(VecEnv):
         """`action_masks` and `render` answer for each table. Any other method runs once, for them all."""
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
-            return list(self.action_masks()[rows])
+            return list(self.action_masks()[slice(None) if indices is None else rows])
         if method_name == "render":
             shown = self.render_mode != "human"
             return [self._core.render(row) if shown or row == 0 else None for row in rows]
@@ -114,7 +121,7 @@ def _shared(seeds: list[int | None]) -> Seeds:
 
 
 def _info_list(infos: Infos) -> list[dict[str, Any]]:
-    """A dict for each table, as SB3 requires."""
+    """A dict for each table, as SB3 requires. This is most of a step's time, so the loop is left to `map`."""
     columns = [values if values.ndim > 1 else values.tolist() for values in infos.values()]
-    keys = (*infos, "TimeLimit.truncated")
-    return [dict(zip(keys, (*row, False), strict=True)) for row in zip(*columns, strict=True)]
+    rows = zip(*columns, repeat(False), strict=False)
+    return list(map(dict, map(zip, repeat((*infos, "TimeLimit.truncated")), rows)))

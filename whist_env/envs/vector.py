@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from whist_env.engine.record import Flags, Ints
-from whist_env.envs.learner import Deals, Infos, LearnerTables, NoEpisodeError, Seeds, one_table
+from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, one_table
 from whist_env.envs.lineup import Pool
 from whist_env.envs.spaces import action_space
 from whist_env.errors import InvalidInputError
@@ -67,7 +67,8 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         if len(waiting):
             self._core.reset(rows=waiting)
         observations, infos = self._observe()
-        return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos | finals
+        truncations = np.zeros(self.num_envs, np.bool_)
+        return observations, rewards.astype(np.float64), terminations, truncations, infos | finals
 
     def action_masks(self) -> Flags:
         """The legal cards, bool[n, 52]."""
@@ -110,7 +111,7 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         return _with_presence(finals, finished)
 
 
-def _with_presence(infos: Infos | dict[str, Any], present: Flags) -> dict[str, Any]:
+def _with_presence(infos: dict[str, Any], present: Flags) -> dict[str, Any]:
     """Gymnasium pairs each key with `_key`, which says what tables have it."""
     return {**infos, **{f"_{key}": present.copy() for key in infos}}
 
