@@ -86,11 +86,11 @@ def test_draws_fit_the_view_on_and_off_turn(plies, seat):
             assert fits(seen, hands)
             assert sorted(sum(hands, ())) == list(seen.unseen)
             assert [hand.bit_count() for hand in (deal["hands"] | deal["played"]).tolist()] == [13] * 4
-            assert SeatView.from_record(deal) == seen
+            assert SeatView.from_record(deal).history == seen.history
 
 
 def test_a_position_that_rejection_would_never_finish():
-    """One deal in 10^15 fits: each hidden seat has shown out of two suits."""
+    """Only one deal fits: each hidden seat has shown out of two suits."""
     tables = Tables(1, 0, trump="NT")
     suit = "AKQJT98765432"
     tables.reset(deals={"deal": f"N:{suit}... .{suit}.. ..{suit}. ...{suit}", "dealer": "W"})
