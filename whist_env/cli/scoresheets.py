@@ -10,6 +10,7 @@ from whist_env.evaluation import MatchResult, Scorecard
 from whist_env.evaluation.figures import PERCENT, PLAIN, SIGNED, counted, duration, span
 from whist_env.evaluation.scorecard.model import ANCHOR, POSITIONS, Edge, Entry, OpenHand, Standing
 
+_NARROWEST_NAMES = 14
 _FIGURES = {
     "edge": ("edge, tricks a deal", SIGNED),
     "points": ("net points a deal", SIGNED),
@@ -71,12 +72,19 @@ def _open_hand(losses: OpenHand) -> Iterator[RenderableType]:
 def _standings(standings: Sequence[Standing]) -> Iterator[RenderableType]:
     names = [f"{place} {row.label}" for place, row in enumerate(standings, 1)]
     rated = [(format(row.rating, SIGNED), span(row.rating_ci95)) for row in standings]
-    edges = [["" if one is None else format(one.edge, SIGNED) for one in row.against] for row in standings]
+    edges = [[_cell(match) for match in row.against] for row in standings]
     yield f"Ratings, in tricks a deal above {ANCHOR}"
     yield _table(("", "rating", "95% interval"), [(a, *b) for a, b in zip(names, rated, strict=True)])
     yield "Cross-table: the row's edge against the column"
     places = map(str, range(1, len(standings) + 1))
     yield _table(("", *places), [(a, *b) for a, b in zip(names, edges, strict=True)])
+
+
+def _cell(match: Edge | None) -> str:
+    if match is None:
+        return ""
+    low, high = match.edge_ci95
+    return f"{match.edge:{SIGNED}}\n±{max(match.edge - low, high - match.edge):.3f}"
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], gap: int = 1) -> Table:
@@ -90,5 +98,16 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], gap: int = 1) 
 def _print(parts: Iterable[RenderableType]) -> None:
     # Names come from files, so nothing in them is read as markup.
     console = Console(markup=False, emoji=False, highlight=False)
+    width = console.width
     for part in parts:
+        # A table wider than the terminal runs on, rather than lose digits.
+        console.width = (
+            max(width, _NARROWEST_NAMES + _figures_width(part)) if isinstance(part, Table) else width
+        )
         console.print(part, soft_wrap=isinstance(part, str))
+
+
+def _figures_width(table: Table) -> int:
+    columns = ([column.header, *column.cells] for column in table.columns[1:])
+    widths = (max(len(line) for cell in cells for line in str(cell).split("\n")) for cells in columns)
+    return sum(width + 1 + 2 * table.padding[1] for width in widths)

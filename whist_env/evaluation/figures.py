@@ -2,7 +2,7 @@
 
 from whist_env.evaluation.intervals import Interval
 
-SIGNED, PLAIN, PERCENT = "+.3f", ".2f", ".1%"
+SIGNED, PLAIN, PERCENT = "+z.3f", ".2f", ".1%"
 
 
 def span(interval: Interval, style: str = SIGNED) -> str:

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from whist_env.engine.record import Ints, Records
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.boards import boards_of
+from whist_env.evaluation.figures import SIGNED, counted, span
 from whist_env.evaluation.intervals import Estimate, Interval, ratio
 from whist_env.evaluation.players import Side, printable, side_label
 from whist_env.pbn import Board
@@ -33,10 +36,9 @@ class MatchResult:
     _played: Records | None = None
 
     def __repr__(self) -> str:
-        low, high = self.edge_ci95
         return (
-            f"<{self.a} against {self.b}: edge {self.edge:+.3f} ({low:+.3f} to {high:+.3f}), "
-            f"{self.deals:,} duplicate {self.rules.episode}s>"
+            f"<{self.a} against {self.b}: edge {self.edge:{SIGNED}} ({span(self.edge_ci95)}), "
+            f"{counted(self.deals, f'duplicate {self.rules.episode}')}>"
         )
 
     @property
@@ -67,23 +69,12 @@ class MatchResult:
     @property
     def surplus(self) -> Ints:
         """For each pair, A's tricks beyond half of those in the deals that both tables played, int[deals]."""
-        return (self._totals["tricks"] - 13 * self._totals["deals"] // 2).astype("int64")
+        return _surplus(self._totals)
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
         """`edge`, `points` and `deals_won`; with games, `games_won`; with rubbers, two more."""
-        totals, deals = self._totals, self._totals["deals"]
-        figures = {
-            "edge": ratio(self.surplus, deals, EDGE_BOUNDS),
-            "points": ratio(totals["points"], deals, _POINTS),
-            "deals_won": ratio(totals["deals_won"], deals, _SHARE),
-        }
-        if self.rules.episode != "deal":
-            figures["games_won"] = ratio(totals["games_won"], totals["games"], _SHARE)
-        if self.rules.episode == "rubber":
-            figures["rubbers_won"] = ratio(totals["rubbers_won"], 2, _SHARE)
-            figures["rubber_value"] = ratio(totals["value"], 2, _RUBBER_VALUE)
-        return figures
+        return figures_of(self._totals, self.rules.episode)
 
     def boards(self, pairs: int | None = None) -> list[Board]:
         """Each deal as played at its first table and then its second, for all pairs or the first `pairs`."""
@@ -109,6 +100,25 @@ class MatchResult:
             "rules": rules | {"trump": trump if isinstance(trump := self.rules.trump, str) else list(trump)},
             "players": {"a": _described(self._a), "b": _described(self._b)},
         }
+
+
+def figures_of(totals: Records, episode: str) -> dict[str, Estimate]:
+    """A match's figures from its TOTALS[pairs]."""
+    figures = {
+        "edge": ratio(_surplus(totals), totals["deals"], EDGE_BOUNDS),
+        "points": ratio(totals["points"], totals["deals"], _POINTS),
+        "deals_won": ratio(totals["deals_won"], totals["deals"], _SHARE),
+    }
+    if episode != "deal":
+        figures["games_won"] = ratio(totals["games_won"], totals["games"], _SHARE)
+    if episode == "rubber":
+        figures["rubbers_won"] = ratio(totals["rubbers_won"], 2, _SHARE)
+        figures["rubber_value"] = ratio(totals["value"], 2, _RUBBER_VALUE)
+    return figures
+
+
+def _surplus(totals: Records) -> Ints:
+    return np.asarray(totals["tricks"] - 13 * totals["deals"] // 2, np.int64)
 
 
 def _described(side: Side) -> list[dict[str, Any]]:

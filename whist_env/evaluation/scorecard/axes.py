@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_OVERHANG = 0.02  # of a step: a value this far past a tick does not earn another
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -19,8 +21,8 @@ class Axis:
         rough = max((high - low) / steps, 1e-3)
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * size for size in (1, 2, 5, 10) if power * size >= rough)
-        first = math.floor(low / step)
-        last = max(math.ceil(high / step), first + 1)
+        first = math.floor(low / step + _OVERHANG)
+        last = max(math.ceil(high / step - _OVERHANG), first + 1)
         return cls(tuple(round(step * place, 9) for place in range(first, last + 1)))
 
     def at(self, value: float, start: float = 0, end: float = 100) -> float:
