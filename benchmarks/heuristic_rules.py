@@ -1,6 +1,6 @@
 """What each rule of `heuristic` is worth: the edge of the whole book over the book without that rule.
 
-python benchmarks/heuristic_rules.py [--deals 100000]
+python benchmarks/heuristic_rules.py [--deals 30000]
 """
 
 import argparse
@@ -39,7 +39,7 @@ def nanoseconds_a_card(name: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--deals", type=int, default=100_000)
+    parser.add_argument("--deals", type=int, default=30_000)
     deals = parser.parse_args().deals
     for name in ("heuristic", "random"):
         print(f"{name}: {nanoseconds_a_card(name):.0f} ns a card")

@@ -54,7 +54,7 @@ def test_every_rule_says_what_it_does():
 
 
 def choice(hand, history, trump):
-    """North's card from `hand`, as dealt, after `history`, such as "W:S2 N:SA". The rest is shared out to fit."""
+    """North's card from `hand`, as dealt, after `history`, as in "W:S2 N:SA". The rest is shared out."""
     suits = zip("SHDC", hand.split("."), strict=True)
     hands = [[parse_card(suit + rank) for suit, ranks in suits for rank in ranks], [], [], []]
     plays = [("NESW".index(play[0]), parse_card(play[2:])) for play in history.split()]

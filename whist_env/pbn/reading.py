@@ -88,6 +88,8 @@ def _decode(data: bytes | bytearray) -> str:
 
 
 def _records(text: str, name: str) -> Iterator[Record]:
+    if not text or text.isspace():
+        raise PbnError(f"{name} is empty")
     if (version := _VERSION.search(text)) and int(version[1]) > FORMAT_VERSION:
         raise PbnError(f"{name} has records of version {version[1]}: upgrade whist-env to read it")
     if not re.search(r'\[\s*+\w++\s*+["“]', text) and _NOT_A_COMMENT.search(text):

@@ -14,7 +14,7 @@ from whist_env.engine.step import is_legal
 
 
 def replay(deal: Deal, cards: Sequence[Card], *, by_seat: bool = False) -> tuple[Table, Card]:
-    """Play up to 52 cards of a whole deal. Returns the table, and the illegal card that stopped it or `NO_CARD`.
+    """Play up to 52 cards of a whole deal. Returns the table, and the first illegal card or `NO_CARD`.
 
     With `by_seat`, each trick's cards are in the order N, E, S, W, and play stops at a `NO_CARD`.
     """

@@ -11,7 +11,7 @@ from whist_env.engine.play import legal_cards
 from whist_env.engine.record import Records, Table
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidDealError
-from whist_env.rules import MAX_POINTS
+from whist_env.rules import Rules
 
 
 def positions(deal: Deal, plays: Sequence[Card]) -> Records:
@@ -20,7 +20,8 @@ def positions(deal: Deal, plays: Sequence[Card]) -> Records:
         raise InvalidDealError("the solver needs a whole deal: the hands, the dealer and the trump")
     if len(plays) > 52:
         raise InvalidDealError(f"a deal has 52 cards, not {len(plays)}")
-    tables = Tables(1, 0, autoreset=False, illegal_move="raise", points_to_win=MAX_POINTS)
+    target = max(Rules().points_to_win, max(deal.score) + 1)
+    tables = Tables(1, 0, autoreset=False, illegal_move="raise", points_to_win=target)
     tables.reset(deals=deal)
     history = np.repeat(tables.records, len(plays) + 1)
     for ply, card in enumerate(plays, 1):

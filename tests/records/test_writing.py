@@ -1,0 +1,116 @@
+"""Boards, and what is written of them."""
+
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from whist_env import Board, Deal, Tables, card_name, read_pbn, write_pbn
+from whist_env.errors import IllegalCardError, InvalidCardError, InvalidDealError, InvalidInputError
+from whist_env.pbn import PbnError, parse_pbn, pbn_text, reading
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "records-v1" / "three_boards.pbn"
+NAMES = ('say "hi"] [Deal "x', "C:\\runs\\", "{a; b} 100%", "Zoë ♠")
+
+
+def test_what_is_written_reads_back_the_same(boards, tmp_path):
+    scored = Board(replace(boards[0].deal, score=(99, 3)))
+    claimed = Board(boards[1].deal, boards[1].plays[:30], result=boards[1].tricks)
+    write_pbn(tmp_path / "out.pbn", [*boards, scored, claimed])
+    for seed in (0, 1):
+        assert read_pbn(tmp_path / "out.pbn", strict=True, seed=seed) == [*boards, scored, claimed]
+    assert [path.name for path in tmp_path.iterdir()] == ["out.pbn"]
+    assert parse_pbn(pbn_text([])) == []
+
+
+def test_names_stay_text(boards):
+    named = [replace_players(boards[0], NAMES), replace_players(boards[1], ("a\n\n[b", "##c", "", "\udc80"))]
+    first, second = parse_pbn(pbn_text(named).encode(), strict=True)
+    assert (first.players, first.number) == (NAMES, 7)
+    assert second.players == ("a  [b", "c", "", "")
+
+
+def replace_players(board, players):
+    return Board(board.deal, board.plays, players=players, number=7)
+
+
+def test_version_1_still_opens():
+    whole, partial, unplayed = read_pbn(FIXTURE, strict=True)
+    assert (whole.tricks, whole.players[0], card_name(whole.deal.turn_up)) == ((7, 6), "heuristic-v1", "D3")
+    assert " ".join(map(card_name, partial.plays)) == "CK C2 C4 C6 S2 S4 SA S5 C5 C9"
+    assert (partial.deal.score, partial.deal.trump, partial.tricks, partial.result) == (
+        (3, 1),
+        4,
+        (0, 2),
+        None,
+    )
+    assert (unplayed.plays, unplayed.deal.dealer) == ((), 1)
+    assert pbn_text([whole, partial, unplayed]) == FIXTURE.read_text()
+
+
+def test_a_newer_version_is_refused():
+    with pytest.raises(PbnError, match="version 2: upgrade"):
+        parse_pbn(FIXTURE.read_text().replace("version 1", "version 2"))
+
+
+def test_endplay_opens_what_is_written(boards):
+    pbn = pytest.importorskip("endplay.parsers.pbn")
+    named = [*boards, replace_players(boards[0], ('a "b"', "c", "oracle (sees hidden cards)", "é"))]
+    for ours, theirs in zip(named, pbn.loads(pbn_text(named)), strict=True):
+        played = [card for card in theirs.play if card.suit.name != "nt"]  # its padding for "-"
+        assert [card.suit.name[0].upper() + card.rank.abbr for card in played] == list(
+            map(card_name, ours.plays)
+        )
+        assert Deal.from_options({"deal": theirs.deal.to_pbn()}).hands == ours.deal.hands
+        assert theirs.contract.declarer == ours.deal.dealer
+        if ours.result:
+            assert 7 + theirs.contract.result == ours.result[ours.deal.dealer % 2]
+
+
+def test_no_file_is_lost_or_half_written(boards, tmp_path, monkeypatch):
+    path = tmp_path / "kept.pbn"
+    path.write_text("mine")
+    with pytest.raises(PbnError, match="already exists"):
+        write_pbn(path, boards)
+    with pytest.raises(InvalidInputError, match="expected boards"):
+        write_pbn(path, [*boards, "a deal"], overwrite=True)
+    with pytest.raises(PbnError, match="cannot write"):
+        write_pbn(tmp_path / "missing" / "new.pbn", boards)
+    with monkeypatch.context() as patch, pytest.raises(PbnError, match="over the limit"):
+        patch.setattr(reading, "MAX_BYTES", 1000)
+        write_pbn(path, boards, overwrite=True)
+    assert path.read_text() == "mine" and list(tmp_path.iterdir()) == [path]
+    write_pbn(path, boards, overwrite=True)
+    assert read_pbn(path) == boards
+
+
+def test_a_board_agrees_with_the_engine(boards):
+    for board in boards:
+        tables, seats = Tables(1, autoreset=False, illegal_move="raise"), []
+        tables.reset(deals=board.deal)
+        for card in board.plays:
+            seats.append(tables.turn[0])
+            tables.step([card])
+        assert (board.tricks, board.seats) == (tuple(tables.tricks[0]), tuple(seats))
+        assert pickle.loads(pickle.dumps(board)) == board
+
+
+def test_a_turn_up_completes_the_deal(boards):
+    deal = boards[0].deal
+    assert Board(Deal(deal.hands, turn_up=deal.turn_up)).deal == deal
+
+
+def test_a_board_refuses_what_is_no_play(boards):
+    deal, plays = boards[0].deal, boards[0].plays
+    for error, message, make in [
+        (InvalidDealError, "all four hands", lambda: Board(Deal())),
+        (InvalidDealError, "a dealer and a trump", lambda: Board(Deal(deal.hands))),
+        (InvalidDealError, "not 53", lambda: Board(deal, [*plays, 0])),
+        (InvalidCardError, "0 to 51", lambda: Board(deal, [-1])),
+        (IllegalCardError, "trick 1: .* does not hold", lambda: Board(deal, plays[1:])),
+        (InvalidInputError, "13 tricks", lambda: Board(deal, result=(7, 7))),
+        (InvalidInputError, "four names", lambda: Board(deal, players="NESW")),
+    ]:
+        with pytest.raises(error, match=message):
+            make()

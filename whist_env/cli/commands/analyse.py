@@ -1,0 +1,25 @@
+"""`whist analyse`: what each card of a record cost."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from whist_env.cli import options
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A PBN file of Whist or bridge play.")],
+    agent: Annotated[str, typer.Option(help="Also show the card that this agent would play.")] = "champion",
+    board: Annotated[
+        list[int] | None, typer.Option(help="Only the boards of this number. Repeat it for several.")
+    ] = None,
+    mistakes: Annotated[bool, typer.Option("--mistakes", help="List only cards that cost a trick.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Stop at a board that cannot be used.")] = False,
+    seed: Annotated[int, typer.Option(help="Fixes the agent's draws.")] = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Show what each card cost with all hands open, and what an agent would have played."""
+    from whist_env.cli.analyses import played_boards, report
+
+    report(played_boards(file, board or [], strict), agent, seed, mistakes, as_json)

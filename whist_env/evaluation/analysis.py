@@ -1,0 +1,81 @@
+"""A recorded deal, card by card: what each card cost with all hands open, and what an agent would play."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whist_env.agents.loading import AgentLike
+from whist_env.agents.solver import card_values, solver_available
+from whist_env.agents.solver.positions import forced_card, positions
+from whist_env.cards import Card, Seat, cards_in
+from whist_env.engine.play import legal_cards
+from whist_env.engine.record import Records, Table
+from whist_env.engine.tables import Tables
+from whist_env.errors import InvalidInputError
+from whist_env.evaluation.faults import Referee
+from whist_env.evaluation.players import Player
+from whist_env.pbn import Board
+
+
+@dataclass(frozen=True)
+class CardAnalysis:
+    """One played card. Costs are in tricks. They are `None`, and `best` is empty, without the solver."""
+
+    trick: int  # 1 to 13
+    seat: Seat
+    card: Card
+    cost: int | None
+    best: tuple[Card, ...]  # the cards that cost nothing
+    agent_card: Card | None
+    agent_cost: int | None
+
+
+def analyse_board(board: Board, agent: AgentLike | None = None) -> list[CardAnalysis]:
+    """A line for each of the board's plays. The agent sees only the seat's view, unless it is `oracle`."""
+    if not isinstance(board, Board):
+        raise InvalidInputError(f"expected one Board, as in read_pbn(path)[0], not {type(board).__name__}")
+    return analyse_with(board, None if agent is None else seated(agent))
+
+
+def seated(agent: AgentLike, seed: int = 0) -> Player:
+    """A player that is loaded once, for many boards."""
+    player = Player.of(agent)
+    return replace(player, agent=player.seat(seed))
+
+
+def analyse_with(board: Board, player: Player | None) -> list[CardAnalysis]:
+    """`analyse_board` for a player from `seated`."""
+    before = positions(board.deal, board.plays)[:-1]
+    choices = _choices(before, player) if player and board.plays else [None] * len(before)
+    solved = solver_available()
+    return [
+        _line(table, card, choice, _costs(table) if solved else {})
+        for table, card, choice in zip(before, board.plays, choices, strict=True)
+    ]
+
+
+def _line(table: Table, card: Card, choice: Card | None, costs: dict[Card, int]) -> CardAnalysis:
+    return CardAnalysis(
+        trick=int(table["ply"]) // 4 + 1,
+        seat=int(table["turn"]),
+        card=card,
+        cost=costs.get(card),
+        best=tuple(legal for legal, cost in costs.items() if cost == 0),
+        agent_card=choice,
+        agent_cost=None if choice is None else costs.get(choice),
+    )
+
+
+def _costs(table: Table) -> dict[Card, int]:
+    """What each legal card would cost."""
+    values = card_values(table) if forced_card(table) is None else np.zeros(52, np.int64)
+    return {card: int(values.max() - values[card]) for card in cards_in(legal_cards(table))}
+
+
+def _choices(before: Records, player: Player) -> Sequence[Card | None]:
+    """The agent's card in each position, asked for as one batch."""
+    tables = Tables(len(before), 0, autoreset=False)
+    tables.records[:] = before
+    referee = Referee(player, player.seat(0), tables, lambda ply: f"trick {ply // 4 + 1}")
+    return list(referee.cards(np.arange(len(before))).tolist())
