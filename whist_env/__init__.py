@@ -7,6 +7,7 @@ from whist_env.deals import Deal
 from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES, STATE_SIZE, STATE_SLICES
 from whist_env.engine.tables import Tables
 from whist_env.envs.aec import WhistEnv
+from whist_env.envs.parallel import WhistParallelEnv
 from whist_env.errors import WhistError
 from whist_env.pbn import Board, read_pbn, write_pbn
 from whist_env.registry import register_environments
@@ -27,11 +28,13 @@ __all__ = [
     "Tables",
     "WhistEnv",
     "WhistError",
+    "WhistParallelEnv",
     "card_name",
     "decode",
     "decode_batch",
     "env",
     "load_agent",
+    "parallel_env",
     "parse_card",
     "raw_env",
     "read_pbn",
@@ -40,5 +43,6 @@ __all__ = [
 
 # PettingZoo's customary names. The environment needs no wrappers, so they are one and the same.
 env = raw_env = WhistEnv
+parallel_env = WhistParallelEnv
 
 register_environments()

@@ -54,6 +54,12 @@ def nth_lowest(cards: Bitboard, n: int) -> Card:
 
 
 @kernel
+def suit_of(card: Card) -> Suit:
+    """`card // 13`, without the cost of a signed division."""
+    return card * 79 >> 10
+
+
+@kernel
 def suit_cards(suit: Suit) -> Bitboard:
     """The thirteen cards of a suit; none for `NO_TRUMP`."""
     return SUIT_BITS << 13 * suit & (1 << 52) - 1

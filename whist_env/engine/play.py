@@ -1,7 +1,7 @@
 """The play of the cards within one deal."""
 
 from whist_env.cards import Bitboard, Card, Suit
-from whist_env.engine.bits import suit_cards
+from whist_env.engine.bits import suit_cards, suit_of
 from whist_env.engine.chance import Key, random_card
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import Table
@@ -18,14 +18,15 @@ def legal_cards(table: Table) -> Bitboard:
 @kernel
 def beats(card: Card, best: Card, trump: Suit) -> bool:
     """Whether `card` takes the trick from `best`, the card that is winning it."""
-    suit = card // 13
-    return card > best if suit == best // 13 else suit == trump
+    suit = suit_of(card)
+    same_suit = suit == suit_of(best)
+    return (same_suit & (card > best)) | ((not same_suit) & (suit == trump))
 
 
 @kernel
 def play_card(table: Table, card: Card) -> None:
     """Play a card for the seat on play. The caller vouches that it is legal."""
-    seat, ply, suit = table.turn & 3, table.ply, card // 13
+    seat, ply, suit = table.turn & 3, table.ply, suit_of(card)
     table.hands[seat] &= ~(1 << card)
     table.played[seat] |= 1 << card
     table.plays[ply], table.players[ply] = card, seat
@@ -34,11 +35,11 @@ def play_card(table: Table, card: Card) -> None:
     if ply & 3 == 0:
         table.led, table.best, table.winner = suit, card, seat
         return
-    # Selects in place of branches: the processor cannot predict who wins.
+    # Arithmetic in place of branches: the processor cannot predict who wins.
     table.voids[seat] |= (suit != table.led) << table.led
     wins = beats(card, table.best, table.trump)
-    table.best = card if wins else table.best
-    table.winner = seat if wins else table.winner
+    table.best += wins * (card - table.best)
+    table.winner += wins * (seat - table.winner)
     if ply & 3 == 3:
         table.tricks[table.winner & 1] += 1
         table.turn = table.winner

@@ -10,8 +10,8 @@ from pettingzoo import AECEnv
 from whist_env.cards import as_card
 from whist_env.deals import Deal
 from whist_env.engine.layout import OBSERVATION_SIZE
-from whist_env.engine.record import Floats, Masks, Observation
-from whist_env.engine.single import FINISHED, REFUSED, observe_one, step_one
+from whist_env.engine.record import Floats, Observation
+from whist_env.engine.single import FINISHED, MID_TRICK, REFUSED, unchecked_calls
 from whist_env.engine.tables import Tables
 from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
 from whist_env.errors import InvalidInputError, ResetNeededError
@@ -70,17 +70,21 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self._started = self._playing = False
         self._infos: dict[str, dict[str, Any]] = {}
         self.tables.records["deal_number"] = -1  # so that the first reset takes a rotation's first trump
-        self._bind_fields()
+        self._bind()
 
-    def _bind_fields(self) -> None:
+    def _bind(self) -> None:
+        self._observe_one, self._step_one = unchecked_calls()
         # Windows onto the record, since indexing it by name is slow.
         records = self.tables.records
         self._tricks, self._score, self._games = (records[name][0] for name in ("tricks", "score", "games"))
         self._rubber_value, self._illegal_moves = records["rubber_value"], records["illegal_moves"]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_observe_one": None, "_step_one": None}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._bind_fields()
+        self._bind()
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -93,9 +97,9 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self.tables.reset(seed, None if options is None else Deal.from_options(options))
         self._started = self._playing = True
         self._infos = {}
+        self._read_standing()
         self.agents = list(PLAYERS)
         self.agent_selection = PLAYERS[self.tables.turn[0]]
-        self._skip_agent_selection = None
         self.rewards, self._cumulative_rewards = _NO_REWARDS.copy(), _NO_REWARDS.copy()
         self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)
         if self.render_mode == "human":
@@ -108,13 +112,16 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             return
         card = action if type(action) is int and 0 <= action < 52 else as_card(action)
         tables = self.tables
-        status, turn, reward = step_one(tables.records, card, tables.rotation, False)
+        status, turn, reward = self._step_one(tables.records, card, tables.rotation, False)
         if status == REFUSED:
             tables.report_fault(0, card)
-            status, turn, reward = step_one(tables.records, card, tables.rotation, True)
+            status, turn, reward = self._step_one(tables.records, card, tables.rotation, True)
+            self._read_standing()
+        elif status != MID_TRICK:
+            self._read_standing()
         self._cumulative_rewards[self.agent_selection] = 0.0
         if reward:
-            self.rewards = dict(zip(PLAYERS, (reward, -reward, reward, -reward), strict=True))
+            self.rewards = {"player_0": reward, "player_1": -reward, "player_2": reward, "player_3": -reward}
             self._accumulate_rewards()
         else:
             self.rewards = _NO_REWARDS.copy()
@@ -132,7 +139,12 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             raise ResetNeededError("the episode is over: call reset() before step()")
         if action is not None:
             raise ResetNeededError(f"the episode is over: {self.agent_selection} can only step(None)")
-        self._was_dead_step(None)
+        agent = self.agent_selection
+        self.agents.remove(agent)
+        del self.terminations[agent], self.truncations[agent], self._cumulative_rewards[agent]
+        self._infos.pop(agent, None)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.agent_selection = self.agents[0] if self.agents else agent
 
     def observe(self, agent: str) -> Observation:
         """`observation`, float32[N], and `action_mask`, int8[52], for any seat at any time."""
@@ -141,7 +153,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             self._need_reset("observe")
             raise InvalidInputError(f"{agent!r} is not an agent: use one of {', '.join(PLAYERS)}")
         values, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(52, _INT8)
-        observe_one(self.tables.records, seat, values, mask)
+        self._observe_one(self.tables.records, seat, values, mask)
         return {"observation": values, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
@@ -152,7 +164,8 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         seen = self.observe(agent)
         info = self._infos.get(agent)
         if info is None:
-            info = self._infos[agent] = self._info(seen["action_mask"].copy())
+            info = self._infos[agent] = self._standing.copy()
+            info["action_mask"] = seen["action_mask"]
         reward = self._cumulative_rewards[agent]
         return seen if observe else None, reward, self.terminations[agent], self.truncations[agent], info
 
@@ -168,7 +181,8 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         """Each seat's info, built only when asked for."""
         if len(built := self._infos) < len(self.agents):
             self._infos = {
-                agent: built.get(agent) or self._info(self.observe(agent)["action_mask"])
+                agent: built.get(agent)
+                or {**self._standing, "action_mask": self.observe(agent)["action_mask"]}
                 for agent in self.agents
             }
         return self._infos
@@ -177,9 +191,9 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
     def infos(self, infos: dict[str, dict[str, Any]]) -> None:
         self._infos = infos
 
-    def _info(self, mask: Masks) -> dict[str, Any]:
-        return {
-            "action_mask": mask,
+    def _read_standing(self) -> None:
+        """The part of an info that changes only with a trick or an illegal card."""
+        self._standing: dict[str, Any] = {
             "tricks": self._tricks.copy(),
             "score": self._score.copy(),
             "games": self._games.copy(),
