@@ -13,6 +13,7 @@ from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.record import Floats, Observation
 from whist_env.engine.single import FINISHED, MID_TRICK, REFUSED, unchecked_calls
 from whist_env.engine.tables import Tables
+from whist_env.envs.info import Info
 from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
@@ -80,7 +81,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self._rubber_value, self._illegal_moves = records["rubber_value"], records["illegal_moves"]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_observe_one": None, "_step_one": None}
+        return {**self.__dict__, "_observe_one": None, "_step_one": None, "_infos": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -164,7 +165,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         seen = self.observe(agent)
         info = self._infos.get(agent)
         if info is None:
-            info = self._infos[agent] = self._standing.copy()
+            info = self._infos[agent] = Info(self._standing)
             info["action_mask"] = seen["action_mask"]
         reward = self._cumulative_rewards[agent]
         return seen if observe else None, reward, self.terminations[agent], self.truncations[agent], info
@@ -182,7 +183,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         if len(built := self._infos) < len(self.agents):
             self._infos = {
                 agent: built.get(agent)
-                or {**self._standing, "action_mask": self.observe(agent)["action_mask"]}
+                or Info(self._standing, action_mask=self.observe(agent)["action_mask"])
                 for agent in self.agents
             }
         return self._infos
