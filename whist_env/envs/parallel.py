@@ -1,5 +1,6 @@
 """Whist as a PettingZoo Parallel environment."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeAlias
 
@@ -10,6 +11,7 @@ from pettingzoo import ParallelEnv
 from whist_env.engine.record import Floats, Observation
 from whist_env.envs.aec import WhistEnv
 from whist_env.envs.idle import IDLE_CARD
+from whist_env.envs.info import Info
 from whist_env.envs.spaces import PLAYERS
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.rules import Rules
@@ -86,9 +88,6 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
             on_play = bool(self.agents) and player == self._aec.agent_selection
             if not on_play:
                 observations[player]["action_mask"][IDLE_CARD] = 1
-            infos[player] = {
-                **info,
-                "action_mask": observations[player]["action_mask"].copy(),
-                "on_play": on_play,
-            }
+            info = {**info, "action_mask": observations[player]["action_mask"], "on_play": on_play}
+            infos[player] = Info({key: copy.copy(value) for key, value in info.items()})
         return observations, infos
