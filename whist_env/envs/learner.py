@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import gymnasium
@@ -115,16 +116,16 @@ class LearnerTables:
     def observe(self, rows: Ints | None = None) -> tuple[Any, Infos]:
         """The learner's observations and infos, with a leading axis over `rows` or all tables."""
         chosen = slice(None) if rows is None else rows
-        records, seats = self.tables.records[chosen], self._seats[chosen]
+        records, seats = self.tables.records, self._seats[chosen]
         seen = self.tables.observe(seats, rows=rows)
-        seen["action_mask"][records["ply"] == 52, IDLE_CARD] = 1
+        seen["action_mask"][records["ply"][chosen] == 52, IDLE_CARD] = 1
         infos = {
             "action_mask": seen["action_mask"].copy(),
-            "tricks": records["tricks"].copy(),
-            "score": records["score"].copy(),
-            "games": records["games"].copy(),
-            "rubber_value": records["rubber_value"].astype(np.int64),
-            "illegal_moves": records["illegal_moves"].copy(),
+            "tricks": records["tricks"][chosen].copy(),
+            "score": records["score"][chosen].copy(),
+            "games": records["games"][chosen].copy(),
+            "rubber_value": records["rubber_value"][chosen].astype(np.int64),
+            "illegal_moves": records["illegal_moves"][chosen].copy(),
             "seat": seats.copy(),
         }
         return seen["observation"] if self._flat else seen, infos
@@ -214,8 +215,9 @@ def _parse_holding(seat: object) -> tuple[int | None, bool]:
         ) from None
 
 
-def one_table(batch: Any, index: int) -> Any:
-    """One table's part of a batch of observations or infos. Single numbers become Python's own."""
+def each_table(batch: Any) -> list[Any]:
+    """A batch of observations or infos, split by table. Single numbers become Python's own."""
     if not isinstance(batch, dict):
-        return batch[index]
-    return {key: values[index] if values.ndim > 1 else values.item(index) for key, values in batch.items()}
+        return list(batch)
+    columns = [list(values) if values.ndim > 1 else values.tolist() for values in batch.values()]
+    return list(map(dict, map(zip, repeat(tuple(batch)), zip(*columns, strict=True))))  # faster than a loop

@@ -1,13 +1,12 @@
 """Many tables as one Stable-Baselines3 `VecEnv`. It needs the extra `sb3`."""
 
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from whist_env.checks import whole_number
 from whist_env.engine.record import Flags, Floats, Ints
-from whist_env.envs.learner import Infos, LearnerTables, Seeds, one_table
+from whist_env.envs.learner import Infos, LearnerTables, Seeds, each_table
 from whist_env.envs.lineup import Pool
 from whist_env.envs.spaces import action_space
 from whist_env.errors import InvalidInputError
@@ -63,8 +62,8 @@ class WhistVecEnv(VecEnv):
         observations, batched_infos = self._core.observe(rows)
         self._core.reset(rows=rows)
         infos = _info_list(batched_infos)
-        for index, info in enumerate(infos):
-            info["terminal_observation"] = one_table(observations, index)
+        for info, observation in zip(infos, each_table(observations), strict=True):
+            info["terminal_observation"] = observation
         return infos
 
     def action_masks(self) -> Flags:
@@ -121,7 +120,5 @@ def _shared(seeds: list[int | None]) -> Seeds:
 
 
 def _info_list(infos: Infos) -> list[dict[str, Any]]:
-    """A dict for each table, as SB3 requires. This is most of a step's time, so the loop is left to `map`."""
-    columns = [values if values.ndim > 1 else values.tolist() for values in infos.values()]
-    rows = zip(*columns, repeat(False), strict=False)
-    return list(map(dict, map(zip, repeat((*infos, "TimeLimit.truncated")), rows)))
+    """A dict for each table, as SB3 requires."""
+    return each_table({**infos, "TimeLimit.truncated": np.zeros(len(infos["seat"]), np.bool_)})

@@ -10,7 +10,7 @@ from whist_env.cards import as_card
 from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.record import Flags
-from whist_env.envs.learner import LearnerTables, NoEpisodeError, one_table
+from whist_env.envs.learner import LearnerTables, NoEpisodeError, each_table
 from whist_env.envs.lineup import DEFAULT_AGENT, Pool
 from whist_env.envs.spaces import action_space
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
@@ -77,4 +77,4 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         observations, infos = self._core.observe()
-        return one_table(observations, 0), one_table(infos, 0)
+        return each_table(observations)[0], each_table(infos)[0]

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from whist_env.engine.record import Flags, Ints
-from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, one_table
+from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, each_table
 from whist_env.envs.lineup import Pool
 from whist_env.envs.spaces import action_space
 from whist_env.errors import InvalidInputError
@@ -85,7 +85,8 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         return tuple(map(self._core.render, range(self.num_envs)))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._core.renderer.close()
+        if hasattr(self, "_core"):  # Gymnasium 1.2 also closes an environment whose options were refused
+            self._core.renderer.close()
 
     def _masked_rows(self, mask: Any) -> Ints:
         if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
@@ -100,8 +101,7 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         """The last observations and infos of finished tables, laid out as `SyncVectorEnv` does."""
         observations, infos = self._core.observe(rows)
         finished, last_observations = self.tables.done, np.full(self.num_envs, None, object)
-        for index, row in enumerate(rows.tolist()):
-            last_observations[row] = one_table(observations, index)
+        last_observations[rows] = np.fromiter(each_table(observations), object, len(rows))
         last_infos = {
             key: np.zeros((self.num_envs, *part.shape[1:]), part.dtype) for key, part in infos.items()
         }
