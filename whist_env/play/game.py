@@ -47,9 +47,10 @@ class Setup:
         return self.north, self.east, self.south, self.west
 
     def for_replay(self, deal: Deal) -> "Setup":
-        """The same table, for playing one set deal."""
+        """The same table with the person at South, for playing one set deal."""
         target = target_for(deal, Rules.from_options(**self.rules).points_to_win)
-        return replace(self, rules={**self.rules, "episode": "deal", "points_to_win": target})
+        rules = {**self.rules, "episode": "deal", "points_to_win": target}
+        return replace(self, south=None, open_hands=False, rules=rules)
 
 
 def target_for(deal: Deal, points_to_win: int) -> int:
@@ -60,7 +61,7 @@ def target_for(deal: Deal, points_to_win: int) -> int:
 class Game:
     """A deal, a game or a rubber, one card at a time. It rests after each deal until `next_deal`.
 
-    Given a `deal`, it is that deal alone.
+    Given a `deal`, it is a replay: the person plays that deal alone.
     """
 
     def __init__(

@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from whist_env.errors import MissingExtraError, WhistError
 from whist_env.play.game import OutOfTurnError
@@ -30,6 +31,7 @@ def create_app(room: Room) -> FastAPI:
     app.add_middleware(Guard)
     app.exception_handler(WhistError)(_refuse)
     app.exception_handler(RequestValidationError)(_refuse_shape)
+    app.exception_handler(HTTPException)(_refuse_request)
     app.include_router(game_routes.router)
     app.include_router(review_routes.router)
     app.get("/pack.svg")(_pack)
@@ -48,6 +50,10 @@ async def _refuse(request: Request, error: WhistError) -> Response:
 async def _refuse_shape(request: Request, error: RequestValidationError) -> Response:
     fault = error.errors()[0]
     return _error(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}", 400)
+
+
+async def _refuse_request(request: Request, error: HTTPException) -> Response:
+    return _error(error.detail, error.status_code)
 
 
 def _error(reason: str, status: int) -> Response:

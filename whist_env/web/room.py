@@ -51,7 +51,7 @@ class Room:
         """A game, for one request at a time."""
         with self._lock:
             if key not in self._games:
-                raise NoSuchGameError("that game is no longer open")
+                raise NoSuchGameError("that game is no longer open: start a new one")
             self._games.move_to_end(key)
             game, lock = self._games[key]
         with lock:

@@ -1,11 +1,13 @@
 """Serving the table on loopback."""
 
+import gc
 import os
 import socket
 
 import uvicorn
 
 from whist_env.errors import InvalidInputError
+from whist_env.play.game import Game, Setup
 from whist_env.web.app import create_app
 from whist_env.web.room import Room
 
@@ -30,6 +32,14 @@ def listen(port: int | None = None) -> socket.socket:
 def address(listener: socket.socket) -> str:
     """Where a browser finds the table."""
     return f"http://{HOST}:{listener.getsockname()[1]}/"
+
+
+def warm_up(room: Room) -> None:
+    """Play a deal unseen, so that no request waits for a kernel to load or for a long garbage collection."""
+    game = Game(room.roster, Setup("random", "random", "random", adviser="random", south="random"))
+    while game.board() is None:
+        game.advance()
+    gc.freeze()
 
 
 def create_server(room: Room) -> uvicorn.Server:

@@ -1,5 +1,6 @@
 """`whist play`: a table in the browser or the terminal."""
 
+import os
 import sys
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Annotated
@@ -50,6 +51,9 @@ def command(
     setup = Setup(
         partner, opponents, opponents, hints or partner, partner if watch else None, open_hands, rules
     )
+    os.environ.setdefault(
+        "OMP_NUM_THREADS", "1"
+    )  # for one position, torch's threads only wait for each other
     print("Seating the agents...", file=sys.stderr, flush=True)
     with closing(Roster((partner, opponents, setup.adviser, *(agent or ())), seed)) as roster:
         if terminal:
@@ -63,10 +67,11 @@ def command(
 def _serve(roster: "Roster", setup: "Setup", seed: int | None, port: int | None, browser: bool) -> None:
     from whist_env.web.browser import open_browser
     from whist_env.web.room import Room
-    from whist_env.web.server import address, create_server, listen
+    from whist_env.web.server import address, create_server, listen, warm_up
 
     with listen(port) as listener, closing(Room(roster, setup, seed)) as room, suppress(KeyboardInterrupt):
         server = create_server(room)
+        warm_up(room)
         print(f"The table is at {address(listener)} (Ctrl+C closes it)", flush=True)
         if browser:
             open_browser(address(listener))

@@ -74,7 +74,7 @@ class Screen:
     def hint(self, hint: Hint, adviser: str) -> None:
         """Print a hint: the cards to play, then a grid of the unseen cards for each suit."""
         self.say(f"{adviser} would play: ", self.preferences(hint.preferences))
-        source = "counting every layout that fits the play" if hint.counted else f"as {adviser} believes"
+        source = "by counting alone" if hint.counted else f"as {adviser} believes"
         self.say(f"Who holds each unseen card, in per cent, {source}:")
         for suit in SUIT_ORDER:
             if unseen := {name: row for name, row in hint.beliefs.items() if name[0] == suit}:

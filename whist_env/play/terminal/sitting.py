@@ -19,7 +19,7 @@ from whist_env.play.worker import Worker
 from whist_env.rules import Rules
 
 _PAUSE = 0.35  # seconds before an agent's card
-_IN_PLAY = "Type a card (hk, s10), or just its rank if that is clear. Also: hint, hand, help, quit."
+_IN_PLAY = "Type a card (hk, s10) or just its rank, or one of: hint, hand, help, quit."
 
 
 class _Quit(Exception):

@@ -27,7 +27,8 @@ export function fillSelect(select, options, chosen) {
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-export function showAlert(text) {
+export function showAlert(text, canRetry = false) {
+  $("#retry").hidden = !canRetry;
   $("#alert span").textContent = text;
   $("#alert").hidden = false;
 }

@@ -51,7 +51,7 @@ async function run(state, swept = false) {
       [state] = await Promise.all([move("advance"), sleep(pace())]);
       swept = false;
     } catch (error) {
-      return mine === era ? recover(error) : undefined;
+      return mine === era ? recover(Object.assign(error, { stalled: true })) : undefined;
     }
   }
 }

@@ -1,5 +1,5 @@
 // Ties the controls to the game and the review, and picks up where the last visit stopped.
-import { get } from "./api.js";
+import { Refusal, get } from "./api.js";
 import { loadPack } from "./cards.js";
 import { $, clearAlert, showAlert } from "./dom.js";
 import { download, readBoards } from "./files.js";
@@ -11,17 +11,20 @@ import { kept, keptInTab, place } from "./store.js";
 
 const GONE = 404;
 
-addEventListener("unhandledrejection", (event) => showAlert(event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  showAlert(event.reason.message, event.reason.stalled);
+  if (event.reason instanceof Refusal) event.preventDefault(); // anything else is a bug, for the console too
+});
+addEventListener("hashchange", () => location.reload());
 addEventListener("game-entered", closeReview);
 
 const [room] = await Promise.all([get("room"), loadPack()]);
 const setup = () => game.state?.setup ?? room.defaults;
-const backToGame = () => resume(game.state.key, game.parent);
 
 async function study(source, position = { agent: setup().adviser }) {
+  await openReview({ name: null, notes: [], rules: setup().rules, ...source }, room.agents, position);
   suspend();
   clearAlert();
-  await openReview({ name: null, notes: [], rules: setup().rules, ...source }, room.agents, position);
 }
 
 async function openFile(input) {
@@ -49,8 +52,9 @@ const clicks = {
   "#open-file": () => $("#file").click(),
   "#show-help": () => $("#help").showModal(),
   "dialog .close": (button) => button.closest("dialog").close(),
-  "#alert button": clearAlert,
-  "button.card": (card) => play(card.dataset.card),
+  "#dismiss": clearAlert,
+  "#retry, #leave-review": () => resume(game.state.key, game.parent),
+  "button.card": (card, event) => event.detail < 2 && play(card.dataset.card), // a double click plays one card
   "#ask-hint": askHint,
   "#pause": togglePause,
   "#step": stepOnce,
@@ -63,14 +67,13 @@ const clicks = {
   "#forward": () => goTo(review.ply + 1),
   "#next-cost": goToNextCost,
   "#plays button": (button) => goTo(Number(button.dataset.ply)),
-  "#leave-review": backToGame,
   "#review-replay": () => start(setup(), board()),
   "#review-download": () => download(board()),
 };
 addEventListener("click", (event) => {
   for (const [selector, action] of Object.entries(clicks)) {
     const target = event.target.closest(selector);
-    if (target) action(target);
+    if (target) action(target, event);
   }
 });
 

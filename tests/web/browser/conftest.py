@@ -1,0 +1,63 @@
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def url():
+    """A real `whist play`, with its default agents."""
+    command = [sys.executable, "-m", "whist_env", "play", "--no-browser", "--port", "0", "--seed", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            found = re.search(r"http://\S+", server.stdout.readline())
+            assert found, server.stderr.read()
+            yield found[0]
+        finally:
+            server.send_signal(signal.SIGINT)
+            errors = server.communicate(timeout=120)[1]
+    assert (server.returncode, "Traceback" in errors) == (0, False), errors
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    path = (
+        os.environ.get("WHIST_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    )
+    assert path, "install Chromium, or set WHIST_TEST_CHROMIUM to its path"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def visit(url, chromium):
+    """Opens the table. The test fails on a script error, a breach of policy or an outside request."""
+    contexts, faults = [], []
+
+    def open_page(width=1280, height=720, **options):
+        contexts.append(
+            chromium.new_context(
+                viewport={"width": width, "height": height}, reduced_motion="reduce", **options
+            )
+        )
+        page = contexts[-1].new_page()
+        page.set_default_timeout(240_000)  # an agent's first use may compile it
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda request: url in request.url or faults.append(request.url))
+        page.goto(url)
+        page.wait_for_selector("body[data-waiting-for]")
+        page.select_option("#pace", "instant")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,73 @@
+import re
+
+import pytest
+from typer.testing import CliRunner
+
+from whist_env import parse_card, read_pbn
+from whist_env.cli.app import build_app
+from whist_env.errors import InvalidCardError
+from whist_env.play.game import Game, Setup
+from whist_env.play.terminal.notation import read_card
+
+COMMAND = ["play", "--terminal", "--partner", "heuristic", "--opponents", "heuristic", "--seed", "1"]
+
+
+def run(lines, *options, charset="utf-8"):
+    result = CliRunner(charset=charset).invoke(build_app(), [*COMMAND, *options], "\n".join(lines) + "\n")
+    assert result.exit_code == 0, result.exception
+    return result.output
+
+
+def souths_cards(roster):
+    """For each deal of the game that COMMAND starts, cards that South may play."""
+    game, deals = Game(roster, Setup(*["heuristic"] * 4, rules={"episode": "game"}), seed=1), [[]]
+    while game.waiting_for != "nothing":
+        if game.waiting_for == "person":
+            deals[-1].append(game.legal()[0])
+            game.play(parse_card(deals[-1][-1]))
+        elif game.waiting_for == "agent":
+            game.advance()
+        else:
+            game.next_deal()
+            deals.append([])
+    return deals, game.results[-1]
+
+
+def test_a_whole_game(roster):
+    deals, result = souths_cards(roster)
+    output = run([line for cards in deals for line in (*cards, "")])
+    assert result.headline.endswith("win the game") and result.headline in output
+    assert output.count("wins the trick") == 13 * len(deals)
+
+
+def test_a_revoke_a_typo_and_a_hint_leave_the_turn_alone():
+    output = run(["h7", "banana", "ha", "hint", "quit"])
+    assert "you must follow suit" in output and "'banana' is not a card" in output and "not hold HA" in output
+    assert re.search(r"heuristic would play: .\w+ 100%", output)
+    assert "wins the trick" not in output
+
+
+def test_review_save_and_replay(roster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("whist_env.play.review.solver_available", lambda: False)
+    cards = souths_cards(roster)[0][0]
+    output = run([*cards, "review", "", "all", "save", "save", "save whist-1.pbn", "replay", *cards, ""])
+    assert output.count("heuristic: ") == 52 and "[solver]" in output and "already exists" in output
+    assert read_pbn("whist-1.pbn") == read_pbn("whist-2.pbn") != []
+    assert output.count("South deals and turns up") == 2
+
+
+def test_watching_without_unicode():
+    output = run([""], "--watch", "--open-hands", "--episode", "deal", "--trump", "NT", charset="ascii")
+    assert output.count("wins the trick") == 13 and "No trumps" in output and output.isascii()
+
+
+@pytest.mark.parametrize("typed", ["HT", "h10", "10h", "th", "♥10", "h 10", "10", "t"])
+def test_ways_to_type_a_card(typed):
+    assert read_card(typed, ["HT", "H2"]) == parse_card("HT")
+
+
+@pytest.mark.parametrize("typed", ["2", "k", "h", "h1", "hh"])
+def test_an_unclear_card_is_refused(typed):
+    with pytest.raises(InvalidCardError):
+        read_card(typed, ["H2", "S2"])
