@@ -12,7 +12,7 @@ with needs("sb3"):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=1_500_000))
+    options = start(command_line(__doc__, steps=3_000_000))
     # The learner plays North and South, and sees each through that seat's own observation.
     env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="heuristic-v1"))
     model = MaskablePPO(
@@ -21,9 +21,9 @@ def main() -> None:
         n_steps=26,  # one deal
         batch_size=512,
         n_epochs=1,  # new deals cost less than a second pass
-        learning_rate=LinearSchedule(3e-3, 0.0, 1.0),
+        learning_rate=LinearSchedule(1e-2, 0.0, 1.0),
         gamma=1.0,
-        gae_lambda=0.5,  # each trick pays at once, and later tricks add mostly noise
+        gae_lambda=0.8,  # each trick pays at once, and distant tricks add mostly noise
         ent_coef=0.01,
         seed=options.seed,
         verbose=1,

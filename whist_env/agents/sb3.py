@@ -50,7 +50,7 @@ class PolicyAgent(ScoringAgent):
 
 
 class SB3Agent(PolicyAgent):
-    """The MaskablePPO, PPO, A2C or DQN model in a zip. It plays its best legal card, masked in training or not.
+    """The MaskablePPO, PPO, A2C or DQN model in a zip. It plays legal cards, masked in training or not.
 
     Opening a zip unpickles parts of it, which runs code.
     """
@@ -76,7 +76,7 @@ class _UnfitError(CheckpointError):
 
 
 def _read_zip(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The policy's design and weights. Schedules and the like stay pickled: they fail across Python versions."""
+    """The policy's design and weights. Schedules stay pickled, since they fail across Python versions."""
     with zipfile.ZipFile(path) as archive:
         if missing := sorted({"data", "policy.pth"} - set(archive.namelist())):
             raise CheckpointError(f"{path} was not written by model.save(): it has no {' or '.join(missing)}")

@@ -11,7 +11,7 @@ from whist_env.learners.weights import load_weights
 
 
 class SuitAgent(ScoringAgent):
-    """Plays the weights that `save_weights` wrote. Its name is `whist_env.learners:SuitAgent,weights=FILE`."""
+    """Plays a file from `save_weights`. Its name is `whist_env.learners:SuitAgent,weights=FILE`."""
 
     def __init__(
         self, weights: str | os.PathLike[str], seed: int | None = None, temperature: float = 0.0

@@ -1,0 +1,113 @@
+"""The recipes whose libraries install together, run briefly in this process."""
+
+import importlib
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import whist_env
+from whist_env.evaluation import play_match
+
+pytestmark = pytest.mark.filterwarnings("error::whist_env.errors.IllegalCardWarning")
+
+RECIPES = Path(__file__).parents[2] / "training/recipes"
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path, capsys):
+    """Runs a recipe in an empty folder, and gives the agent named in the command that it prints."""
+    monkeypatch.syspath_prepend(RECIPES)
+    monkeypatch.chdir(tmp_path)
+    threads = torch.get_num_threads()
+
+    def run(recipe, *options):
+        monkeypatch.setattr(sys, "argv", [f"{recipe}.py", *options])
+        importlib.import_module(recipe).main()
+        whist, command, agent, opponent = shlex.split(capsys.readouterr().out.splitlines()[-1])
+        assert (whist, command, opponent) == ("whist", "eval", "random")
+        return whist_env.load_agent(agent)
+
+    yield run
+    torch.set_num_threads(threads)
+
+
+def preferences(agent):
+    return agent.probabilities(whist_env.Tables(20, seed=0).views())
+
+
+def test_maskable_ppo_learns_to_beat_random(run):
+    pytest.importorskip("sb3_contrib")
+    agent = run("sb3_maskable_ppo", "--steps", "60000")
+    assert play_match(agent, "random", deals=300).edge_ci95[0] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("library", "recipe"),
+    [
+        ("sb3_contrib", "sb3_self_play"),
+        ("sb3_contrib", "sb3_ppo"),
+        ("sb3_contrib", "sb3_dqn"),
+        ("torchrl", "torchrl_ppo"),
+        ("tianshou", "tianshou_ppo"),
+    ],
+)
+def test_a_recipe_repeats_under_its_seed(run, library, recipe):
+    pytest.importorskip(library)
+    first, second = (run(recipe, "--steps", "300", "--seed", "3", "--out", out) for out in ("a", "b c"))
+    np.testing.assert_array_equal(preferences(first), preferences(second))
+
+
+@pytest.mark.filterwarnings("ignore:.* is set to None")
+def test_a_minari_dataset_plays_again_in_its_recovered_environment(run, monkeypatch, tmp_path):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))  # so that the recipe's setting is undone
+    run("minari_dataset", "--steps", "60", "--agent", "random")
+    dataset = minari.load_dataset("whist/recorded-v0")
+    assert (dataset.total_episodes, dataset.total_steps) == (3, 78)
+
+    env, episode = dataset.recover_environment(), dataset[2]
+    env.reset(seed=int(next(iter(dataset.storage.get_episode_metadata([2])))["seed"]))
+    for step, card in enumerate(episode.actions):
+        observation, reward, *_ = env.step(card)
+        np.testing.assert_array_equal(
+            observation["observation"], episode.observations["observation"][step + 1]
+        )
+        assert reward == episode.rewards[step]
+
+
+def test_a_recipe_keeps_out_of_an_earlier_run(run, tmp_path):
+    pytest.importorskip("sb3_contrib")
+    (earlier := tmp_path / "runs/sb3_ppo/model.zip").parent.mkdir(parents=True)
+    earlier.write_text("precious")
+    with pytest.raises(SystemExit, match="is not empty"):
+        run("sb3_ppo")
+    assert earlier.read_text() == "precious"
+
+
+@pytest.mark.parametrize("option", ["--steps=0", "--steps=many", "--seed=-1", "--threads=0"])
+def test_a_bad_option_is_named(run, capsys, option):
+    pytest.importorskip("sb3_contrib")
+    with pytest.raises(SystemExit):
+        run("sb3_ppo", option)
+    assert "is not a whole number" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("recipe", "module", "extra"),
+    [
+        ("sb3_maskable_ppo", "sb3_contrib", "sb3"),
+        ("torchrl_ppo", "tensordict.nn", "torchrl"),
+        ("tianshou_ppo", "tianshou.algorithm", "tianshou"),
+        ("minari_dataset", "h5py", "minari"),
+        ("benchmarl_mappo", "benchmarl.algorithms", "benchmarl"),
+    ],
+)
+def test_a_missing_library_gets_one_line(run, monkeypatch, recipe, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, recipe, raising=False)
+    with pytest.raises(SystemExit, match=rf"^error: \S+ is not installed.*pip install '\.\[{extra}\]'$"):
+        run(recipe)
