@@ -24,10 +24,11 @@ from whist_env.agents.network.weights import to_arrays
 def untrained_network(folder: Path, seed: int) -> str:
     """Write a checkpoint of the default shape, and return its name."""
     torch.manual_seed(seed)
-    policy = Policy(Shape())
+    shape = Shape.model_validate({})
+    policy = Policy(shape)
     torch.nn.init.normal_(policy.card_head.weight)
     folder.mkdir()
-    metadata = Metadata(shape=Shape(), seed=seed, config={})
+    metadata = Metadata(shape=shape, seed=seed, config={})
     write_checkpoint(folder, metadata, {WEIGHTS: to_arrays(policy.state_dict())})
     return str(folder)
 

@@ -101,9 +101,10 @@ def test_entrants_have_fixed_and_distinct_names():
 
 def test_ctrl_c_keeps_the_finished_figures(no_solver):
     with pytest.raises(Interrupted) as caught:
-        run_benchmark(Impatient(120), deals=4, workers=1)
+        run_benchmark(Impatient(170), deals=8, workers=1)
     card = caught.value.result
-    assert [rung.opponent.name for rung in card.agents[0].rungs] == ["random", "heuristic-v1"]
+    rungs = [(rung.opponent.name, rung.deals) for rung in card.agents[0].rungs]
+    assert rungs == [("random", 8), ("heuristic-v1", 4)]
     assert not card.complete and "Interrupted" in card.to_html()
 
 

@@ -1,5 +1,7 @@
 """Matches and scorecards as terminal tables."""
 
+import io
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
@@ -96,6 +98,8 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], gap: int = 1) 
 
 
 def _print(parts: Iterable[RenderableType]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a result is not lost to a narrow encoding
     # Names come from files, so nothing in them is read as markup.
     console = Console(markup=False, emoji=False, highlight=False)
     width = console.width

@@ -46,7 +46,7 @@ def run_benchmark(
         except KeyboardInterrupt:
             if not benchmark.card.agents[0].rungs:
                 raise KeyboardInterrupt from None
-            benchmark.card.notes.append("Interrupted: only the measurements that had finished are shown.")
+            benchmark.card.notes.append("Interrupted: only what had finished is shown.")
             raise Interrupted(benchmark.card) from None
     return benchmark.card
 
@@ -73,17 +73,23 @@ class _Benchmark:
     def measure(self) -> None:
         entries = list(zip(self.players, self.card.agents, strict=True))
         for player, entry in entries:
-            for rung in self.fast_rungs:
-                entry.rungs.append(self._edge(player, rung))
+            self._climb(player, entry, self.fast_rungs)
             entry.with_stranger = self._edge(player, self.anchor, partner=self.anchor)
             entry.open_hand = self._open_hand(player) if self.solver else None
             entry.seconds_a_decision = measure_decision_time(player, self.deals or FAST_DEALS)
         if len(self.players) > 1:
             self.card.standings = self._standings()
         for player, entry in entries:
-            for rung in self.slow_rungs:
-                entry.rungs.append(self._edge(player, rung))
+            self._climb(player, entry, self.slow_rungs)
         self.card.complete = True
+
+    def _climb(self, player: Player, entry: Entry, rungs: list[Player]) -> None:
+        for rung in rungs:
+            try:
+                entry.rungs.append(self._edge(player, rung))
+            except Interrupted as interruption:
+                entry.rungs.append(_edge_of(interruption.result, rung))
+                raise
 
     def _result(self, player: Player, opponent: Player, partner: Player | None = None) -> MatchResult:
         if (key := (player, partner or player, opponent)) not in self.results:
@@ -99,10 +105,9 @@ class _Benchmark:
 
     def _edge(self, player: Player, opponent: Player, partner: Player | None = None) -> Edge:
         """A match is played once: the other side's edge is minus this one's."""
-        mirrored = partner is None and self._played(opponent, player) and not self._played(player, opponent)
-        result = self._result(opponent, player) if mirrored else self._result(player, opponent, partner)
-        edge, interval = -result.figures["edge"] if mirrored else result.figures["edge"]
-        return Edge(opponent=_named(opponent), deals=result.deals, edge=edge, edge_ci95=interval)
+        if partner is None and self._played(opponent, player) and not self._played(player, opponent):
+            return _edge_of(self._result(opponent, player), opponent, mirrored=True)
+        return _edge_of(self._result(player, opponent, partner), opponent)
 
     def _open_hand(self, player: Player) -> OpenHand:
         boards = self._result(player, self.anchor).boards(OPEN_HAND_DEALS)
@@ -125,6 +130,11 @@ class _Benchmark:
             )
             for player in field
         ]
+
+
+def _edge_of(result: MatchResult, opponent: Player, mirrored: bool = False) -> Edge:
+    edge, interval = -result.figures["edge"] if mirrored else result.figures["edge"]
+    return Edge(opponent=_named(opponent), deals=result.deals, edge=edge, edge_ci95=interval)
 
 
 def _named(player: Player) -> Named:
