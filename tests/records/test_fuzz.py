@@ -14,7 +14,7 @@ from whist_env.pbn import PbnError, PbnWarning, parse_pbn, pbn_text
 
 ROUNDS = int(os.environ.get("WHIST_FUZZ", "1000"))
 PIECES = [
-    *'[]{}";%\\#*-?!^=$:. \n\r\t\x00\xa0\ufeffſ²٣İßNESWHDCT0123456789',
+    *'[]{}";%\\#*-?!^=$:. \n\r\t\x00\xa0\ufeff\u017f²٣İßNESWHDCT0123456789',
     *("\n\n", "##", "10", "--", "NT", "^R", "Pass", "NS 9", "9" * 5000, "=1=", "\ud800"),
     *(f'[{tag} "{value}"]' for tag in ("Deal", "Play", "Result", "TurnUp", "Contract") for value in "#? N"),
 ]

@@ -148,5 +148,6 @@ def test_a_huge_file_is_refused_unread(tmp_path, monkeypatch):
 
 
 def test_reading_needs_neither_the_solver_nor_torch():
-    code = "import sys, whist_env.pbn as p; p.parse_pbn(sys.argv[1]); print({'endplay', 'torch'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", code, BOARD], text=True) == "set()\n"
+    code = "import sys, whist_env; whist_env.pbn.parse_pbn(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, BOARD], text=True).split()
+    assert "whist_env.pbn" in modules and not {"endplay", "torch"} & set(modules)
