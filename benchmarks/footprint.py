@@ -63,9 +63,8 @@ def main() -> None:
         seconds, peak = (statistics.median(column) for column in zip(*rounds, strict=True))
         figures.append((seconds, peak))
         print(f"{size:>7,} tables: {seconds * 1e9:.0f} ns a card, {peak / 1e6:.1f} MB at the peak")
-    print(
-        f"ratios: {figures[1][0] / figures[0][0]:.2f}x the time a card, {figures[1][1] / figures[0][1]:.2f}x the memory"
-    )
+    time_ratio, memory_ratio = (many / few for few, many in zip(*figures, strict=True))
+    print(f"ratios: {time_ratio:.2f}x the time a card, {memory_ratio:.2f}x the memory")
 
 
 if __name__ == "__main__":

@@ -17,26 +17,22 @@ class Section(BaseModel):
 class PPO(Section):
     """The update."""
 
-    batch_deals: int = Field(256, ge=1, le=65_536, description="deals that each rank plays for an iteration")
+    batch_deals: int = Field(128, ge=1, le=65_536, description="deals that each rank plays for an iteration")
     minibatch_deals: int = Field(32, ge=1, description="deals in each rank's part of a gradient step")
     clip: float = Field(0.2, gt=0, description="PPO's limit on the change of a card's probability")
     gae_lambda: float = Field(0.7, ge=0, le=1, description="trust in the rest of the deal over the critic")
     card_values: bool = Field(True, description="the critic values every legal card, not just the position")
-    entropy: float = Field(0.03, ge=0, description="weight of the entropy bonus at the start")
-    final_entropy: float = Field(0.01, ge=0, description="and at the end")
-    value_weight: float = Field(0.5, ge=0, description="weight of the critic's loss")
+    entropy: float = Field(0.015, ge=0, description="weight of the entropy bonus at the start")
+    final_entropy: float = Field(0.004, ge=0, description="and at the end")
+    value_weight: float = Field(1.0, ge=0, description="weight of the critic's loss")
     belief_weight: float = Field(1.0, ge=0, description="weight of the belief head's loss")
-    trunk_share: float = Field(
-        0.3, ge=0, le=1, description="share of the critic's gradient that reaches the policy"
-    )
-    correction: float = 1.0
 
 
 class Optimiser(Section):
     """Muon for the hidden matrices, and Adam for the rest."""
 
-    muon_rate: float = Field(0.005, ge=0, le=1, description="Muon's step")
-    adam_rate: float = Field(0.002, ge=0, le=1, description="Adam's step")
+    muon_rate: float = Field(0.01, ge=0, le=1, description="Muon's step")
+    adam_rate: float = Field(0.003, ge=0, le=1, description="Adam's step")
     momentum: float = Field(0.9, ge=0, lt=1, description="Muon's momentum")
     weight_decay: float = Field(
         0.01, ge=0, le=1, description="shrinks the hidden matrices, times Muon's step"

@@ -33,15 +33,12 @@ def losses(
     log_probabilities, seen = policy(batch.inputs)
     old_probabilities = batch.log_probabilities.exp()
 
-    shared = torch.lerp(seen.detach(), seen, settings.trunk_share)
-    value, gains = critic(batch.inputs, shared, batch.hidden, batch.others)
+    value, gains = critic(batch.inputs, seen, batch.hidden, batch.others)
     advantages = (gains - (old_probabilities * gains).sum(1, keepdim=True)) * settings.card_values
     played_value = value + advantages.gather(1, batch.slot)[:, 0]
     with torch.no_grad():
         surprise = surprises(batch, value, played_value, settings.gae_lambda)
-        weights = (old_probabilities * advantages).scatter_add_(
-            1, batch.slot, settings.correction * surprise[:, None]
-        )
+        weights = (old_probabilities * advantages).scatter_add_(1, batch.slot, surprise[:, None])
     value_loss = (played_value - (played_value.detach() + surprise)).square().mean()
 
     log_ratios = log_probabilities - batch.log_probabilities

@@ -84,7 +84,7 @@ def _find(name: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111 (pathlib raises on odd names)
         return _import(_SB3 if path.lower().endswith(".zip") else _NETWORK), (Path(path),)
     if _FACTORY.fullmatch(name):
-        return _import_users(name), ()
+        return import_factory(name), ()
     known = (*BUILT_IN, "pimc:20", "search:champion", "openspiel:ismcts")
     raise AgentError(
         f"no agent or file is named {name!r}.{suggestion(name, known)} Use a built-in ({', '.join(known)}), "
@@ -100,7 +100,8 @@ def _import(reference: str) -> Any:
     return found
 
 
-def _import_users(reference: str) -> Any:
+def import_factory(reference: str) -> Any:
+    """What `module:factory` names. Importing it runs the user's code."""
     # It stays on the path, since a factory may import its neighbours when it is called.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)

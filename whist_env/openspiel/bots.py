@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from whist_env.agents.base import ViewAgent
-from whist_env.agents.loading import _import_users
+from whist_env.agents.loading import import_factory
 from whist_env.agents.sampling import sample_deals
 from whist_env.cards import NO_CARD, TRUMPS, Card, Seat
 from whist_env.checks import one_of, suggestion
@@ -74,7 +74,7 @@ class BotAgent(ViewAgent):
 def load_bot(name: str, seed: int | None = None, reward: str = "tricks", **settings: Any) -> BotAgent:
     """The agent `openspiel:NAME`: `ismcts`, `random`, or `module:make_bot`, which gets the `settings`."""
     if ":" in name:
-        make_bot = _import_users(name)
+        make_bot = import_factory(name)
     elif name in STOCK_BOTS:
         make_bot = STOCK_BOTS[name]
     else:

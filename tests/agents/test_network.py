@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from playing import tables_after
+
+import whist_env
+from whist_env import Deal, load_agent
+from whist_env.agents.sampling import holding_probabilities
+from whist_env.agents.search.worlds import likely_worlds
+from whist_env.cards import bitboard, cards_in
+from whist_env.evaluation import play_match
+
+
+def self_play(agent, plies, n, **options):
+    tables = whist_env.Tables(n, seed=8, **options)
+    for _ in range(plies):
+        tables.step(agent.choose(tables.views()))
+    return tables
+
+
+def true_holders(tables):
+    hands = np.take_along_axis(tables.records["hands"], (tables.turn[:, None] + [1, 2, 3]) % 4, 1)
+    return (hands[:, :, None] >> np.arange(52) & 1).astype(bool)
+
+
+def test_renaming_the_suits_renames_the_probabilities():
+    def renamed(card):
+        return (card + 13) % 52
+
+    tables, other = tables_after(18, n=1), whist_env.Tables(1, illegal_move="raise")
+    deal, agent = tables.deal(0), load_agent("champion")
+    other.reset(
+        deals=Deal(
+            tuple(bitboard(map(renamed, cards_in(h))) for h in deal.hands), turn_up=renamed(deal.turn_up)
+        )
+    )
+    for card in tables.plays(0):
+        other.step([renamed(card)])
+    expected = np.roll(agent.probabilities(tables.views()), 13, axis=1)
+    assert agent.probabilities(other.views()) == pytest.approx(expected, abs=1e-4)
+
+
+def test_probabilities_cover_the_legal_cards_and_temperature_1_draws_from_them():
+    tables, agent = tables_after(0, n=1), load_agent("novice", temperature=1)
+    (chances,) = agent.probabilities(tables.views())
+    assert chances.sum() == pytest.approx(1) and not chances[tables.observe()["action_mask"][0] == 0].any()
+    drawn = np.bincount(agent.choose(tables.views().repeat(4000)), minlength=52) / 4000
+    assert drawn == pytest.approx(chances, abs=0.04)
+
+
+def test_beliefs_respect_the_rules_and_beat_a_uniform_guess():
+    agent = load_agent("champion")
+    tables = self_play(agent, 25, 300)
+    beliefs, uniform, truth = (
+        agent.beliefs(tables.views()),
+        holding_probabilities(tables.views()),
+        true_holders(tables),
+    )
+    assert beliefs.sum(axis=1) == pytest.approx(truth.sum(axis=1), abs=1e-4)
+    assert np.abs(beliefs.sum(axis=2) - truth.sum(axis=2)).mean() < 0.01
+    assert beliefs[uniform == 0].sum() < 0.001 * beliefs.sum()
+    assert np.log(beliefs[truth]).mean() > np.log(uniform[truth]).mean() + 0.02
+
+
+def test_the_shipped_networks_rise_in_strength():
+    for stronger, weaker in (("novice", "random"), ("club", "novice"), ("champion", "club")):
+        assert play_match(load_agent(stronger), load_agent(weaker), deals=1000).edge_ci95[0] > 0
+
+
+def test_search_guesses_deals_that_fit_and_lean_to_the_truth():
+    agent, rng = load_agent("champion"), np.random.default_rng(0)
+    tables = self_play(agent, 33, 40)
+    views, guessed = tables.views(), []
+    for row in range(40):
+        worlds, weights = likely_worlds(agent, views[row : row + 1], 40, rng)
+        assert (np.bitwise_count(worlds["hands"] | worlds["played"]) == 13).all()
+        guessed.append(np.tensordot(weights, worlds["hands"][:, 1:, None] >> np.arange(52) & 1, 1))
+    guessed, uniform, truth = np.array(guessed), holding_probabilities(views), true_holders(tables)
+    assert not guessed[uniform == 0].any()
+    assert guessed[truth].mean() > uniform[truth].mean() + 0.03
+
+
+def test_search_improves_a_weak_network_late_in_the_deal():
+    network, search = load_agent("novice"), load_agent("search:novice", budget=600)
+
+    def north_south_tricks(agent):
+        tables = self_play(network, 32, 300, autoreset=False)
+        for _ in range(20):
+            cards, ours = network.choose(tables.views()), tables.turn % 2 == 0
+            cards[ours] = agent.choose(tables.views(rows=ours))
+            tables.step(cards)
+        return tables.tricks[:, 0].sum()
+
+    assert north_south_tricks(search) > north_south_tricks(network)
+
+
+def test_search_repeats_under_a_seed():
+    seen = tables_after(20, n=6).observe()
+    first, second = (load_agent("search:club", seed=4, budget=500).act(seen) for _ in range(2))
+    assert (first == second).all()

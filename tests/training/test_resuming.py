@@ -1,0 +1,106 @@
+import errno
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from tiny_runs import TINY_FLAGS, start_train, tiny_config, wait_for_deals
+
+from whist_env.agents.network.checkpoint import read_checkpoint, read_metadata
+from whist_env.errors import CheckpointError
+from whist_training import run_folder
+from whist_training.config_files import ConfigError
+from whist_training.loop import train
+from whist_training.run_folder import RunFolderError, stored_config
+
+SETTINGS = [
+    "deals=960",
+    "reports.checkpoint_seconds=0.001",
+    "seating.strangers=random",
+    "seating.stranger_share=0.3",
+    "seating.past_share=0.3",
+    "seating.past_deals=100",
+]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """The files, by checksum, of a run that nothing stopped."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(tiny_config(*SETTINGS), folder, quiet=True)
+    return read_metadata(folder).files
+
+
+def resumed_files(folder):
+    assert 0 < read_metadata(folder).progress.deals < 960
+    train(stored_config(folder), folder, resume=True, quiet=True)
+    assert len(list(folder.glob("*.safetensors*"))) == 2
+    return read_metadata(folder).files
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_ends_as_an_unbroken_one(tmp_path, unbroken, stop):
+    process = start_train("--out", tmp_path, *TINY_FLAGS, *(f"--set={setting}" for setting in SETTINGS))
+    wait_for_deals(process, tmp_path, 160)
+    process.send_signal(stop)
+    output = process.communicate()[0]
+    assert "Traceback" not in output
+    assert stop == signal.SIGKILL or (process.returncode == 130 and "--resume" in output)
+    assert resumed_files(tmp_path) == unbroken
+
+
+@pytest.mark.parametrize("good_writes", [30, 31, 32])  # fails at each of a checkpoint's three files
+def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, unbroken, monkeypatch, good_writes):
+    room = iter(range(good_writes))
+
+    def fsync(descriptor):
+        if next(room, None) is None:
+            os.ftruncate(descriptor, 10)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(CheckpointError, match=r"No space left.*--resume"):
+        patch.setattr(os, "fsync", fsync)
+        train(tiny_config(*SETTINGS), tmp_path, quiet=True)
+    assert resumed_files(tmp_path) == unbroken
+
+
+def test_a_version_1_run_folder_resumes(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "run-v1", tmp_path / "run")
+    outcome = train(stored_config(tmp_path / "run", ["deals=96"]), tmp_path / "run", resume=True, quiet=True)
+    assert [point.deals for point in outcome.metadata.curve] == [64, 96]
+
+
+def test_nothing_is_overwritten(tmp_path):
+    train(tiny_config(), tmp_path / "run", quiet=True)
+    before = read_checkpoint(tmp_path / "run")[0]
+    with pytest.raises(RunFolderError, match="add --resume"):
+        train(tiny_config(), tmp_path / "run", quiet=True)
+    with pytest.raises(RunFolderError, match="not an empty folder"):
+        train(tiny_config(), tmp_path, quiet=True)
+    with pytest.raises(ConfigError, match="network cannot change"):
+        train(tiny_config("network.width=16"), tmp_path / "run", resume=True, quiet=True)
+    with (
+        run_folder.opened(tmp_path / "run", tiny_config(), True),
+        pytest.raises(RunFolderError, match="another"),
+    ):
+        train(tiny_config(), tmp_path / "run", resume=True, quiet=True)
+    with pytest.raises(CheckpointError, match="holds no checkpoint"):
+        train(tiny_config(), tmp_path / "typo", resume=True, quiet=True)
+    assert read_checkpoint(tmp_path / "run")[0] == before and not (tmp_path / "typo").exists()
+
+
+def test_default_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(RunFolderError, match="no run to resume"):
+        run_folder.latest_folder()
+    for _ in range(2):
+        train(tiny_config("deals=16"), run_folder.new_folder("quick"), quiet=True)
+    assert run_folder.latest_folder() == Path("runs/quick-2")
+
+
+def test_the_command_line_reports_bad_input_in_a_line(tmp_path):
+    process = start_train("--out", tmp_path / "run", "--set", "ppo.clipp=1")
+    output = process.communicate()[0]
+    assert process.returncode == 1 and output.count("\n") == 1 and "Did you mean 'ppo.clip'" in output
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,85 @@
+"""The `search:NAME` agent."""
+
+import numpy as np
+
+from whist_env.agents.base import ViewAgent
+from whist_env.agents.loading import load_agent
+from whist_env.agents.network.agent import NetworkAgent
+from whist_env.agents.network.features.ranks import live_cards, live_rank
+from whist_env.agents.search.kernels import play_each, views_on_play
+from whist_env.agents.search.worlds import likely_worlds
+from whist_env.checks import real_number, whole_number
+from whist_env.engine.record import Floats, Ints, Records, View
+from whist_env.errors import AgentError
+
+_MOST_CANDIDATES = 3
+_LEAST_PRIOR = 0.005
+_MOST_WORLDS = 4096
+
+
+class SearchAgent(ViewAgent):
+    """Tries the network's likeliest cards on the same guessed deals, with the network in all four seats.
+
+    It plays the best by log-probability + `trust` x mean tricks, so it leaves the policy, on which partner's
+    inferences rest, only for a clear gain. `budget` caps the positions that the network judges for a card.
+    """
+
+    def __init__(self, name: str, seed: int | None = None, budget: int = 8000, trust: float = 20.0) -> None:
+        self.budget = whole_number("budget", budget, 200, 10**8)
+        self.trust = real_number("trust", trust, 0, 10**6)
+        network = load_agent(name)
+        if not isinstance(network, NetworkAgent):
+            raise AgentError(f"search needs one of this project's networks, such as champion, not {name!r}")
+        self.network = network
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the draws afresh."""
+        self._rng = np.random.default_rng(seed)
+
+    def choose(self, views: Records) -> Ints:
+        return np.asarray(self.probabilities(views).argmax(axis=1))
+
+    def probabilities(self, views: Records) -> Floats:
+        """The policy after the search's update, float32[n, 52]. Touching cards count as one."""
+        priors = self.network.probabilities(views)
+        updated = np.zeros_like(priors)
+        for row in range(len(views)):
+            cards, weights = _candidates(views[row], priors[row])
+            if len(cards) > 1:
+                tricks = self.mean_tricks(views[row : row + 1], cards)
+                weights = weights * np.exp(self.trust * (tricks - tricks.max()))
+            updated[row, cards] = weights / weights.sum()
+        return updated
+
+    def beliefs(self, views: Records) -> Floats:
+        """The network's beliefs, float32[n, 3, 52]."""
+        return self.network.beliefs(views)
+
+    def mean_tricks(self, view: Records, cards: Ints) -> Floats:
+        """The side's expected tricks after each of some legal cards. `view` is TABLE[1]."""
+        ply = int(view["ply"][0])
+        positions_a_world = ply + 0.75 * len(cards) * (48 - ply)  # about a quarter of all cards are forced
+        size = min(max(int(self.budget / positions_a_world), 1), _MOST_WORLDS)
+        worlds, weights = likely_worlds(self.network, view, size, self._rng)
+        tricks = play_through(self.network, np.tile(worlds, len(cards)), cards.repeat(len(worlds)))
+        return np.asarray(tricks.reshape(len(cards), -1) @ weights, np.float32)
+
+
+def play_through(network: NetworkAgent, worlds: Records, cards: Ints) -> Ints:
+    """Play a card in each world, then let the network finish them. Returns side 0's tricks, int[n]."""
+    play_each(worlds, cards)
+    while worlds["ply"][0] < 52:
+        play_each(worlds, network.choose(views_on_play(worlds)))
+    return worlds["tricks"][:, 0].astype(np.int64)
+
+
+def _candidates(view: View, prior: Floats) -> tuple[Ints, Floats]:
+    """The likeliest cards and their priors. Of touching cards, only the policy's signal stays."""
+    live, hand = live_cards(view), int(view["hands"][0])
+    runs: dict[tuple[int, int], list[int]] = {}
+    for card in np.flatnonzero(prior).tolist():
+        runs.setdefault((card // 13, live_rank(card, live & ~hand)), []).append(card)
+    best = sorted(((prior[run].sum(), run[prior[run].argmax()]) for run in runs.values()), reverse=True)
+    weights, cards = zip(*(pair for pair in best[:_MOST_CANDIDATES] if pair[0] >= _LEAST_PRIOR), strict=True)
+    return np.array(cards), np.array(weights)
