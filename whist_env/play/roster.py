@@ -35,7 +35,8 @@ class Player:
     def ask(self, question: Question[T], observation: Observation) -> T:
         """The answer to one of the questions in `advice`."""
         if self._worker:
-            return self._worker.call(_ask_in_worker, self.name, self._seed, question, observation)
+            answer: T = self._worker.call(_ask_in_worker, self.name, self._seed, question, observation)
+            return answer
         with self._lock:
             if self._agent is None:
                 self._agent = _load(self.name, self._seed)

@@ -1,5 +1,7 @@
 import importlib.util
+import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -75,7 +77,7 @@ def test_a_whole_game_by_mouse_and_keyboard(visit):
     assert max(map(int, page.locator("#score tr").nth(2).locator("td").all_inner_texts())) >= 5
 
 
-def test_a_revoke_a_hint_and_a_reload_by_keyboard(visit):
+def test_a_revoke_a_hint_and_a_reload_by_keyboard(visit, url):
     page = visit()
     page.wait_for_selector(".choosing")
     while page.locator(".legal").count() == len(hand(page)):
@@ -94,6 +96,10 @@ def test_a_revoke_a_hint_and_a_reload_by_keyboard(visit):
     page.wait_for_selector(".choosing")
     assert (hand(page), page.inner_text("#score"), page.locator("#trick .card").count()) == before
     assert page.locator(".seat:not(.south) [data-card]").count() == 0
+    page.goto("about:blank")
+    page.goto(url)
+    page.wait_for_selector(".choosing")
+    assert hand(page) == before[0]
     play_card(page, by_keyboard)
 
 
@@ -190,3 +196,15 @@ def test_a_lost_connection_and_a_lost_game_are_recovered(visit, url):
     page.goto(f"{url}#{'0' * 32}")
     expect(page.locator("#alert")).to_contain_text("no longer open")
     expect(page.locator(".south .hand .card")).to_have_count(13)
+
+
+def test_what_version_1_stored_in_the_browser_still_opens(visit):
+    page = visit()
+    stored = json.loads((Path(__file__).parents[2] / "fixtures/browser-storage-v1.json").read_text())
+    for storage, entries in stored.items():
+        for name, value in entries.items():
+            page.evaluate(f"entry => {storage}.setItem(...entry)", [name, json.dumps(value)])
+    page.reload()
+    expect(page.locator("#status")).to_contain_text("West plays")
+    expect(page.locator("#review-agent")).to_have_value("random")
+    expect(page.locator("#pace")).to_have_value("slow")

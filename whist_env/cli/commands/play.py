@@ -32,7 +32,9 @@ def command(
     terminal: Annotated[bool, typer.Option("--terminal", help="Play here, not in a browser.")] = False,
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, help="The port on 127.0.0.1.", show_default="8452, or any free one"),
+        typer.Option(
+            min=0, max=65535, metavar="N", help="The port on 127.0.0.1.", show_default="8452, or any free one"
+        ),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     seed: Annotated[

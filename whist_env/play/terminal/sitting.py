@@ -134,6 +134,7 @@ class Sitting:
                 stepping = typed != "all"
 
     def _costs(self, review: Review) -> list[int]:
+        self._screen.say("Solving the deal...", style="dim")
         try:
             return review.costs(self._solver)
         except WhistError as error:

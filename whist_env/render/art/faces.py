@@ -36,7 +36,7 @@ def card_marks(name: str) -> list[Mark]:
     """What to draw, in order, for a card such as `HK`, or for `BACK`."""
     if name == BACK:
         return [*_BLANK, *_back()]
-    suit, rank = name
+    suit, rank = name[0], name[1]
     return [*_BLANK, *_both_ways(_corner(suit, rank)), *_middle(suit, rank)]
 
 

@@ -63,7 +63,7 @@ function drawSheet({ results, setup: { rules } }, parent) {
   fill(
     $("#sheet"),
     el("h3", {}, "Score sheet"),
-    el("p.fine", {}, `${terms} Each trick beyond six scores a point.`, rows.length > 0 && " North–South stand first."),
+    el("p.fine", {}, `${terms} Each trick beyond six scores a point.`, rows.length > 0 && " North–South's figures come first."),
     rows.length > 0 && el("table", {}, el("tr", {}, heads), rows),
   );
 }
