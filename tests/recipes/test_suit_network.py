@@ -99,7 +99,7 @@ def test_a_temperature_draws_from_the_agents_probabilities(weights, positions):
 
 @pytest.mark.parametrize("temperature", [-1, float("nan"), "hot", True])
 def test_a_bad_temperature_is_refused(weights, temperature):
-    with pytest.raises(AgentError, match="temperature"):
+    with pytest.raises(InvalidInputError, match="temperature"):
         SuitAgent(weights, temperature=temperature)
 
 

@@ -37,7 +37,7 @@ class SuitModelConfig(ModelConfig):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=300_000))
+    options = start(command_line(__doc__, steps=120_000))
     config = replace(
         ExperimentConfig.get_from_yaml(),
         max_n_frames=None,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from whist_env.errors import MissingExtraError
 from whist_env.learners import SuitNetwork, save_weights
 
 
@@ -17,6 +18,8 @@ def needs(extra: str) -> Iterator[None]:
     """Turn a failed import into one line that says what to install."""
     try:
         yield
+    except MissingExtraError as error:
+        sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
         sys.exit(
             f"error: {error.name} is not installed. In the whist-env checkout, run: pip install '.[{extra}]'"

@@ -80,7 +80,7 @@ def train(steps: int, seed: int) -> SuitNetwork:
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=100_000))
+    options = start(command_line(__doc__, steps=80_000))
     # "local" never joins a running cluster. Looking for a TPU's type would ask a metadata service too.
     with (
         HOME,

@@ -12,7 +12,7 @@ with needs("sb3"):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=500_000))
+    options = start(command_line(__doc__, steps=200_000))
     model = DQN(
         SuitQPolicy,
         VecMonitor(WhistVecEnv(128, seat="NS")),

@@ -12,7 +12,7 @@ with needs("sb3"):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=500_000))
+    options = start(command_line(__doc__, steps=400_000))
     model = PPO(
         SuitPolicy,  # reads the mask from the observation
         VecMonitor(WhistVecEnv(256, seat="NS")),

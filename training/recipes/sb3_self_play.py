@@ -12,7 +12,7 @@ with needs("sb3"):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=1_000_000))
+    options = start(command_line(__doc__, steps=600_000))
     # The learner plays North and South, and sees each through that seat's own observation.
     env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="random"))
     model = MaskablePPO(

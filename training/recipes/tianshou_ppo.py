@@ -44,7 +44,7 @@ class Critic(nn.Module):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=150_000))
+    options = start(command_line(__doc__, steps=80_000))
     np.random.seed(options.seed)  # Tianshou shuffles with NumPy's global generator
     envs = DummyVectorEnv([lambda: gymnasium.make("whist_env:Whist-v0", seat="NS")] * TABLES)
     envs.seed(options.seed * TABLES)

@@ -19,7 +19,7 @@ BATCH = 26 * TABLES  # one deal at each table
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=500_000))
+    options = start(command_line(__doc__, steps=400_000))
     # TorchRL resets finished tables itself.
     tables = gymnasium.make_vec("whist_env:Whist-v0", TABLES, seat="NS", autoreset_mode="Disabled")
     env = GymWrapper(tables, categorical_action_encoding=True)

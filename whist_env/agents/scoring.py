@@ -1,11 +1,11 @@
 """The base of agents whose model gives every card a score."""
 
-import math
 from abc import abstractmethod
 
 import numpy as np
 
 from whist_env.agents.base import ViewAgent
+from whist_env.checks import real_number
 from whist_env.engine.batch import observe_tables
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.record import Floats, Ints, Observation, Records
@@ -18,10 +18,11 @@ class ScoringAgent(ViewAgent):
     """Plays the legal card with the best score, or at a `temperature` above 0 draws from their softmax."""
 
     def __init__(self, seed: int | None, temperature: float) -> None:
-        is_number = isinstance(temperature, int | float) and not isinstance(temperature, bool)
-        if not is_number or not 0 <= temperature < math.inf:
-            raise AgentError(f"temperature must be a number of 0 or more, not {temperature!r}")
-        self._temperature = float(temperature)
+        self._temperature = real_number("temperature", temperature, 0, 100)
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the draws afresh."""
         self._rng = np.random.default_rng(seed)
 
     @abstractmethod
@@ -31,7 +32,7 @@ class ScoringAgent(ViewAgent):
     def choose(self, views: Records) -> Ints:
         scores = self._legal_scores(views)
         if self._temperature:
-            scores = scores + self._temperature * self._rng.gumbel(size=scores.shape)
+            scores += self._temperature * self._rng.gumbel(size=scores.shape)
         return np.asarray(scores.argmax(axis=1))
 
     def probabilities(self, views: Records) -> Floats:

@@ -72,6 +72,9 @@ class _SharedSuits:
 
 
 class _ActorCritic(_SharedSuits):
+    action_net: Any
+    value_net: Any
+
     def _build(self: Any, lr_schedule: Schedule) -> None:
         # SB3's own heads are dense layers, which would give each of the 52 cards weights of its own.
         self._build_mlp_extractor()

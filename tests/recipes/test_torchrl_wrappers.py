@@ -1,0 +1,21 @@
+"""TorchRL's multi-agent wrapper takes the PettingZoo environments as they are."""
+
+import pytest
+
+import whist_env
+
+envs = pytest.importorskip("torchrl.envs")
+
+SIDES = {"north_south": ["player_0", "player_2"], "east_west": ["player_1", "player_3"]}
+
+
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
+@pytest.mark.parametrize("make", [whist_env.env, whist_env.parallel_env])
+def test_a_masked_rollout_plays_one_legal_deal(make):
+    whist = make(illegal_move="raise")
+    env = envs.PettingZooWrapper(whist, group_map=SIDES, use_mask=True, return_state=True, seed=0)
+    deal = env.rollout(100)
+    ours, theirs = whist.tables.tricks[0]
+    assert len(deal) == 52
+    assert deal["next", "north_south", "reward"].sum(0).flatten().tolist() == [ours - theirs] * 2
+    assert deal["next", "east_west", "info", "tricks"][-1, 0].tolist() == [ours, theirs]
