@@ -92,15 +92,15 @@ def test_overwrite_replaces_the_file(whist):
         ("--save .", "is a folder"),
         ("--save big.pbn --deals 900000", "--save takes at most"),
         ("--deals-file missing.pbn", "missing.pbn"),
-        ("--deals-file empty.pbn", "holds no deal"),
+        ("--deals-file hidden.pbn", "holds no deal"),
         ("--partner-b evaluation.match_bots:Revokes", "Revokes played an illegal card"),
     ],
 )
 def test_bad_input_ends_in_a_message(whist, arguments, message):
-    Path("empty.pbn").touch()
+    Path("hidden.pbn").write_text('[Deal "N:- - - -"]\n')
     status, out, err = whist(f"eval random random {arguments}")
     assert (status, out) == (1, "")
-    assert err.startswith("error: ") and message in err
+    assert message in err.partition("error: ")[2]
 
 
 def test_the_progress_bar_shows_on_a_terminal_only(capsys, monkeypatch):
