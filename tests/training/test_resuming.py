@@ -35,7 +35,7 @@ def unbroken(tmp_path_factory):
 def resumed_files(folder):
     assert 0 < read_metadata(folder).progress.deals < 960
     train(stored_config(folder), folder, resume=True, quiet=True)
-    assert len(list(folder.glob("*.safetensors*"))) == 2
+    assert len(list(folder.glob("*.safetensors"))) == 2 and not list(folder.glob("*.partial"))
     return read_metadata(folder).files
 
 

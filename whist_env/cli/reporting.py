@@ -47,17 +47,6 @@ def check_output(path: Path, overwrite: bool) -> None:
         raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def write_whole(path: Path, text: str, overwrite: bool) -> None:
-    """Write a text file in UTF-8, all or nothing."""
-    check_output(path, overwrite)
-    draft = path.with_name(f".{os.urandom(8).hex()}.partial")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 @contextlib.contextmanager
 def _stdout_to_stderr() -> Iterator[None]:
     """By descriptor too, for agents with compiled code or child processes."""

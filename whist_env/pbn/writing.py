@@ -6,6 +6,7 @@ from pathlib import Path
 
 from whist_env.cards import SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
 from whist_env.errors import InvalidInputError
+from whist_env.files import write_whole
 from whist_env.pbn.board import Board
 from whist_env.pbn.errors import PbnError
 from whist_env.pbn.reading import FORMAT_VERSION, VERSION_MARK, check_size
@@ -25,15 +26,10 @@ def write_pbn(path: str | os.PathLike[str], boards: Iterable[Board], *, overwrit
     check_size(len(data), str(path))
     if target.is_dir() or (target.exists() and not overwrite):
         raise PbnError(f"{path} already exists: choose another name")
-    draft = target.with_name(f".{os.urandom(8).hex()}.pbn.partial")
     try:
-        draft.write_bytes(data)
-        draft.replace(target)
+        write_whole(target, data)
     except OSError as error:
         raise PbnError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _board_text(board: Board, place: int) -> str:

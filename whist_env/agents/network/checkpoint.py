@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError
 
 from whist_env.errors import CheckpointError
+from whist_env.files import DRAFTS, write_whole
 from whist_env.rules import VERSIONS
 
 FORMAT_VERSION = 1
@@ -136,27 +137,26 @@ def read_checkpoint(path: str | os.PathLike[str], part: str = WEIGHTS) -> tuple[
 
 def write_checkpoint(folder: Path, metadata: Metadata, parts: Mapping[str, Arrays]) -> None:
     """Replace the folder's checkpoint. If this fails, the old one is still whole."""
-    files = {}
-    for part, arrays in parts.items():
-        data = safetensors.numpy.save(dict(arrays))
-        digest = hashlib.sha256(data).hexdigest()
-        files[part] = StoredFile(name=f"{part}-{digest[:8]}.safetensors", sha256=digest)
-        _write_whole(folder / files[part].name, data)
+    data = {part: safetensors.numpy.save(dict(arrays)) for part, arrays in parts.items()}
+    files = {part: _stored_file(part, contents) for part, contents in data.items()}
     text = metadata.model_copy(update={"files": files}).model_dump_json(indent=1)
-    _write_whole(folder / METADATA_FILE, text.encode() + b"\n")
-    for part, current in files.items():
-        for file in folder.glob(f"{part}-{'[0-9a-f]' * 8}.safetensors*"):
-            if file.name != current.name:
-                file.unlink()
-
-
-def _write_whole(file: Path, data: bytes) -> None:
-    partial = file.with_name(file.name + ".partial")
+    before = {file for part in parts for file in folder.glob(f"{part}-{'[0-9a-f]' * 8}.safetensors")}
+    after = {folder / file.name for file in files.values()}
     try:
-        with partial.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+        for part, file in files.items():
+            write_whole(folder / file.name, data[part])
+        write_whole(folder / METADATA_FILE, text.encode() + b"\n")
+    except OSError:
+        _remove(after - before)
+        raise
+    _remove({*(before - after), *folder.glob(DRAFTS)})
+
+
+def _stored_file(part: str, contents: bytes) -> StoredFile:
+    digest = hashlib.sha256(contents).hexdigest()
+    return StoredFile(name=f"{part}-{digest[:8]}.safetensors", sha256=digest)
+
+
+def _remove(files: set[Path]) -> None:
+    for file in files:
+        file.unlink(missing_ok=True)

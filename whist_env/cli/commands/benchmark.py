@@ -20,9 +20,10 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure agents against the ladder on the fixed benchmark deals."""
-    from whist_env.cli.reporting import check_output, measured, note, write_whole
+    from whist_env.cli.reporting import check_output, measured, note
     from whist_env.cli.scoresheets import print_scorecard
     from whist_env.evaluation import run_benchmark
+    from whist_env.files import write_whole
 
     if html:
         check_output(html, overwrite)
@@ -36,6 +37,7 @@ def command(
     else:
         print_scorecard(card)
     if html:
-        write_whole(html, card.to_html(), overwrite)
+        check_output(html, overwrite)  # again, since minutes have passed
+        write_whole(html, card.to_html().encode())
         note(f"Wrote {html}")
     raise typer.Exit(status)

@@ -53,9 +53,8 @@ def command(
     setup = Setup(
         partner, opponents, opponents, hints or partner, partner if watch else None, open_hands, rules
     )
-    os.environ.setdefault(
-        "OMP_NUM_THREADS", "1"
-    )  # for one position, torch's threads only wait for each other
+    # For one position, torch's threads only wait for each other.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     print("Seating the agents...", file=sys.stderr, flush=True)
     with closing(Roster((partner, opponents, setup.adviser, *(agent or ())), seed)) as roster:
         if terminal:

@@ -1,0 +1,36 @@
+# Each target sets up what it needs in .venv, at the versions locked in requirements/.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+LOCKED := --constraint requirements/dev.txt
+
+.PHONY: train play test lint setup
+
+train: setup
+	$(BIN)/whist train $(ARGS)
+
+play: setup
+	$(BIN)/whist play $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -q $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: .venv/.base
+
+.venv/.base: pyproject.toml requirements/dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "whist-env needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) $(LOCKED) torch==2.13.0
+	$(INSTALL) $(LOCKED) --editable '.[sb3]'
+	$(INSTALL) $(LOCKED) endplay || echo "No solver for this platform: pimc, oracle and open-hand figures are off."
+	touch $@
+
+.venv/.dev: .venv/.base requirements/recipes.txt requirements/browser.txt
+	$(INSTALL) --requirement requirements/dev.txt
+	$(INSTALL) --no-deps --requirement requirements/recipes.txt --requirement requirements/browser.txt
+	touch $@
