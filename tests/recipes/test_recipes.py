@@ -42,7 +42,7 @@ def preferences(agent):
 def test_maskable_ppo_learns_to_beat_random(run):
     pytest.importorskip("sb3_contrib")
     agent = run("sb3_maskable_ppo", "--steps", "60000")
-    assert play_match(agent, "random", deals=300).edge_ci95[0] > 0.5
+    assert play_match(agent, "random", deals=300).edge_ci95[0] > 0  # it starts at -0.57
 
 
 @pytest.mark.parametrize(

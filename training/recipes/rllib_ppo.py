@@ -35,14 +35,14 @@ BATCH = 26 * RUNNERS * TABLES  # one deal at each table
 
 class SuitModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
-        self.network = SuitNetwork()
+        self.network, self.critic = SuitNetwork(), SuitNetwork()
 
     def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, Tensor]:
         seen = batch[Columns.OBS]
         return {Columns.ACTION_DIST_INPUTS: self.network(seen["observation"], seen["action_mask"])[0]}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
-        return self.network.value(batch[Columns.OBS]["observation"])[..., 0]
+        return self.critic.value(batch[Columns.OBS]["observation"])[..., 0]
 
 
 def train(steps: int, seed: int) -> SuitNetwork:
@@ -53,13 +53,14 @@ def train(steps: int, seed: int) -> SuitNetwork:
             num_env_runners=RUNNERS,
             num_envs_per_env_runner=TABLES,
             gym_env_vectorize_mode="vector_entry_point",
+            sample_timeout_s=600,
         )
         .rl_module(rl_module_spec=RLModuleSpec(SuitModule))
         .training(
             train_batch_size_per_learner=BATCH,
             minibatch_size=BATCH // 4,
             num_epochs=1,
-            lr=[[0, 1e-2], [steps, 1e-4]],
+            lr=[[0, 3e-3], [steps, 1e-4]],
             gamma=1.0,
             lambda_=0.8,
             clip_param=0.2,
@@ -80,7 +81,7 @@ def train(steps: int, seed: int) -> SuitNetwork:
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=80_000))
+    options = start(command_line(__doc__, steps=150_000))
     # "local" never joins a running cluster. Looking for a TPU's type would ask a metadata service too.
     with (
         HOME,

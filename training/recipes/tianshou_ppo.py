@@ -44,7 +44,7 @@ class Critic(nn.Module):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=80_000))
+    options = start(command_line(__doc__, steps=150_000))
     np.random.seed(options.seed)  # Tianshou shuffles with NumPy's global generator
     envs = DummyVectorEnv([lambda: gymnasium.make("whist_env:Whist-v0", seat="NS")] * TABLES)
     envs.seed(options.seed * TABLES)
@@ -55,7 +55,7 @@ def main() -> None:
     ppo = PPO(
         policy=DiscreteActorPolicy(actor=Actor(network), action_space=envs.action_space[0]),
         critic=Critic(),
-        optim=AdamOptimizerFactory(lr=1e-2).with_lr_scheduler_factory(schedule),
+        optim=AdamOptimizerFactory(lr=3e-3).with_lr_scheduler_factory(schedule),
         gamma=1.0,
         gae_lambda=0.8,
         ent_coef=0.01,
