@@ -23,7 +23,7 @@ def main(name: str = "champion") -> None:
     losses, cards = np.zeros((2, DEALS)), 0
     for _ in range(51):
         views = tables.views()
-        hands = np.take_along_axis(tables.records["hands"], (tables.turn[:, None] + [1, 2, 3]) % 4, 1)
+        hands = np.take_along_axis(tables.records["hands"], (tables.turn[:, None] + np.arange(1, 4)) % 4, 1)
         held = (hands[:, :, None] >> np.arange(52) & 1).astype(bool)
         for loss, guess in zip(losses, (network.beliefs(views), holding_probabilities(views)), strict=True):
             loss -= np.log(guess[held]).reshape(DEALS, -1).sum(axis=1)

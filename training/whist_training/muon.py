@@ -39,11 +39,11 @@ class MuonWithAdam:
             for name, weight in group.items()
         }
         self._adam = torch.optim.Adam(self._others.values(), betas=(0.9, 0.99), fused=True)
-        for weight in self._others.values():  # Adam would make these lazily, too late for a resumed run
-            self._adam.state[weight] = {
-                "step": weight.new_zeros(()),
-                "exp_avg": torch.zeros_like(weight),
-                "exp_avg_sq": torch.zeros_like(weight),
+        for other in self._others.values():  # Adam would make these lazily, too late for a resumed run
+            self._adam.state[other] = {
+                "step": other.new_zeros(()),
+                "exp_avg": torch.zeros_like(other),
+                "exp_avg_sq": torch.zeros_like(other),
             }
 
     def tensors(self) -> dict[str, Tensor]:

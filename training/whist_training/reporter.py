@@ -18,6 +18,7 @@ from whist_training.curves import Curves
 from whist_training.learner import Learner
 
 OPPONENT = "heuristic-v1"
+_STEPS = 10_000
 
 
 class Reporter:
@@ -34,7 +35,9 @@ class Reporter:
             bar,
         )
         self._spent = config.share_spent(metadata.progress)
-        self._task = bar.add_task("training", total=1, completed=self._spent, deals=metadata.progress.deals)
+        self._task = bar.add_task(
+            "training", total=_STEPS, completed=int(_STEPS * self._spent), deals=metadata.progress.deals
+        )
         self.save()
         with self._writing():
             self._curves = Curves(folder, metadata.progress.deals)
@@ -44,7 +47,7 @@ class Reporter:
         """Show and record an iteration, and play a match or save if one is due."""
         progress, reports = self._metadata.progress, self._config.reports
         before, self._spent = self._spent, self._config.share_spent(progress)
-        self._bar.update(self._task, completed=self._spent, deals=progress.deals)
+        self._bar.update(self._task, completed=_STEPS * self._spent, deals=progress.deals)
         scalars = {f"train/{name}": value for name, value in losses.items()}
         self._record(scalars | {"time/deals_per_second": progress.deals / progress.seconds})
         if self._spent < 1 and int(before * reports.matches) < int(self._spent * reports.matches):

@@ -83,7 +83,7 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def _observe(self) -> tuple[Observations, Infos]:
         observations = {player: self._aec.observe(player) for player in PLAYERS}
-        infos = {}
+        infos: Infos = {}
         for player, info in self._aec.infos.items():
             on_play = bool(self.agents) and player == self._aec.agent_selection
             if not on_play:
