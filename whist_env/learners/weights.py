@@ -8,6 +8,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from whist_env.errors import CheckpointError, InvalidInputError
+from whist_env.files import write_whole
 from whist_env.learners.network import SuitNetwork
 
 FORMAT, VERSION = "whist-suit-network", "1"
@@ -21,12 +22,7 @@ def save_weights(network: SuitNetwork, path: str | os.PathLike[str]) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
     metadata = {"format": FORMAT, "version": VERSION, "width": str(network.width)}
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(safetensors.torch.save(tensors, metadata))
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(target, safetensors.torch.save(tensors, metadata))
 
 
 def load_weights(path: str | os.PathLike[str]) -> SuitNetwork:
