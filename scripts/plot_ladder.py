@@ -1,0 +1,41 @@
+"""Draw the README's ladder from the table in docs/benchmark.md. It needs matplotlib.
+
+python scripts/plot_ladder.py
+"""
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+DOCS = Path(__file__).parents[1] / "docs"
+ROW = re.compile(r"^\| (.+?) \| (.+?) \| [\d,]+ \| (\S+) \| (\S+) to (\S+) \|$", re.MULTILINE)
+BASE = "heuristic-v1"
+
+
+def edges_against_base() -> list[tuple[float, float, float, str]]:
+    """Each rung's edge, its interval and its name, weakest first."""
+    rungs = [(0.0, 0.0, 0.0, BASE)]
+    for a, b, *figures in ROW.findall((DOCS / "benchmark.md").read_text().replace("`", "")):
+        edge, low, high = map(float, figures)
+        if BASE in (a, b):
+            rungs.append((edge, low, high, a) if b == BASE else (-edge, -high, -low, b))
+    return sorted(rungs)
+
+
+def main() -> None:
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 11})
+    figure, axes = plt.subplots(figsize=(8, 3.1), layout="constrained")
+    for edge, low, high, name in edges_against_base():
+        colour = "#c9ced4" if "hidden" in name else "#1f7a53" if "champion" in name else "#86b3a0"
+        axes.barh(name, edge, 0.66, color=colour, xerr=[[edge - low], [high - edge]] if edge else None)
+        axes.text(max(high, 0) + 0.04, name, f"{edge:+.2f}" if edge else "0", va="center")
+    axes.axvline(0, color="#444444", linewidth=0.8)
+    axes.set(xlabel=f"tricks a deal against {BASE}, with 95% intervals", xlim=(-2, 1.45))
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(left=False)
+    figure.savefig(DOCS / "images" / "ladder.svg", metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    main()
