@@ -24,7 +24,7 @@ class SearchAgent(ViewAgent):
     inferences rest, only for a clear gain. `budget` caps the positions that the network judges for a card.
     """
 
-    def __init__(self, name: str, seed: int | None = None, budget: int = 5000, trust: float = 25.0) -> None:
+    def __init__(self, name: str, seed: int | None = None, budget: int = 3000, trust: float = 25.0) -> None:
         self.budget = whole_number("budget", budget, 200, 10**8)
         self.trust = real_number("trust", trust, 0, 10**6)
         network = load_agent(name)
