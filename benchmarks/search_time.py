@@ -11,7 +11,7 @@ import torch
 
 import whist_env
 
-DEALS = 6
+DEALS = 20
 
 
 def main(name: str = "champion") -> None:

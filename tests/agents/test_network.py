@@ -7,6 +7,7 @@ from whist_env import Deal, load_agent
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.agents.search.worlds import likely_worlds
 from whist_env.cards import bitboard, cards_in
+from whist_env.errors import InvalidInputError
 from whist_env.evaluation import play_match
 
 
@@ -91,6 +92,20 @@ def test_search_improves_a_weak_network_late_in_the_deal():
         return tables.tricks[:, 0].sum()
 
     assert north_south_tricks(search) > north_south_tricks(network)
+
+
+@pytest.mark.parametrize(("plies", "start", "searches"), [(11, 4, False), (12, 4, True), (0, 1, True)])
+def test_search_leaves_the_tricks_before_its_start_to_the_network(plies, start, searches):
+    views = tables_after(plies, n=8).views()
+    searched = load_agent(f"search:club,budget=300,start={start}", seed=0).probabilities(views)
+    assert np.allclose(searched.sum(axis=1), 1)
+    assert np.array_equal(searched, load_agent("club").probabilities(views)) != searches
+
+
+@pytest.mark.parametrize("setting", ["start=0", "start=14", "budget=5", "trust=-1"])
+def test_search_names_a_setting_that_is_out_of_range(setting):
+    with pytest.raises(InvalidInputError, match=setting.split("=")[0]):
+        load_agent(f"search:club,{setting}")
 
 
 def test_search_repeats_under_a_seed():

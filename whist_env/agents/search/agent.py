@@ -7,7 +7,7 @@ from whist_env.agents.loading import load_agent
 from whist_env.agents.network.agent import NetworkAgent
 from whist_env.agents.network.features.ranks import live_cards, live_rank
 from whist_env.agents.search.kernels import play_each, views_on_play
-from whist_env.agents.search.worlds import likely_worlds
+from whist_env.agents.search.worlds import DRAWN_FOR_EACH_KEPT, likely_worlds
 from whist_env.checks import real_number, whole_number
 from whist_env.engine.record import Floats, Ints, Records, View
 from whist_env.errors import AgentError
@@ -15,6 +15,7 @@ from whist_env.errors import AgentError
 _MOST_CANDIDATES = 3
 _LEAST_PRIOR = 0.005
 _MOST_WORLDS = 4096
+_FREE_SHARE = 0.75  # forced cards need no network
 
 
 class SearchAgent(ViewAgent):
@@ -22,11 +23,15 @@ class SearchAgent(ViewAgent):
 
     It plays the best by log-probability + `trust` x mean tricks, so it leaves the policy, on which partner's
     inferences rest, only for a clear gain. `budget` caps the positions that the network judges for a card.
+    Before trick `start` the network plays alone: there the noise of the guesses outweighs the gain.
     """
 
-    def __init__(self, name: str, seed: int | None = None, budget: int = 3000, trust: float = 25.0) -> None:
+    def __init__(
+        self, name: str, seed: int | None = None, budget: int = 3500, trust: float = 25.0, start: int = 4
+    ) -> None:
         self.budget = whole_number("budget", budget, 200, 10**8)
         self.trust = real_number("trust", trust, 0, 10**6)
+        self.start = whole_number("start", start, 1, 13)
         network = load_agent(name)
         if not isinstance(network, NetworkAgent):
             raise AgentError(f"search needs one of this project's networks, such as champion, not {name!r}")
@@ -42,15 +47,15 @@ class SearchAgent(ViewAgent):
 
     def probabilities(self, views: Records) -> Floats:
         """The policy after the search's update, float32[n, 52]. Touching cards count as one."""
-        priors = self.network.probabilities(views)
-        updated = np.zeros_like(priors)
-        for row in range(len(views)):
-            cards, weights = _candidates(views[row], priors[row])
+        policy = self.network.probabilities(views)
+        for row in np.flatnonzero(views["ply"] >= 4 * (self.start - 1)):
+            cards, weights = _candidates(views[row], policy[row])
             if len(cards) > 1:
                 tricks = self.mean_tricks(views[row : row + 1], cards)
                 weights = weights * np.exp(self.trust * (tricks - tricks.max()))
-            updated[row, cards] = weights / weights.sum()
-        return updated
+            policy[row] = 0
+            policy[row, cards] = weights / weights.sum()
+        return policy
 
     def beliefs(self, views: Records) -> Floats:
         """The network's beliefs, float32[n, 3, 52]."""
@@ -59,8 +64,8 @@ class SearchAgent(ViewAgent):
     def mean_tricks(self, view: Records, cards: Ints) -> Floats:
         """The side's expected tricks after each of some legal cards. `view` is TABLE[1]."""
         ply = int(view["ply"][0])
-        positions_a_world = ply + 0.75 * len(cards) * (48 - ply)  # about a quarter of all cards are forced
-        size = min(max(int(self.budget / positions_a_world), 1), _MOST_WORLDS)
+        to_weigh, to_play = 0.75 * DRAWN_FOR_EACH_KEPT * ply, len(cards) * (48 - ply)  # 3 seats are weighed
+        size = min(max(int(self.budget / (_FREE_SHARE * (to_weigh + to_play))), 1), _MOST_WORLDS)
         worlds, weights = likely_worlds(self.network, view, size, self._rng)
         tricks = play_through(self.network, np.tile(worlds, len(cards)), cards.repeat(len(worlds)))
         return np.asarray(tricks.reshape(len(cards), -1) @ weights, np.float32)

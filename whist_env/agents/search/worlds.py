@@ -8,7 +8,7 @@ from whist_env.agents.sampling import sample_deals
 from whist_env.agents.search.kernels import lean_towards, past_choices
 from whist_env.engine.record import TABLE, Floats, Records
 
-_DRAWN_FOR_EACH_KEPT = 2
+DRAWN_FOR_EACH_KEPT = 4  # the lighter worlds would barely move the mean
 _SURPRISE_FLOOR = 0.03  # other seats need not play as the network does, so no card rules a deal out
 _TEMPERING = 0.7  # 0 trusts the beliefs alone, 1 the likelihood alone
 
@@ -18,7 +18,7 @@ def likely_worlds(
 ) -> tuple[Records, NDArray[np.float64]]:
     """Up to `size` distinct worlds for one view, TABLE[1], and their weights, which sum to 1."""
     beliefs = network.beliefs(view)[0]
-    worlds = sample_deals(view[0], _DRAWN_FOR_EACH_KEPT * size, rng)
+    worlds = sample_deals(view[0], DRAWN_FOR_EACH_KEPT * size, rng)
     lean_towards(worlds, beliefs, rng.integers(2**64, dtype=np.uint64))
     _, firsts, counts = np.unique(worlds["hands"], axis=0, return_index=True, return_counts=True)
     worlds = worlds[firsts]
