@@ -19,7 +19,7 @@ from whist_env.evaluation.scorecard.ratings import ratings
 from whist_env.evaluation.scorecard.timing import measure_decision_time
 from whist_env.rules import Rules
 
-FAST_RUNGS = ("random", ANCHOR, "novice-v1", "club-v1", "champion-v1")
+FAST_RUNGS = ("random", ANCHOR, "novice-v1", "club-v1", "champion-v2")
 SLOW_RUNGS = ("pimc:20", "oracle")
 FAST_DEALS, SLOW_DEALS, OPEN_HAND_DEALS = 4000, 200, 100
 
