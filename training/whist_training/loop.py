@@ -15,6 +15,7 @@ from whist_training.interrupts import stop_requests
 from whist_training.learner import Learner
 from whist_training.ranks import Ranks, claim_device, joined
 from whist_training.reporter import Reporter, progress_bar
+from whist_training.subnormals import flushed_subnormals
 
 
 class Outcome(NamedTuple):
@@ -32,6 +33,7 @@ def train(
     """Train into the run folder `out` until the budget is spent or a signal asks to stop."""
     folder, device = Path(out), claim_device(config)
     with ExitStack() as stack:
+        stack.enter_context(flushed_subnormals())  # first, so that the threads of torch inherit it
         ranks = stack.enter_context(joined())
         start = stack.enter_context(run_folder.opened(folder, config, resume)) if ranks.is_first else None
         start = ranks.from_first(start)
