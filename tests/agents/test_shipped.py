@@ -1,12 +1,17 @@
 """What ships under a fixed name never changes, and comes with its papers."""
 
+import json
+from pathlib import Path
+
 import pytest
 
-from whist_env.agents.loading import SHIPPED
+from whist_env import Tables, card_name, load_agent
+from whist_env.agents.loading import LATEST, SHIPPED
 from whist_env.agents.network.checkpoint import WEIGHTS, read_checkpoint
 from whist_env.bundled import CHECKPOINTS
 from whist_env.evaluation import Scorecard
 
+PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "pinned-cards.json").read_text())
 CHECKSUMS = {
     "novice-v1": "5543fef2366e4f23be41eb26a49b89480451ab9ccffcb677ba1f7ed8aec26639",
     "club-v1": "f3886b3b938cb96dabef067f24ccb688910d3493434b7b891c89157c31bdf69a",
@@ -25,3 +30,20 @@ def test_shipped_weights_are_unchanged(name):
 def test_shipped_weights_have_their_scorecard(name):
     card = Scorecard.read(CHECKPOINTS / name / "scorecard.json")
     assert card.complete and [agent.name for agent in card.agents] == [name]
+
+
+@pytest.mark.parametrize("name", PINNED)
+def test_a_fixed_name_plays_the_cards_that_it_was_released_with(name):
+    agent, size, deals = load_agent(name, seed=0), len(PINNED[name]) // 2, []
+    for rules in ({}, {"trump": "NT", "honours": True, "points_to_win": 7}):
+        tables = Tables(size, seed=11, autoreset=False, **rules)
+        if rules:
+            tables.reset(deals={"score": (4, 2)})
+        for _ in range(52):
+            tables.step(agent.act(tables.observe()))
+        deals += [" ".join(map(card_name, tables.plays(row))) for row in range(size)]
+    assert deals == PINNED[name]
+
+
+def test_every_fixed_name_is_pinned():
+    assert {*SHIPPED, *LATEST.values()} <= PINNED.keys()

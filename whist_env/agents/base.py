@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from enum import IntEnum
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -11,6 +12,14 @@ from whist_env.engine.decode import decode_views
 from whist_env.engine.record import Floats, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
+
+
+class Pace(IntEnum):
+    """How quickly an agent plays, as its attribute `pace` declares. No clock judges it, so matches repeat."""
+
+    FAST = 0
+    UNKNOWN = 1
+    SLOW = 2
 
 
 @runtime_checkable
@@ -23,6 +32,8 @@ class Agent(Protocol):
 
 class ViewAgent(ABC):
     """An agent that reads the engine's views, which hold just what an observation does."""
+
+    pace = Pace.UNKNOWN
 
     @abstractmethod
     def choose(self, views: Records) -> Ints:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from whist_env.agents.base import Pace
 from whist_env.agents.solver import best_card, card_values, dds
 from whist_env.agents.solver.positions import forced_card
 from whist_env.cards import Card
@@ -18,6 +19,7 @@ from whist_env.errors import AgentError, InvalidInputError
 class OracleAgent:
     """Plays the best card with all hands open, the lowest of several. `seed` changes nothing."""
 
+    pace = Pace.SLOW
     sees_hidden_cards = True
 
     def __init__(self, seed: int | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whist_env.agents.base import ViewAgent
+from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.sampling import sample_deals
 from whist_env.agents.solver import best_card, card_values, dds
 from whist_env.agents.solver.positions import forced_card
@@ -20,6 +20,8 @@ class PimcAgent(ViewAgent):
     Ties go to the lowest rank. The draws depend on the seed and the view alone, so a card does not
     depend on the rest of its batch or on earlier calls.
     """
+
+    pace = Pace.SLOW
 
     def __init__(self, deals: int | str = 20, seed: int | None = None) -> None:
         text = str(deals).strip()

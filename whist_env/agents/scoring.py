@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from whist_env.agents.base import ViewAgent
+from whist_env.agents.base import Pace, ViewAgent
 from whist_env.checks import real_number
 from whist_env.engine.batch import observe_tables
 from whist_env.engine.layout import OBSERVATION_SIZE
@@ -16,6 +16,8 @@ _CHUNK = 1024  # positions a forward pass, which bounds the memory
 
 class ScoringAgent(ViewAgent):
     """Plays the legal card with the best score, or at a `temperature` above 0 draws from their softmax."""
+
+    pace = Pace.FAST
 
     def __init__(self, seed: int | None, temperature: float) -> None:
         self._temperature = real_number("temperature", temperature, 0, 100)

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from whist_env.agents.base import ViewAgent
+from whist_env.agents.base import Pace, ViewAgent
 from whist_env.engine.legal import legal_masks, random_cards
 from whist_env.engine.record import Floats, Ints, Records
 
 
 class RandomAgent(ViewAgent):
     """Plays each legal card with the same probability."""
+
+    pace = Pace.FAST
 
     def __init__(self, seed: int | None = None) -> None:
         self.reseed(seed)

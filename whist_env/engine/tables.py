@@ -74,6 +74,10 @@ class Tables:
             self._seed(seed, chosen)
         batch.reset_tables(self.records, chosen, setups, self.rotation)
 
+    def skip_to(self, deal_numbers: ArrayLike) -> None:
+        """Make the next `reset` start from this deal of the seed, counted from 0: one number, or int[n]."""
+        self.records["deal_number"] = np.asarray(deal_numbers) - 1
+
     def observe(self, seat: ArrayLike | None = None, *, rows: ArrayLike | None = None) -> Observation:
         """`observation`, float32[n, N], and `action_mask`, int8[n, 52], by default for each seat on play."""
         chosen = self._rows(rows)

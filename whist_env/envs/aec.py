@@ -70,7 +70,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._started = self._playing = False
         self._infos: dict[str, dict[str, Any]] = {}
-        self.tables.records["deal_number"] = -1  # so that the first reset takes a rotation's first trump
+        self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
         self._bind()
 
     def _bind(self) -> None:

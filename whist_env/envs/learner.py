@@ -67,7 +67,7 @@ class LearnerTables:
         self._seat, self._holds_side = _parse_holding(seat)
         self.renderer = Renderer(render_mode, render_seat)
         self.tables = Tables(n, autoreset=False, **rules)
-        self.tables.records["deal_number"] = -1  # so that the first reset takes a rotation's first trump
+        self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
         self._lineup = Lineup(partner, opponents)
         self._lots = np.zeros((n, 3), np.int64)
         self._players = np.full((n, 4), LEARNER)

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from whist_env.agents.base import Agent
+from whist_env.agents.base import Agent, Pace
 from whist_env.deals import Deal
 from whist_env.engine.chance import derive
 from whist_env.engine.tables import Tables
-from whist_env.evaluation.players import Pace, Player
+from whist_env.evaluation.players import Player
 from whist_env.rules import Rules
 
 FAST_CHUNK = 250
@@ -36,7 +36,7 @@ class Chunk:
         key = _stream(self.seed, _DEAL_STREAM).generate_state(1, np.uint64)[0]
         tables.records["key"] = np.array([derive(key, pair) for pair in self.pairs] * 2, np.uint64)
         # The deal's number follows the pair's, so that a trump rotation moves on from pair to pair.
-        tables.records["deal_number"] = np.tile(self.pairs, 2) - 1
+        tables.skip_to(np.tile(self.pairs, 2))
         tables.reset(deals=None if self.deals is None else [*self.deals] * 2)
         return tables
 

@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from whist_env.agents.base import Pace
 from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.inputs import DealLike, checked_setups
 from whist_env.evaluation.chunks import Chunk, split
 from whist_env.evaluation.duplicate import Outcome, play_chunk
-from whist_env.evaluation.players import Pace, Side, SideLike, side_label, side_of
+from whist_env.evaluation.players import Side, SideLike, side_label, side_of
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Job, Runner
 from whist_env.rules import Rules

@@ -3,31 +3,15 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import TypeAlias
 
-from whist_env.agents.base import Agent
+from whist_env.agents.base import Agent, Pace
 from whist_env.agents.loading import AgentLike, load_agent
 from whist_env.errors import AgentError, WhistError
 
 SideLike: TypeAlias = AgentLike | Sequence[AgentLike]
 
 OPEN_MARK = "(sees hidden cards)"
-# By module, since importing the classes would import torch and the solver.
-_SLOW_MODULES = (
-    "whist_env.agents.oracle",
-    "whist_env.agents.pimc",
-    "whist_env.agents.search",
-    "whist_env.openspiel",
-)
-
-
-class Pace(IntEnum):
-    """How quickly an agent plays. It is judged by kind, not by a clock, so that matches repeat."""
-
-    FAST = 0
-    UNKNOWN = 1
-    SLOW = 2
 
 
 @dataclass(frozen=True)
@@ -106,7 +90,5 @@ def _sees_hidden_cards(agent: Agent) -> bool:
 
 
 def _pace(agent: Agent) -> Pace:
-    module = type(agent).__module__
-    if module.startswith(_SLOW_MODULES):
-        return Pace.SLOW
-    return Pace.FAST if module.startswith("whist_env.") else Pace.UNKNOWN
+    pace = getattr(agent, "pace", None)
+    return pace if isinstance(pace, Pace) else Pace.UNKNOWN

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from whist_env.agents.base import ViewAgent
+from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.loading import import_factory
 from whist_env.agents.sampling import sample_deals
 from whist_env.cards import NO_CARD, TRUMPS, Card, Seat
@@ -27,6 +27,8 @@ class BotAgent(ViewAgent):
     The bot's game is the current deal, paid by `reward`. Each state is rebuilt from the observation,
     with the hidden cards drawn at random, so even a bot that reads them learns nothing.
     """
+
+    pace = Pace.SLOW
 
     def __init__(self, make_bot: MakeBot, seed: int | None = None, reward: str = "tricks") -> None:
         one_of("reward", reward, REWARDS)

@@ -45,7 +45,7 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
     ) -> WhistState:
         """The state at the first lead, with the deal that the environments' `reset(seed, options)` gives."""
         tables = Tables(1, seed, **self._options)
-        tables.records["deal_number"] = -1
+        tables.skip_to(0)
         tables.reset(deals=None if options is None else Deal.from_options(options))
         return self._state_at(tables.records, np.random.default_rng(seed))
 

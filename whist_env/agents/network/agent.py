@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from whist_env.agents.base import ViewAgent
+from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.network.features.actor import encode
 from whist_env.agents.network.features.holders import possible_holders
 from whist_env.agents.network.model import Inputs, Policy
@@ -21,6 +21,8 @@ _BALANCING_ROUNDS = 20
 
 class NetworkAgent(ViewAgent):
     """Plays the likeliest card, or at a `temperature` above 0 draws one; 1 is the policy as trained."""
+
+    pace = Pace.FAST
 
     def __init__(
         self, source: str | os.PathLike[str] | Policy, seed: int | None = None, temperature: float = 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whist_env.agents.base import ViewAgent
+from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.loading import load_agent
 from whist_env.agents.network.agent import NetworkAgent
 from whist_env.agents.network.features.ranks import live_cards, live_rank
@@ -25,6 +25,8 @@ class SearchAgent(ViewAgent):
     inferences rest, only for a clear gain. `budget` caps the positions that the network judges for a card.
     Before trick `start` the network plays alone: there the noise of the guesses outweighs the gain.
     """
+
+    pace = Pace.SLOW
 
     def __init__(
         self, name: str, seed: int | None = None, budget: int = 3500, trust: float = 25.0, start: int = 4

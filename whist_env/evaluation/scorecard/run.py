@@ -4,11 +4,12 @@ import importlib.metadata
 from functools import cache
 from itertools import combinations
 
+from whist_env.agents.base import Pace
 from whist_env.agents.loading import AgentLike
 from whist_env.agents.solver import solver_available
 from whist_env.checks import whole_number
 from whist_env.evaluation.match import Interrupted, Match
-from whist_env.evaluation.players import Pace, Player, printable
+from whist_env.evaluation.players import Player, printable
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Runner, usable_cores
 from whist_env.evaluation.scorecard.deal_set import DEAL_SET, DEAL_SET_SIZE, benchmark_deal

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whist_env.agents.base import Agent
+from whist_env.agents.base import Agent, Pace
 from whist_env.deals import Deal
 from whist_env.engine.tables import Tables
 from whist_env.evaluation.faults import Referee
-from whist_env.evaluation.players import Pace, Player
+from whist_env.evaluation.players import Player
 from whist_env.evaluation.runner import one_torch_thread
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
 from whist_env.evaluation.scorecard.model import DecisionTime
