@@ -1,9 +1,34 @@
-"""Writing a file whole or not at all."""
+"""Users' files: their paths, their text, and writing one whole or not at all."""
 
 import os
+import time
 from pathlib import Path
 
+from whist_env.errors import InvalidInputError
+
 DRAFTS = ".whist-*.partial"  # what a killed process may leave behind
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_WAITS = tuple(0.01 * 2**attempt for attempt in range(11))  # seconds, 20 in all
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """The path with a leading `~` or `~name` expanded, which a shell leaves alone in `--out=~/run`."""
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidInputError(f"expected a path, not {type(path).__name__}")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on a name such as ~draft.pbn)
+
+
+def decode_text(data: bytes) -> str:
+    """The text of a file in UTF-8, UTF-16, Windows-1252 or Latin-1, without its byte order mark."""
+    import charset_normalizer  # a twentieth of a second, which most programs need not pay
+
+    # A file's own word on its encoding is often stale, and a short one with a few accents looks noisy.
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=0.5
+    ).best()
+    if match is None:
+        raise InvalidInputError("it is not text in UTF-8, UTF-16, Windows-1252 or Latin-1")
+    return str(match)
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -14,7 +39,22 @@ def write_whole(path: Path, data: bytes) -> None:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while another program has either file open, as a reader or a virus scanner may."""
+    for wait in _WAITS:
+        try:
+            draft.replace(path)
+            return
+        except PermissionError:
+            time.sleep(wait)
+    try:
+        draft.replace(path)
+    except PermissionError as error:
+        reason = f"{error.strerror} (is it open in another program?)"
+        raise PermissionError(error.errno, reason, str(path)) from None

@@ -14,3 +14,13 @@ def boards():
         lengths = (52, 52, 52, 51, 48, 0, 1, 22, 23, 25)
         made += [Board(tables.deal(row), tables.plays(row)[:length]) for row, length in enumerate(lengths)]
     return made
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty folder that `~` stands for."""
+    (tmp_path / "home").mkdir()
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
