@@ -1,6 +1,9 @@
+import sys
+
 import pytest
 
 from whist_env import Board, Tables, load_agent
+from whist_env.cli.app import main
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +27,16 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def whist(monkeypatch, capsys):
+    """Runs the command line, and gives its status, stdout and stderr."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["whist", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

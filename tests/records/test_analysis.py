@@ -2,13 +2,13 @@
 
 import json
 import sys
+from functools import partial
 
 import pytest
 
 from whist_env import Board, Deal, Tables, WhistError, card_name, load_agent, parse_card, write_pbn
 from whist_env.agents.solver import card_costs
 from whist_env.cli import analyses
-from whist_env.cli.app import main
 from whist_env.evaluation.analysis import analyse_board
 
 # North has thirteen tricks at no-trump, unless it leads the spade two to East's king.
@@ -25,14 +25,8 @@ BLUNDER = Board(
 
 
 @pytest.fixture
-def whist(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["whist", "analyse", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+def whist(whist):
+    return partial(whist, "analyse")
 
 
 @pytest.fixture

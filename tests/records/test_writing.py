@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from whist_env import Board, Deal, Tables, card_name, read_pbn, write_pbn
+from whist_env import Board, Deal, Rules, Tables, card_name, read_pbn, write_pbn
 from whist_env.errors import IllegalCardError, InvalidCardError, InvalidDealError, InvalidInputError
 from whist_env.pbn import PbnError, parse_pbn, pbn_text, reading
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "records-v1" / "three_boards.pbn"
+FIXTURE_2 = FIXTURE.parents[1] / "records-v2" / "two_boards.pbn"
 NAMES = ('say "hi"] [Deal "x', "C:\\runs\\", "{a; b} 100%", "Zoë ♠")
 
 
@@ -46,12 +47,40 @@ def test_version_1_still_opens():
         None,
     )
     assert (unplayed.plays, unplayed.deal.dealer) == ((), 1)
-    assert pbn_text([whole, partial, unplayed]) == FIXTURE.read_text()
+    assert (whole.rules, partial.rule_options(True, 2)) == (None, {"honours": True, "points_to_win": 4})
+
+
+def test_version_2_is_what_is_written():
+    scored, plain = read_pbn(FIXTURE_2, strict=True)
+    assert scored.rules == Rules("game", "win", honours=True, points_to_win=10, trump=["turn_up", "NT"])
+    assert (scored.deal.score, scored.tricks, scored.players[0], plain.rules) == ((0, 8), (7, 6), "Zoë", None)
+    assert pbn_text([scored, plain]).encode() == FIXTURE_2.read_bytes()
+
+
+def test_a_saved_deal_is_seen_again_as_it_was(boards):
+    tables = Tables(1, episode="game", honours=True, points_to_win=10)
+    tables.reset(deals=replace(boards[0].deal, score=(0, 8)))
+    (board,) = parse_pbn(pbn_text([Board(tables.deal(0), rules=tables.rules)]), strict=True)
+    again = Tables(1, **board.rule_options())
+    again.reset(deals=board.deal)
+    assert (again.observe()["observation"] == tables.observe()["observation"]).all()
+
+
+def test_an_export_file_has_crlf_line_ends(boards):
+    text = pbn_text(boards)
+    assert "% EXPORT\r\n" in text and text.count("\n") == text.count("\r\n") == text.count("\r")
+
+
+def test_a_tilde_is_the_home_folder(boards, home):
+    write_pbn("~/mine.pbn", boards)
+    assert read_pbn(home / "mine.pbn") == read_pbn("~/mine.pbn") == boards
+    with pytest.raises(PbnError, match="already exists"):
+        write_pbn("~/mine.pbn", boards)
 
 
 def test_a_newer_version_is_refused():
-    with pytest.raises(PbnError, match="version 2: upgrade"):
-        parse_pbn(FIXTURE.read_text().replace("version 1", "version 2"))
+    with pytest.raises(PbnError, match="version 3: upgrade"):
+        parse_pbn(FIXTURE.read_text().replace("version 1", "version 3"))
 
 
 def test_endplay_opens_what_is_written(boards):
@@ -110,6 +139,8 @@ def test_a_board_refuses_what_is_no_play(boards):
         (InvalidCardError, "0 to 51", lambda: Board(deal, [-1])),
         (IllegalCardError, "trick 1: .* does not hold", lambda: Board(deal, plays[1:])),
         (InvalidInputError, "13 tricks", lambda: Board(deal, result=(7, 7))),
+        (InvalidInputError, "a Rules", lambda: Board(deal, rules={"honours": True})),
+        (InvalidDealError, "game to 5 is already", lambda: Board(replace(deal, score=(0, 8)), rules=Rules())),
         (InvalidInputError, "four names", lambda: Board(deal, players="NESW")),
     ]:
         with pytest.raises(error, match=message):

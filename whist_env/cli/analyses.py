@@ -3,20 +3,21 @@
 import contextlib
 import json
 import sys
-import warnings
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from whist_env.agents.solver import dds, solver_available
 from whist_env.cards import SEAT_NAMES, SEATS, SUITS, TRUMPS, Card, bitboard, card_name, hand_text
+from whist_env.cli.deal_files import read_boards
 from whist_env.cli.reporting import INTERRUPTED, note
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.analysis import CardAnalysis, analyse_with, seated
 from whist_env.evaluation.figures import counted
 from whist_env.evaluation.players import Player, printable
 from whist_env.evaluation.progress import progress_bar
-from whist_env.pbn import Board, PbnWarning, read_pbn
+from whist_env.pbn import Board
 
 FORMAT_VERSION = 1
 _ROW = "{:>5}  {:<5}  {:<4}  {:>4}  {:<5}  {:>4}  {}"
@@ -24,10 +25,7 @@ _ROW = "{:>5}  {:<5}  {:<4}  {:>4}  {:<5}  {:>4}  {}"
 
 def played_boards(path: Path, numbers: list[int], strict: bool) -> list[Board]:
     """The chosen boards that have a play. What is passed over is reported."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", PbnWarning)
-        warnings.showwarning = lambda message, *_: note(f"warning: {message}")
-        boards = read_pbn(path, strict)
+    boards = read_boards(path, strict)
     if missing := set(numbers) - {board.number for board in boards}:
         raise InvalidInputError(f"{path} has no usable board numbered {min(missing)}")
     chosen = [board for board in boards if not numbers or board.number in numbers]
@@ -82,6 +80,9 @@ def _heading(board: Board, player: Player) -> Iterator[str]:
         f"trump {TRUMPS[deal.trump or 0]}" if deal.turn_up is None else f"turn-up {card_name(deal.turn_up)}"
     )
     yield f"{title} (line {board.line}): {SEAT_NAMES[deal.dealer or 0]} deals, {trump}. Agent: {player.label}"
+    if board.rules:
+        game = f"a game to {board.rules.points_to_win}{', with honours' if board.rules.honours else ''}"
+        yield f"  North-South {deal.score[0]}, East-West {deal.score[1]} in {game}"
     for seat, hand, name in zip(SEAT_NAMES, deal.hands or (), board.players or ("",) * 4, strict=True):
         yield f"  {seat:<5}  {hand_text(hand)}  {printable(name)}".rstrip()
 
@@ -120,6 +121,7 @@ def _board_json(board: Board, lines: list[CardAnalysis], shown: list[CardAnalysi
         "line": board.line,
         "players": board.players,
         **board.deal.options(),
+        "rules": board.rules and asdict(board.rules),
         "tricks": board.tricks,
         "tricks_lost": _tricks_lost(lines),
         "cards": [_card_json(line) for line in shown],

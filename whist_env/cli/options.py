@@ -1,20 +1,39 @@
 """Options that several commands share. Give each its default in the command's signature."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from whist_env.files import user_path
+
 _RULES = "Rules"
+_HONOURS = "Score the honours of trumps."
+_POINTS = "The points that win a game, 1 to 100."
 
 Episode = Annotated[
     str,
     typer.Option("--episode", metavar="deal|game|rubber", help="What is played.", rich_help_panel=_RULES),
 ]
-Honours = Annotated[
-    bool, typer.Option("--honours/--no-honours", help="Score the honours of trumps.", rich_help_panel=_RULES)
+Honours = Annotated[bool, typer.Option("--honours/--no-honours", help=_HONOURS, rich_help_panel=_RULES)]
+PointsToWin = Annotated[int, typer.Option("--points-to-win", help=_POINTS, rich_help_panel=_RULES)]
+FileHonours = Annotated[
+    bool | None,
+    typer.Option(
+        "--honours/--no-honours",
+        help=_HONOURS,
+        show_default="the file's, or no",
+        rich_help_panel=_RULES,
+    ),
 ]
-PointsToWin = Annotated[
-    int, typer.Option("--points-to-win", help="The points that win a game, 1 to 100.", rich_help_panel=_RULES)
+FilePointsToWin = Annotated[
+    int | None,
+    typer.Option(
+        "--points-to-win",
+        help=_POINTS,
+        show_default="the file's, or 5",
+        rich_help_panel=_RULES,
+    ),
 ]
 Trump = Annotated[
     str,
@@ -32,14 +51,20 @@ Workers = Annotated[
 ]
 
 
+def expanded(path: Path | None) -> Path | None:
+    """The callback of every path on the command line."""
+    return path and user_path(path)
+
+
 def rule_options(
-    episode: str = "deal", honours: bool = False, points_to_win: int = 5, trump: str = "turn_up"
+    episode: str = "deal", honours: bool | None = False, points_to_win: int | None = 5, trump: str = "turn_up"
 ) -> dict[str, Any]:
-    """The keywords for `Rules`, `Tables` or an environment, which check them."""
+    """The keywords for `Rules`, `Tables` or an environment, which check them. `None` leaves one out."""
     names = [name.strip() for name in trump.split(",")]
-    return {
+    chosen = {
         "episode": episode,
         "honours": honours,
         "points_to_win": points_to_win,
         "trump": names[0] if len(names) == 1 else names,
     }
+    return {name: value for name, value in chosen.items() if value is not None}

@@ -81,7 +81,7 @@ class MatchResult:
         if self._played is None:
             raise InvalidInputError("the cards were not kept: call play_match with keep_boards=True")
         played = self._played if pairs is None else self._played[self._played["pair"] < pairs]
-        return boards_of(played, self._a, self._b)
+        return boards_of(played, self._a, self._b, self.rules)
 
     def to_dict(self) -> dict[str, Any]:
         """What `whist eval --json` prints."""

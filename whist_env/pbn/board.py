@@ -10,6 +10,7 @@ from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
 from whist_env.errors import IllegalCardError, InvalidDealError, InvalidInputError
 from whist_env.pbn.replay import replay
+from whist_env.rules import Rules
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -17,18 +18,18 @@ class Board:
     """A whole deal and its legal play, which may be empty or stop early. Pairs are (North-South, East-West).
 
     `tricks` counts the finished tricks of `plays`. `result` is how the deal ended, claims included, or
-    `None` if that is not known. Boards are equal whatever their `number`, `players` and `line`.
+    `None` if that is not known. `rules` are those that it was played under, or `None` if the record does
+    not say. Boards are equal whatever their `rules`, `number`, `players` and `line`.
     """
 
     deal: Deal
     plays: tuple[Card, ...]  # in the order played
     tricks: tuple[int, int]
     result: tuple[int, int] | None
+    rules: Rules | None = field(compare=False)
     number: int | None = field(compare=False)
     players: tuple[str, ...] | None = field(compare=False)  # North, East, South, West
-    line: int | None = field(
-        compare=False, repr=False
-    )  # where the board starts in the file that it came from
+    line: int | None = field(compare=False, repr=False)  # where the board starts in its file
 
     def __init__(
         self,
@@ -36,6 +37,7 @@ class Board:
         plays: Iterable[Card] = (),
         *,
         result: tuple[int, int] | None = None,
+        rules: Rules | None = None,
         number: int | None = None,
         players: Sequence[str] | None = None,
         line: int | None = None,
@@ -48,6 +50,7 @@ class Board:
             "plays": cards,
             "tricks": tricks,
             "result": _checked_result(result, tricks),
+            "rules": None if rules is None else _checked_rules(rules, deal),
             "number": None if number is None else whole_number("a board's number", number, 0),
             "players": None if players is None else _checked_players(players),
             "line": line,
@@ -60,6 +63,15 @@ class Board:
         """The seat that played each card of `plays`."""
         hands = self.deal.hands or ()
         return tuple(next(seat for seat in range(4) if hands[seat] >> card & 1) for card in self.plays)
+
+    def rule_options(self, honours: bool = False, points_to_win: int = 5) -> dict[str, Any]:
+        """The options under which `Tables` or an environment plays this deal again, alone, as it was seen.
+
+        The arguments stand in for missing `rules`, and the game is then made long enough for the score.
+        """
+        if self.rules is not None:
+            honours, points_to_win = self.rules.honours, self.rules.points_to_win
+        return {"honours": honours, "points_to_win": max(points_to_win, max(self.deal.score) + 1)}
 
 
 def can_end_in(tricks: tuple[int, int], result: Sequence[int]) -> bool:
@@ -96,6 +108,14 @@ def _checked_result(result: tuple[int, int] | None, tricks: tuple[int, int]) -> 
     if not can_end_in(tricks, sides):
         raise InvalidInputError(f"the result {result} does not share out 13 tricks with {tricks} already won")
     return sides[0], sides[1]
+
+
+def _checked_rules(rules: Rules, deal: Deal) -> Rules:
+    if not isinstance(rules, Rules):
+        raise InvalidInputError(f"rules are a Rules, such as tables.rules, not {rules!r}")
+    if max(deal.score) >= rules.points_to_win:
+        raise InvalidDealError(f"a game to {rules.points_to_win} is already over at the score {deal.score}")
+    return rules
 
 
 def _checked_players(players: Sequence[str]) -> tuple[str, ...]:

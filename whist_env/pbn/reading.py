@@ -6,22 +6,22 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from whist_env.checks import whole_number
 from whist_env.engine.chance import seed_key
 from whist_env.errors import InvalidInputError
+from whist_env.files import user_path
 from whist_env.pbn.board import Board
 from whist_env.pbn.errors import Fault, PbnError, PbnWarning
 from whist_env.pbn.inheritance import inherit
 from whist_env.pbn.scanning import Record, scan
 from whist_env.pbn.section import read_plays
-from whist_env.pbn.tags import read_deal, read_number, read_players, read_result
+from whist_env.pbn.tags import read_deal, read_number, read_players, read_result, read_rules
 
 MAX_BYTES = 256 * 2**20
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION_MARK = "% whist-env records, version "
 
 _VERSION = re.compile(f"^{VERSION_MARK}([0-9]{{1,9}})", re.MULTILINE)
@@ -35,7 +35,7 @@ def read_pbn(path: str | os.PathLike[str], strict: bool = False, seed: int = 0) 
     Each board that cannot be used gets a `PbnWarning` with its line and reason, or raises `PbnError`
     under `strict`. `seed` draws the turn-up of boards that have only a deal.
     """
-    with Path(path).open("rb") as file:
+    with user_path(path).open("rb") as file:
         check_size(os.fstat(file.fileno()).st_size, str(path))
         data = bytearray()
         while chunk := file.read(2**20):  # a pipe does not tell its size
@@ -103,11 +103,17 @@ def _outcome(record: Record, key: np.uint64) -> tuple[Board | None, Fault | None
         return None, record.fault
     try:
         deal = read_deal(record, key)
-        plays = read_plays(record, deal)
+        plays, rules = read_plays(record, deal), read_rules(record, deal)
     except Fault as fault:
         return None, fault
     board = partial(
-        Board, deal, plays, number=read_number(record), players=read_players(record), line=record.line
+        Board,
+        deal,
+        plays,
+        rules=rules,
+        number=read_number(record),
+        players=read_players(record),
+        line=record.line,
     )
     try:
         return board(result=read_result(record, deal.dealer or 0)), None

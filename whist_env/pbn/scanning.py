@@ -8,7 +8,9 @@ from typing import NamedTuple
 from whist_env.pbn.errors import Fault
 
 PLAYER_TAGS = ("north", "east", "south", "west")
-_GAME_TAGS = frozenset(("deal", "dealer", "declarer", "contract", "result", "play", "turnup", "whistscore"))
+_GAME_TAGS = frozenset(
+    ("deal", "dealer", "declarer", "contract", "result", "play", "turnup", "whistrules", "whistscore")
+)
 _KEPT_TAGS = _GAME_TAGS | {"event", "board", *PLAYER_TAGS}
 
 _TOKEN = r"""

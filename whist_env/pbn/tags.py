@@ -6,12 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from whist_env.cards import NO_TRUMP, SUITS, Card, Seat, Suit, parse_card, parse_seat
+from whist_env.cards import NO_TRUMP, SUITS, TRUMPS, Card, Seat, Suit, parse_card, parse_seat
 from whist_env.deals import Deal, Hands, parse_hands
 from whist_env.engine.chance import derive, random_card
 from whist_env.errors import InvalidInputError
 from whist_env.pbn.errors import Fault
 from whist_env.pbn.scanning import PLAYER_TAGS, Record
+from whist_env.rules import Rules
 
 Value = TypeVar("Value")
 
@@ -59,6 +60,14 @@ def read_result(record: Record, dealer: Seat) -> tuple[int, int] | None:
     return (others, tricks) if side else (tricks, others)
 
 
+def read_rules(record: Record, deal: Deal) -> Rules | None:
+    rules = parsed(record, "whistrules", _rules)
+    if rules is not None and max(deal.score) >= rules.points_to_win:
+        reason = f"its WhistScore has already won a game to {rules.points_to_win}"
+        raise Fault(record.line_of("whistscore"), reason)
+    return rules
+
+
 def names_trump(record: Record) -> bool:
     return bool(record.value("contract") or record.value("turnup"))
 
@@ -94,6 +103,22 @@ def _trump(contract: str) -> Suit:
     if not (match := _CONTRACT.fullmatch(contract)):
         raise InvalidInputError(f"a Contract is a level and a trump, as in '1H' or '3NT', not {contract!r}")
     return NO_TRUMP if match[1][0] in "Nn" else SUITS.index(match[1].upper())
+
+
+def _rules(text: str) -> Rules:
+    settings = [word.partition("=") for word in text.split()]
+    if not all(name and value for name, _, value in settings):
+        raise InvalidInputError(f"WhistRules is written as 'honours=true points_to_win=10', not {text!r}")
+    return Rules.from_options(**{name.lower(): _option(value.lower()) for name, _, value in settings})
+
+
+def _option(text: str) -> bool | int | str | list[str]:
+    if text in ("true", "false"):
+        return text == "true"
+    if _NUMBER.fullmatch(text):
+        return int(text)
+    words = [word.upper() if word.upper() in TRUMPS else word for word in text.split(",")]
+    return words if len(words) > 1 else words[0]
 
 
 def _score(text: str) -> tuple[int, int]:

@@ -2,27 +2,31 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from dataclasses import asdict
+from functools import lru_cache
 
 from whist_env.cards import SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
 from whist_env.errors import InvalidInputError
-from whist_env.files import write_whole
+from whist_env.files import user_path, write_whole
 from whist_env.pbn.board import Board
 from whist_env.pbn.errors import PbnError
 from whist_env.pbn.reading import FORMAT_VERSION, VERSION_MARK, check_size
+from whist_env.rules import Rules
 
 _HEADER = f"% PBN 2.1\n% EXPORT\n%Content-type: text/x-pbn; charset=UTF-8\n{VERSION_MARK}{FORMAT_VERSION}\n"
 _NAMES = tuple(map(card_name, range(52)))
+_ALWAYS_WRITTEN = ("episode", "honours", "points_to_win", "trump")
 
 
 def pbn_text(boards: Iterable[Board]) -> str:
-    """The boards as PBN. Those without a `number` get their place in the list."""
-    return _HEADER + "\n".join(_board_text(board, place) for place, board in enumerate(boards, 1))
+    """The boards as PBN, with the standard's CRLF line ends. Those without a `number` get their place."""
+    text = _HEADER + "\n".join(_board_text(board, place) for place, board in enumerate(boards, 1))
+    return text.replace("\n", "\r\n")
 
 
 def write_pbn(path: str | os.PathLike[str], boards: Iterable[Board], *, overwrite: bool = False) -> None:
     """Write the boards in UTF-8, all or nothing. An existing file is replaced only under `overwrite`."""
-    target, data = Path(path), pbn_text(boards).encode()
+    target, data = user_path(path), pbn_text(boards).encode()
     check_size(len(data), str(path))
     if target.is_dir() or (target.exists() and not overwrite):
         raise PbnError(f"{path} already exists: choose another name")
@@ -52,8 +56,23 @@ def _tags(board: Board, place: int) -> Iterator[tuple[str, object]]:
     yield "Result", "?" if board.result is None else board.result[dealer % 2]
     if deal.turn_up is not None:
         yield "TurnUp", card_name(deal.turn_up)
+    if board.rules is not None:
+        yield "WhistRules", _rules_text(board.rules)
     if any(deal.score):
         yield "WhistScore", "NS {} EW {}".format(*deal.score)
+
+
+@lru_cache
+def _rules_text(rules: Rules) -> str:
+    """As in `episode=game honours=true points_to_win=10 trump=H,NT`, and any other changed option."""
+    options = asdict(rules) | {"honours": str(rules.honours).lower()}
+    if not isinstance(rules.trump, str):
+        options["trump"] = ",".join(rules.trump)
+    return " ".join(
+        f"{name}={''.join(str(value).split())}"
+        for name, value in options.items()
+        if name in _ALWAYS_WRITTEN or value != getattr(Rules, name)
+    )
 
 
 def _play_section(board: Board) -> list[str]:

@@ -9,7 +9,9 @@ from whist_env.cli import options
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A PBN file of Whist or bridge play.")],
+    file: Annotated[
+        Path, typer.Argument(help="A PBN file of Whist or bridge play.", callback=options.expanded)
+    ],
     agent: Annotated[str, typer.Option(help="Also show the card that this agent would play.")] = "champion",
     board: Annotated[
         list[int] | None, typer.Option(help="Only the boards of this number. Repeat it for several.")

@@ -14,7 +14,10 @@ def command(
     deals: Annotated[
         int | None, typer.Option(help="Deals in every match.", show_default="4000, or 200 with a slow agent")
     ] = None,
-    html: Annotated[Path | None, typer.Option(help="Write the report, with plots, to this file.")] = None,
+    html: Annotated[
+        Path | None,
+        typer.Option(help="Write the report, with plots, to this file.", callback=options.expanded),
+    ] = None,
     overwrite: options.Overwrite = False,
     workers: options.Workers = None,
     as_json: options.Json = False,

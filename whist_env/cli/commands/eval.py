@@ -21,14 +21,20 @@ def command(
     seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' draws.")] = 0,
     partner_a: Annotated[str | None, typer.Option(metavar="AGENT", help="A's partner, if not A.")] = None,
     partner_b: Annotated[str | None, typer.Option(metavar="AGENT", help="B's partner, if not B.")] = None,
-    deals_file: Annotated[Path | None, typer.Option(help="Play the deals of this PBN file.")] = None,
-    save: Annotated[Path | None, typer.Option(help="Write the deals as played to this PBN file.")] = None,
+    deals_file: Annotated[
+        Path | None,
+        typer.Option(help="Play the deals of this PBN file, under its rules.", callback=options.expanded),
+    ] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(help="Write the deals as played to this PBN file.", callback=options.expanded),
+    ] = None,
     overwrite: options.Overwrite = False,
     workers: options.Workers = None,
     as_json: options.Json = False,
     episode: options.Episode = "deal",
-    honours: options.Honours = False,
-    points_to_win: options.PointsToWin = 5,
+    honours: options.FileHonours = None,
+    points_to_win: options.FilePointsToWin = None,
     trump: options.Trump = "turn_up",
 ) -> None:
     """Play A against B on duplicate deals, and report A's edge with a 95% interval."""
@@ -38,7 +44,7 @@ def command(
     from whist_env.evaluation import play_match
 
     rules = options.rule_options(episode, honours, points_to_win, trump)
-    given = read_deals(deals_file, deals, seed, keep_trump=trump == "turn_up") if deals_file else None
+    given, rules = read_deals(deals_file, deals, seed, rules) if deals_file else (None, rules)
     count = len(given) if given else DEFAULT_DEALS if deals is None else deals
     if save:
         check_save(save, count, overwrite)
