@@ -3,6 +3,10 @@
 import difflib
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from whist_env.errors import InvalidInputError
 
@@ -22,6 +26,15 @@ def real_number(name: str, value: object, low: float, high: float) -> float:
     if isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high:
         return float(value)
     raise InvalidInputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+
+
+def as_array(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """Like `np.asarray`, but it also takes torch's tensors that need gradients or lie on another device."""
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = [as_array(part) for part in values]
+    elif hasattr(values, "detach"):
+        values = (values.float() if values.is_floating_point() else values).numpy(force=True)
+    return np.asarray(values, dtype)
 
 
 def one_of(name: str, value: object, choices: tuple[object, ...]) -> None:

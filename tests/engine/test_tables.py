@@ -126,3 +126,32 @@ def test_absurd_table_counts(count):
 def test_bad_arguments(call, words):
     with pytest.raises(InvalidInputError, match=words):
         call(whist_env.Tables(2, seed=0))
+
+
+def test_tables_take_the_deals_of_any_table_and_deal_number():
+    source, tables = whist_env.Tables(5, 3), whist_env.Tables(3, 0)
+    first = source.deal(4)
+    source.reset()
+    tables.reseed(3, table_numbers=[4, 2, 4])
+    tables.skip_to([0, 1, 1])
+    tables.reset()
+    assert [tables.deal(row) for row in range(3)] == [first, source.deal(2), source.deal(4)]
+
+
+@pytest.mark.parametrize("numbers", [-1, 1.5, "1", None, True, [0, 1], [[0, 1, 2]], 2**63, 2**80])
+def test_deal_numbers_are_checked(numbers):
+    with pytest.raises(InvalidInputError, match="deal_numbers must be a whole number"):
+        whist_env.Tables(3, 0).skip_to(numbers)
+
+
+def test_an_ending_rests_on_the_last_trick_while_the_game_goes_on():
+    tables = tables_after(50, episode="game", points_to_win=20)
+    assert tables.ending(1) is None
+    tables.step(tables.observe()["action_mask"].argmax(axis=1))
+    before, deal, plays = tables.records.copy(), tables.deal(1), tables.plays(1)
+    ended = tables.ending(1)
+    assert (tables.records == before).all()
+    tables.step(last := tables.observe()["action_mask"].argmax(axis=1))
+    assert (len(ended), ended.deal(0), ended.plays(0)) == (1, deal, (*plays, last[1]))
+    assert ended.tricks.sum() == 13 and ended.score[0].tolist() == tables.score[1].tolist() != [0, 0]
+    assert tables.plays(1) == ()

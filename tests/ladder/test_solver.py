@@ -8,10 +8,11 @@ import pytest
 
 from whist_env import Deal, Tables, load_agent, parse_card
 from whist_env.agents.solver import card_costs, card_values, dds, open_hand_totals
-from whist_env.agents.solver.positions import forced_card, positions
+from whist_env.agents.solver.positions import forced_card
 from whist_env.cards import cards_in
 from whist_env.deals import parse_hands
 from whist_env.engine.play import legal_cards, play_card
+from whist_env.engine.replay import positions
 from whist_env.errors import IllegalCardError, InvalidCardError, InvalidDealError
 
 pytest.importorskip("endplay")
@@ -48,7 +49,7 @@ def listed_values(entry):
 def test_the_solved_list(solved_list):
     for entry in solved_list:
         deal, text = listed_deal(entry), entry["PLAY"].split('"')[1]
-        assert card_values(positions(deal, [])[0]).tolist() == listed_values(entry).tolist()
+        assert card_values(positions(deal, []).records[0]).tolist() == listed_values(entry).tolist()
         plays = [parse_card(text[start : start + 2]) for start in range(0, len(text), 2)]
         totals = list(map(int, entry["TRACE"].split()[1:]))
         assert open_hand_totals(deal, plays)[:49] == totals
@@ -89,7 +90,7 @@ def test_costs_add_up_to_the_result():
     tables = endings(52, 2)
     for row in range(2):
         deal, plays = tables.deal(row), tables.plays(row)
-        costs, history = card_costs(deal, plays), positions(deal, plays)
+        costs, history = card_costs(deal, plays), positions(deal, plays).records
         signs = np.where(history["turn"][:52] % 2 == deal.dealer % 2, -1, 1)
         assert open_hand_totals(deal, [])[0] + signs @ costs == tables.tricks[row, deal.dealer % 2]
         for ply in range(20, 52):

@@ -10,10 +10,10 @@ from whist_env.agents.base import Pace
 from whist_env.agents.solver import best_card, card_values, dds
 from whist_env.agents.solver.positions import forced_card
 from whist_env.cards import Card
-from whist_env.engine.decode import decode_views
-from whist_env.engine.layout import STATE_SIZE, STATE_SLICES
-from whist_env.engine.record import Records, Table
-from whist_env.errors import AgentError, InvalidInputError
+from whist_env.checks import as_array
+from whist_env.engine.decode import decode_states
+from whist_env.engine.record import Table
+from whist_env.errors import AgentError
 
 
 class OracleAgent:
@@ -34,21 +34,10 @@ class OracleAgent:
 
     def act_open(self, states: ArrayLike) -> Any:
         """A card for one `state()`, float32[STATE_SIZE], or an array of cards, int[n], for a batch."""
-        cards = np.array([_card(table) for table in _decode_states(states)], np.int64)
-        return int(cards[0]) if np.ndim(states) == 1 else cards
+        cards = np.array([_card(table) for table in decode_states(states)], np.int64)
+        return int(cards[0]) if as_array(states).ndim == 1 else cards
 
 
 def _card(table: Table) -> Card:
     forced = forced_card(table)
     return best_card(card_values(table, best_only=True)) if forced is None else forced
-
-
-def _decode_states(states: ArrayLike) -> Records:
-    """North's view with the other hands filled in is the table itself."""
-    values = np.asarray(states)
-    if values.ndim not in (1, 2) or values.shape[-1] != STATE_SIZE:
-        raise InvalidInputError(f"a state has shape ({STATE_SIZE},) or (n, {STATE_SIZE}), not {values.shape}")
-    tables = decode_views(values[..., STATE_SLICES["north"]])
-    held = values[..., STATE_SLICES["other_hands"]].reshape(-1, 3, 52) > 0.5
-    tables["hands"][:, 1:] = held @ (1 << np.arange(52))
-    return tables

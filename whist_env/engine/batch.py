@@ -1,5 +1,8 @@
 """The loops over tables behind `Tables`. `rows` picks the tables, and every argument is already checked."""
 
+import numpy as np
+
+from whist_env.cards import NO_CARD, Card
 from whist_env.engine.chance import Key, derive
 from whist_env.engine.dealing import arrange, deal_key, next_episode
 from whist_env.engine.jit import kernel
@@ -7,16 +10,16 @@ from whist_env.engine.observe import write_mask, write_observation, write_state,
 from whist_env.engine.play import play_out
 from whist_env.engine.record import Flags, Floats, Ints, Masks, Records
 from whist_env.engine.step import is_legal, step
+from whist_env.rules import TURN_UP
 
 ON_PLAY = -1  # in place of a seat: whichever is on play
 _PLAYOUT_DRAW = 64
 
 
 @kernel
-def seed_tables(tables: Records, rows: Ints, key: Key) -> None:
-    for row in rows:
-        tables[row].key = derive(key, row)
-        tables[row].deal_number = -1
+def seed_tables(tables: Records, rows: Ints, key: Key, table_numbers: Ints) -> None:
+    for index, row in enumerate(rows):
+        tables[row].key = derive(key, table_numbers[index])
 
 
 @kernel
@@ -84,3 +87,17 @@ def play_out_tables(tables: Records, rotation: Ints, tricks: Ints) -> None:
         play_out(table, derive(deal_key(table), _PLAYOUT_DRAW))
         tricks[row, 0], tricks[row, 1] = table.tricks[0], table.tricks[1]
         next_episode(table, rotation)
+
+
+@kernel
+def replay_table(history: Records, setups: Records, cards: Ints, by_seat: bool) -> tuple[int, Card]:
+    """Fill `history`, TABLE[53], with one deal's positions. Returns the cards played, and what stopped it."""
+    rotation = np.full(1, TURN_UP)
+    arrange(history[0], setups[0], rotation)
+    for ply in range(52):
+        card = cards[ply // 4 * 4 + history[ply].turn if by_seat else ply]
+        if card == NO_CARD or not is_legal(history[ply], card):
+            return ply, card
+        history[ply + 1] = history[ply]
+        step(history[ply + 1], card, rotation)
+    return 52, NO_CARD

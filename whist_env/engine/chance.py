@@ -32,6 +32,7 @@ def random_card(key: Key, number: int, cards: Bitboard) -> Card:
     return nth_lowest(cards, below(key, number, count(cards)))
 
 
-def seed_key(seed: int | None) -> np.uint64:
+def seed_key(seed: int | np.random.SeedSequence | None) -> np.uint64:
     """The key for a seed of any size; a fresh one for `None`."""
-    return np.uint64(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+    sequence = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+    return np.uint64(sequence.generate_state(1, np.uint64)[0])

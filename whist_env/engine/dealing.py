@@ -61,6 +61,23 @@ def begin_play(table: Table, dealer: int, trump: int, turn_up: int) -> None:
 
 
 @kernel
+def deal_pack(table: Table, dealer: int, pack: Ints) -> None:
+    """Deal `pack`, int[52], from the dealer's left in place of the table's own cards, and begin play.
+
+    The trump stays, unless it came from a turn-up: then the pack's last card is turned up.
+    """
+    for place in range(4):
+        hand = 0
+        for card in pack[place::4]:
+            hand |= 1 << card
+        table.hands[(dealer + 1 + place) & 3] = hand
+    if table.turn_up == NO_CARD:
+        begin_play(table, dealer, table.trump, NO_CARD)
+    else:
+        begin_play(table, dealer, pack[51] // 13, pack[51])
+
+
+@kernel
 def _name_trump(table: Table, dealer: int, trump: int) -> None:
     if trump == TURN_UP:
         turn_up = random_card(deal_key(table), _TURN_UP_DRAW, table.hands[dealer])

@@ -1,15 +1,17 @@
-"""From an observation back to the view that it encodes."""
+"""From an observation back to the view that it encodes, and from a state back to the table."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from whist_env.cards import NO_CARD, Bitboard
+from whist_env.checks import as_array
 from whist_env.engine.bits import count, lowest
 from whist_env.engine.dealing import begin_play
 from whist_env.engine.jit import kernel
-from whist_env.engine.layout import AT, OBSERVATION_SIZE
+from whist_env.engine.layout import AT, OBSERVATION_SIZE, STATE_SIZE, STATE_SLICES
 from whist_env.engine.play import play_card
 from whist_env.engine.record import TABLE, Floats, Records, View
 from whist_env.errors import InvalidInputError
@@ -20,7 +22,7 @@ def decode_views(observation: Mapping[str, Any] | Floats) -> Records:
     """The views, TABLE[n], of one observation or a batch: the dict, or its `observation` array alone."""
     try:
         values = observation["observation"] if isinstance(observation, Mapping) else observation
-        values = np.ascontiguousarray(values, dtype=np.float32)
+        values = np.ascontiguousarray(as_array(values, np.float32))
     except (KeyError, TypeError, ValueError):
         raise InvalidInputError("expected a dict with the array 'observation', or that array") from None
     if values.ndim > 2 or values.shape[-1] != OBSERVATION_SIZE:
@@ -34,6 +36,17 @@ def decode_views(observation: Mapping[str, Any] | Floats) -> Records:
             f"observation {row} is not a Whist position. Was it normalised, rounded or built by hand?"
         )
     return views
+
+
+def decode_states(states: ArrayLike) -> Records:
+    """The tables, TABLE[n], of one state or a batch: North's view, with the other hands filled in."""
+    values = as_array(states)
+    if values.ndim not in (1, 2) or values.shape[-1] != STATE_SIZE:
+        raise InvalidInputError(f"a state has shape ({STATE_SIZE},) or (n, {STATE_SIZE}), not {values.shape}")
+    tables = decode_views(values[..., STATE_SLICES["north"]])
+    held = values[..., STATE_SLICES["other_hands"]].reshape(-1, 3, 52) > 0.5
+    tables["hands"][:, 1:] = held @ (1 << np.arange(52))
+    return tables
 
 
 @kernel

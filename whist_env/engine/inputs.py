@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whist_env.cards import SEAT_NAMES, SUIT_NAMES, Card, card_name, parse_seat
+from whist_env.checks import as_array
 from whist_env.deals import Deal
 from whist_env.engine.batch import ON_PLAY
 from whist_env.engine.dealing import SETUP, UNSET
@@ -19,7 +20,7 @@ DealLike: TypeAlias = Deal | Mapping[str, Any]
 def checked_cards(cards: ArrayLike, size: int) -> Ints:
     """One integer a table, int64[size]. Their range is checked with their legality."""
     try:
-        array = np.asarray(cards)
+        array = as_array(cards)
     except (TypeError, ValueError) as error:
         raise CardTypeError(f"cards must be an array of integers: {error}") from None
     if array.shape != (size,):
@@ -31,7 +32,7 @@ def checked_cards(cards: ArrayLike, size: int) -> Ints:
 
 def checked_rows(rows: ArrayLike, size: int) -> Ints:
     """Distinct table numbers, from numbers or from a boolean mask."""
-    array = np.asarray(rows)
+    array = as_array(rows)
     if array.dtype == np.bool_ and array.shape == (size,):
         return np.flatnonzero(array)
     if array.ndim != 1 or (array.size and not _integers_below(array, size)):
@@ -47,12 +48,20 @@ def checked_seats(seat: ArrayLike | None, size: int) -> Ints:
     """A seat for each table, int64[size], from one seat, an array of them, or `None` for the seat on play."""
     if seat is None:
         return np.full(size, ON_PLAY)
-    array = np.asarray(seat)
+    array = as_array(seat)
     if array.ndim == 0:
         return np.full(size, parse_seat(array.item()))
     if array.shape != (size,) or (size and not _integers_below(array, 4)):
         raise InvalidInputError(f"seat must be one seat, or an array of shape ({size},) of seats from 0 to 3")
     return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def checked_numbers(name: str, numbers: ArrayLike, size: int) -> Ints:
+    """A count from 0 for each table, int64[size], from one for all or an array of them."""
+    array = as_array(numbers)
+    if array.shape not in ((), (size,)) or (array.size and not _integers_below(array, 2**62)):
+        raise InvalidInputError(f"{name} must be a whole number from 0 to 2**62 - 1, or {size:,} of them")
+    return np.full(size, array, np.int64)
 
 
 def _integers_below(array: np.ndarray[Any, Any], bound: int) -> bool:

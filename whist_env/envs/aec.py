@@ -13,7 +13,8 @@ from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.record import Floats, Observation
 from whist_env.engine.single import FINISHED, MID_TRICK, REFUSED, unchecked_calls
 from whist_env.engine.tables import Tables
-from whist_env.envs.info import Info
+from whist_env.envs.info import SeatInfos
+from whist_env.envs.seeding import Seeder
 from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
@@ -35,6 +36,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
+    np_random: np.random.Generator | None = None  # if set, it seeds the next unseeded reset
 
     def __init__(
         self,
@@ -68,6 +70,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self.action_spaces = {player: action_space() for player in PLAYERS}
         self.state_space = state_space()
         self.agents: list[str] = []
+        self._seeder = Seeder()
         self._started = self._playing = False
         self._infos: dict[str, dict[str, Any]] = {}
         self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
@@ -95,7 +98,8 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
-        self.tables.reset(seed, None if options is None else Deal.from_options(options))
+        deal = None if options is None else Deal.from_options(options)
+        self.tables.reset(self._seeder.seed(seed, self.np_random), deal)
         self._started = self._playing = True
         self._infos = {}
         self._read_standing()
@@ -165,8 +169,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         seen = self.observe(agent)
         info = self._infos.get(agent)
         if info is None:
-            info = self._infos[agent] = Info(self._standing)
-            info["action_mask"] = seen["action_mask"]
+            info = self._infos[agent] = dict(self._standing, action_mask=seen["action_mask"])
         reward = self._cumulative_rewards[agent]
         return seen if observe else None, reward, self.terminations[agent], self.truncations[agent], info
 
@@ -181,11 +184,13 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
     def infos(self) -> dict[str, dict[str, Any]]:
         """Each seat's info, built only when asked for."""
         if len(built := self._infos) < len(self.agents):
-            self._infos = {
-                agent: built.get(agent)
-                or Info(self._standing, action_mask=self.observe(agent)["action_mask"])
+            self._infos = SeatInfos(
+                (
+                    agent,
+                    built.get(agent) or dict(self._standing, action_mask=self.observe(agent)["action_mask"]),
+                )
                 for agent in self.agents
-            }
+            )
         return self._infos
 
     @infos.setter

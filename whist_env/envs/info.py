@@ -1,27 +1,22 @@
-"""The info of the PettingZoo environments, which suits both AgileRL and TorchRL.
+"""The infos of the PettingZoo environments, which suit both AgileRL and TorchRL.
 
-AgileRL reads the mask from the info alone. TorchRL's wrapper (0.11 to 0.15) deep-copies each info, and
-fails on the copy's `items()` if they hold a mask that the observation has too.
+AgileRL reads the mask from the info alone. TorchRL's wrapper (0.11 to 0.15) deep-copies the seats' infos,
+and fails if its copy holds a mask that the observation has too.
 """
 
 import copy
+import sys
 from typing import Any
 
 
-class Info(dict[str, Any]):
-    """A plain dict, except that a deep copy leaves `action_mask` out of `items()`. The key stays."""
+class SeatInfos(dict[str, dict[str, Any]]):
+    """Each seat's info, a plain dict. The copy that TorchRL takes has no masks; anyone else's is whole."""
 
     __slots__ = ()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Info":
-        return _CopiedInfo({key: copy.deepcopy(self[key], memo) for key in self})
-
-
-class _CopiedInfo(Info):
-    __slots__ = ()
-
-    def items(self) -> Any:
-        return {key: self[key] for key in self if key != "action_mask"}.items()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Info, (dict(self),)
+    def __deepcopy__(self, memo: dict[int, Any]) -> dict[str, dict[str, Any]]:
+        copied = SeatInfos({seat: copy.deepcopy(info, memo) for seat, info in self.items()})
+        if sys._getframe(2).f_globals.get("__name__") == "torchrl.envs.libs.pettingzoo":  # deepcopy's caller
+            for info in copied.values():
+                info.pop("action_mask", None)
+        return copied

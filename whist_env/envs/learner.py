@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from whist_env.agents.base import cards_for
 from whist_env.cards import parse_seat
 from whist_env.checks import one_of, suggestion, whole_number
-from whist_env.engine.batch import seed_tables
-from whist_env.engine.chance import seed_key
 from whist_env.engine.inputs import DealLike, checked_setups
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Flags, Floats, Ints
@@ -98,6 +96,8 @@ class LearnerTables:
             checked_setups(deals, size, self.tables.rules.points_to_win)  # before anything changes
             deals = [deals[row] for row in rows] if isinstance(deals, Sequence) else deals
         self.tables.reset(self._reseed(seed, rows), deals, rows=rows)
+        if not self._lineup.is_seeded:  # only now, so that copies made earlier differ
+            self._lineup.reseed(None)
         draw_lots(self.tables.records, rows, self._lots)
         self._take_seats(rows)
         self._show(rows)
@@ -164,7 +164,7 @@ class LearnerTables:
         if len(seeds) == size:
             self._lineup.reseed(list(seeds.values()))
         for row, own in seeds.items():  # as table 0, so that it deals what a single environment would
-            seed_tables(self.tables.records[row : row + 1], np.zeros(1, np.int64), seed_key(own))
+            self.tables.reseed(own, table_numbers=0, rows=[row])
         return None
 
     def _take_seats(self, rows: Ints) -> None:

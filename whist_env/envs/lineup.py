@@ -29,7 +29,7 @@ class Lineup:
     """
 
     def __init__(self, partner: Pool, opponents: Pool) -> None:
-        self._rng = np.random.default_rng()
+        self._rng, self.is_seeded = np.random.default_rng(), False
         self._pools: dict[str, list[Member]] = {}
         self._load({"partner": partner, "opponents": opponents}, {})
 
@@ -38,9 +38,9 @@ class Lineup:
         pools = {"partner": partner, "opponents": opponents}
         self._load({role: pool for role, pool in pools.items() if pool is not None}, {})
 
-    def reseed(self, seed: int | Sequence[int]) -> None:
+    def reseed(self, seed: int | Sequence[int] | None) -> None:
         """Seed the agents that came by name. One without a `reseed` method has to be loaded again."""
-        self._rng = np.random.default_rng(seed)
+        self._rng, self.is_seeded = np.random.default_rng(seed), True
         kept = {_key(member.source): member for member in self.members if hasattr(member.agent, "reseed")}
         self._load({role: [member.source for member in pool] for role, pool in self._pools.items()}, kept)
 

@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 from whist_env.engine.record import Floats, Observation
 from whist_env.envs.aec import WhistEnv
 from whist_env.envs.idle import IDLE_CARD
-from whist_env.envs.info import Info
+from whist_env.envs.info import SeatInfos
 from whist_env.envs.spaces import PLAYERS
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.rules import Rules
@@ -27,6 +27,7 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
     """
 
     metadata: ClassVar[dict[str, Any]] = {**WhistEnv.metadata}
+    np_random: np.random.Generator | None = None  # if set, it seeds the next unseeded reset
 
     def __init__(
         self, *, render_mode: str | None = None, render_seat: int | str | None = None, **rules: Any
@@ -51,6 +52,7 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
         """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
+        self._aec.np_random = self.np_random
         self._aec.reset(seed, options)
         self.agents = list(PLAYERS)
         return self._observe()
@@ -83,11 +85,11 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def _observe(self) -> tuple[Observations, Infos]:
         observations = {player: self._aec.observe(player) for player in PLAYERS}
-        infos: Infos = {}
+        infos = SeatInfos()
         for player, info in self._aec.infos.items():
             on_play = bool(self.agents) and player == self._aec.agent_selection
             if not on_play:
                 observations[player]["action_mask"][IDLE_CARD] = 1
             info = {**info, "action_mask": observations[player]["action_mask"], "on_play": on_play}
-            infos[player] = Info({key: copy.copy(value) for key, value in info.items()})
+            infos[player] = {key: copy.copy(value) for key, value in info.items()}
         return observations, infos

@@ -12,6 +12,7 @@ from whist_env.deals import Deal
 from whist_env.engine.record import Flags
 from whist_env.envs.learner import LearnerTables, NoEpisodeError, each_table
 from whist_env.envs.lineup import DEFAULT_AGENT, Pool
+from whist_env.envs.seeding import Seeder, users_generator
 from whist_env.envs.spaces import action_space
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
 
@@ -39,6 +40,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
             1, seat=seat, partner=partner, opponents=opponents, flat=flat, render_mode=render_mode, **options
         )
         self.tables = self._core.tables
+        self._seeder = Seeder()
         self.render_mode = render_mode
         self.observation_space = self._core.observation_space()
         self.action_space = action_space()
@@ -48,7 +50,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
         seed = None if seed is None else whole_number("seed", seed, 0)
-        self._core.reset(seed, None if options is None else Deal.from_options(options))
+        deal = None if options is None else Deal.from_options(options)
+        self._core.reset(self._seeder.seed(seed, users_generator(self)), deal)
         super().reset(seed=seed)
         return self._observe()
 

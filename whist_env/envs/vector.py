@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from whist_env.engine.record import Flags, Ints
 from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, each_table
 from whist_env.envs.lineup import Pool
+from whist_env.envs.seeding import Seeder, users_generator
 from whist_env.envs.spaces import action_space
 from whist_env.errors import InvalidInputError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
@@ -36,6 +37,7 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._core = LearnerTables(num_envs, **options)
         self.tables = self._core.tables
+        self._seeder = Seeder()
         self.num_envs = len(self.tables)
         self.render_mode = self._core.renderer.mode
         self.single_observation_space = self._core.observation_space()
@@ -49,7 +51,8 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         The option `reset_mask`, bool[n], picks the tables.
         """
         mask = options.get("reset_mask") if isinstance(options, Mapping) else None
-        self._core.reset(seed, options, None if mask is None else self._masked_rows(mask))
+        rows = None if mask is None else self._masked_rows(mask)
+        self._core.reset(self._seeder.seed(seed, users_generator(self)), options, rows)
         super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
         return self._observe()
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from whist_env.agents.loading import AgentLike
 from whist_env.agents.solver import card_values, solver_available
-from whist_env.agents.solver.positions import forced_card, positions
+from whist_env.agents.solver.positions import forced_card
 from whist_env.cards import Card, Seat, cards_in
 from whist_env.engine.play import legal_cards
-from whist_env.engine.record import Records, Table
+from whist_env.engine.record import Table
+from whist_env.engine.replay import positions
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.faults import Referee
@@ -46,8 +47,9 @@ def seated(agent: AgentLike, seed: int = 0) -> Player:
 
 def analyse_with(board: Board, player: Player | None) -> list[CardAnalysis]:
     """`analyse_board` for a player from `seated`."""
-    before = positions(board.deal, board.plays)[:-1]
-    choices = _choices(before, player) if player and board.plays else [None] * len(before)
+    tables = positions(board.deal, board.plays)
+    before = tables.records[:-1]
+    choices = _choices(tables, player) if player and board.plays else [None] * len(before)
     solved = solver_available()
     return [
         _line(table, card, choice, _costs(table) if solved else {})
@@ -73,9 +75,7 @@ def _costs(table: Table) -> dict[Card, int]:
     return {card: int(values.max() - values[card]) for card in cards_in(legal_cards(table))}
 
 
-def _choices(before: Records, player: Player) -> Sequence[Card | None]:
-    """The agent's card in each position, asked for as one batch."""
-    tables = Tables(len(before), 0, autoreset=False)
-    tables.records[:] = before
+def _choices(tables: Tables, player: Player) -> Sequence[Card | None]:
+    """The agent's card in each position but the last, asked for as one batch."""
     referee = Referee(player, player.seat(0), tables, lambda ply: f"trick {ply // 4 + 1}")
-    return list(referee.cards(np.arange(len(before))).tolist())
+    return list(referee.cards(np.arange(len(tables) - 1)).tolist())

@@ -7,7 +7,6 @@ import numpy as np
 
 from whist_env.agents.base import Agent, Pace
 from whist_env.deals import Deal
-from whist_env.engine.chance import derive
 from whist_env.engine.tables import Tables
 from whist_env.evaluation.players import Player
 from whist_env.rules import Rules
@@ -33,10 +32,9 @@ class Chunk:
         """Two tables a pair, dealt alike: every first table, then every second."""
         options = {**asdict(self.rules), "reward": "tricks", "illegal_move": "raise"}
         tables = Tables(2 * len(self.pairs), 0, autoreset=False, **options)
-        key = _stream(self.seed, _DEAL_STREAM).generate_state(1, np.uint64)[0]
-        tables.records["key"] = np.array([derive(key, pair) for pair in self.pairs] * 2, np.uint64)
-        # The deal's number follows the pair's, so that a trump rotation moves on from pair to pair.
-        tables.skip_to(np.tile(self.pairs, 2))
+        pairs = np.tile(self.pairs, 2)
+        tables.reseed(_stream(self.seed, _DEAL_STREAM), table_numbers=pairs)
+        tables.skip_to(pairs)  # so that a trump rotation moves on from pair to pair
         tables.reset(deals=None if self.deals is None else [*self.deals] * 2)
         return tables
 

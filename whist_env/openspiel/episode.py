@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from whist_env.agents.sampling import sample_deals
-from whist_env.cards import NO_CARD, SEATS, TRUMPS, Bitboard, Card, Seat, bitboard, card_name, cards_in
+from whist_env.cards import NO_CARD, SEATS, TRUMPS, Bitboard, Card, Seat, card_name, cards_in
 from whist_env.engine.batch import view_tables
-from whist_env.engine.dealing import begin_play
+from whist_env.engine.dealing import deal_pack
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import TABLE, Ints, Records
 from whist_env.engine.single import FINISHED, REFUSED, step_one
@@ -48,6 +48,11 @@ class Episode:
         tables = {name: state[name].astype(TABLE) for name in ("opening", "records")}
         self.__dict__.update(state, **tables, rotation=copy.copy(state["rotation"]))
 
+    @property
+    def dealer(self) -> Seat:
+        """Who deals now, once chance has picked the first dealer."""
+        return (self.moves[0] - DEALER + len(self.earlier)) % 4
+
     def chance_moves(self) -> list[int]:
         """What chance may do now, each as likely as the next."""
         if not self.moves:
@@ -60,23 +65,18 @@ class Episode:
 
     def deal(self, move: int) -> None:
         """Make chance's move."""
-        if not self.moves and DEALER <= move < DEALER + 4:
-            self.records["dealer"] = move - DEALER
-        elif self.moves and 0 <= move < 52 and move not in self.pack:
+        if self.moves and 0 <= move < 52 and move not in self.pack:
             self.pack += (move,)
-        else:
+        elif self.moves or not DEALER <= move < DEALER + 4:
             raise InvalidInputError(f"{move} is not among chance_outcomes()")
         self.moves += (move,)
         if len(self.pack) == 52:
             self._begin_play()
 
     def _begin_play(self) -> None:
-        table = self.records[0]
-        dealer, trump, turn_up = int(table["dealer"]), int(table["trump"]), NO_CARD
-        table["hands"] = [bitboard(self.pack[(seat - dealer - 1) % 4 :: 4]) for seat in range(4)]
-        if table["turn_up"] != NO_CARD:
-            trump, turn_up = self.pack[-1] // 13, self.pack[-1]
-        begin_play(table, dealer, trump, turn_up)
+        table, dealer = self.records[0], self.dealer
+        deal_pack(table, dealer, np.array(self.pack, np.int64))
+        trump, turn_up = int(table["trump"]), int(table["turn_up"])
         self.player = int(table["turn"])
         shown = "" if turn_up == NO_CARD else f", turn-up {CARD_NAMES[turn_up]}"
         score, games = ("-".join(map(str, table[name].tolist())) for name in ("score", "games"))

@@ -30,7 +30,6 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
         self._options: dict[str, Any] = given | {"trump": trump}
         self._tables = Tables(1, 0, autoreset=False, **self._options)
         self.rules = self._tables.rules
-        self._opening = self._tables.records.copy()
         super().__init__(_game_type(self.rules), _game_info(self.rules), given | {"trump": "-".join(trump)})
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,7 +37,7 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
 
     def new_initial_state(self) -> WhistState:
         """The state before the first dealer is drawn."""
-        return WhistState(self, Episode(self._opening, self._tables.rotation))
+        return WhistState(self, Episode(self._tables.records, self._tables.rotation))
 
     def new_dealt_state(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -51,9 +50,7 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
 
     def _state_at(self, tables: Records, rng: np.random.Generator) -> WhistState:
         """The state that has the hands, score and play of TABLE[1], as an episode's first deal."""
-        table, opening = tables[0], self._opening.copy()
-        for name in ("score", "games", "trump", "turn_up"):
-            opening[name] = table[name]
+        table, opening = tables[0], self._tables.at(tables).records
         moves = [
             DEALER + int(table["dealer"]),
             *pack_of(table, rng),
@@ -72,8 +69,7 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
         return WhistObserver(iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False))
 
     def _report_fault(self, episode: Episode, card: Card) -> None:
-        self._tables.records[:] = episode.records
-        self._tables.report_fault(0, card)
+        self._tables.report_fault(0, card, episode.records[0])
 
 
 def register_game() -> None:

@@ -66,4 +66,4 @@ def _observation(episode: Episode, seat: Seat) -> np.ndarray[tuple[int], np.dtyp
 def _dealing_text(episode: Episode) -> str:
     if not episode.moves:
         return "Cutting for the deal"
-    return f"{SEAT_NAMES[episode.records['dealer'][0]]} has dealt {len(episode.pack)} cards"
+    return f"{SEAT_NAMES[episode.dealer]} has dealt {len(episode.pack)} cards"

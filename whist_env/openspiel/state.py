@@ -74,7 +74,7 @@ class WhistState(pyspiel.State):  # type: ignore[misc]
             return table_text(episode.records[0])
         if not episode.moves:
             return "Cutting for the deal"
-        dealer = SEAT_NAMES[episode.records["dealer"][0]]
+        dealer = SEAT_NAMES[episode.dealer]
         return " ".join([f"{dealer} deals:", *(CARD_NAMES[card] for card in episode.pack)])
 
 

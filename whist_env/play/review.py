@@ -1,11 +1,10 @@
 """A played deal, card by card with all hands open."""
 
 from whist_env.agents.solver import card_costs, solver_available
-from whist_env.engine.tables import Tables
+from whist_env.engine.replay import positions
 from whist_env.errors import MissingExtraError
 from whist_env.pbn import Board
 from whist_env.play import advice
-from whist_env.play.game import target_for
 from whist_env.play.roster import Player, observation_at
 from whist_env.play.worker import Worker
 from whist_env.render.scene import Scene
@@ -16,21 +15,13 @@ class Review:
 
     def __init__(self, board: Board, honours: bool = False, points_to_win: int = 5) -> None:
         self.board = board
-        target = target_for(board.deal, points_to_win)
-        tables = Tables(1, autoreset=False, honours=honours, points_to_win=target)
-        tables.reset(deals=board.deal)
-        self.scenes = [Scene.of(tables.records[0])]
-        self._observations = []
-        for card in board.plays:
-            self._observations.append(observation_at(tables))
-            tables.step([card])
-            self.scenes.append(Scene.of(tables.records[0]))
+        self._positions = positions(board.deal, board.plays, honours, points_to_win)
+        self.scenes = [Scene.of(table) for table in self._positions.records]
 
     def preferences(self, player: Player, trick: int) -> list[dict[str, float]]:
         """What the agent, seeing only that seat's cards, thinks of each turn of a trick (0 to 12)."""
-        return [
-            player.ask(advice.preferences, seen) for seen in self._observations[4 * trick : 4 * trick + 4]
-        ]
+        plies = range(len(self.board.plays))[4 * trick : 4 * trick + 4]
+        return [player.ask(advice.preferences, observation_at(self._positions, ply)) for ply in plies]
 
     def costs(self, solver: Worker) -> list[int]:
         """The tricks that each card cost its side, with all hands open."""

@@ -83,9 +83,9 @@ class Roster:
             player.close()
 
 
-def observation_at(tables: Tables) -> Observation:
-    """What the seat on play at the first table sees, without a batch axis."""
-    return {key: values[0] for key, values in tables.observe().items()}
+def observation_at(tables: Tables, row: int = 0) -> Observation:
+    """What the seat on play at one table sees, without a batch axis."""
+    return {key: values[0] for key, values in tables.observe(rows=[row]).items()}
 
 
 def _first_observation() -> Observation:

@@ -1,7 +1,8 @@
 """What a careful player keeps count of. Every set of cards is a bitboard, and 0 is the empty set."""
 
-from whist_env.cards import DECK, NO_CARD, Bitboard, Seat
+from whist_env.cards import Bitboard, Seat
 from whist_env.engine.bits import SUIT_BITS, TWOS, count, highest, suit_cards
+from whist_env.engine.holders import may_hold
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import View
 
@@ -10,7 +11,6 @@ SECOND, THIRD, FOURTH = 1, 2, 3  # the cards already in the trick
 SUITS = tuple(SUIT_BITS << 13 * suit for suit in range(4))
 TENS, JACKS, QUEENS, KINGS, ACES = (TWOS << rank for rank in range(8, 13))
 HONOURS = JACKS | QUEENS | KINGS | ACES
-_TO_TWOS = sum(1 << 12 * suit for suit in range(4))  # multiplies bit `suit` up to that suit's two
 
 
 @kernel
@@ -44,19 +44,6 @@ def held(view: View, cards: Bitboard) -> Bitboard:
 def trumps(view: View) -> Bitboard:
     """The whole trump suit; empty at no-trump."""
     return suit_cards(view.trump)
-
-
-@kernel
-def unseen(view: View) -> Bitboard:
-    return int(DECK & ~(view.hands[0] | view.played[0] | view.played[1] | view.played[2] | view.played[3]))
-
-
-@kernel
-def may_hold(view: View, seat: Seat) -> Bitboard:
-    """The unseen cards, less the suits that the seat has shown out of and another dealer's turn-up."""
-    shown_out = (view.voids[seat] * _TO_TWOS & TWOS) * SUIT_BITS
-    cards: Bitboard = unseen(view) & ~shown_out
-    return cards if seat == view.dealer or view.turn_up == NO_CARD else cards & ~(1 << view.turn_up)
 
 
 @kernel

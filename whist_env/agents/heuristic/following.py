@@ -15,10 +15,10 @@ from whist_env.agents.heuristic.counting import (
     low,
     top_sequence,
     trumps,
-    unseen,
 )
 from whist_env.cards import Bitboard
 from whist_env.engine.bits import count, suit_cards
+from whist_env.engine.holders import unseen
 from whist_env.engine.jit import kernel
 from whist_env.engine.play import legal_cards
 from whist_env.engine.record import View

@@ -20,10 +20,10 @@ from whist_env.agents.heuristic.counting import (
     stoppers,
     top_sequence,
     trumps,
-    unseen,
 )
 from whist_env.cards import Bitboard
 from whist_env.engine.bits import count, nth_lowest
+from whist_env.engine.holders import unseen
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import View
 

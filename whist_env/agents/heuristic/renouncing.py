@@ -11,7 +11,6 @@ from whist_env.agents.heuristic.counting import (
     held,
     low,
     masters,
-    may_hold,
     ruffs,
     stoppers,
     top_sequence,
@@ -19,6 +18,7 @@ from whist_env.agents.heuristic.counting import (
 )
 from whist_env.cards import Bitboard
 from whist_env.engine.bits import count, lowest, suit_cards
+from whist_env.engine.holders import may_hold
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import View
 

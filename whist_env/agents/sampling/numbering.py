@@ -2,23 +2,17 @@
 
 import numpy as np
 
-from whist_env.cards import DECK, Card, Seat
+from whist_env.cards import Seat
 from whist_env.engine.bits import count
+from whist_env.engine.holders import may_hold, unseen
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import Floats, Ints, Records, View
 
 
 @kernel
 def _unseen_cards(view: View) -> Ints:
-    seen = view.hands[0] | view.played[0] | view.played[1] | view.played[2] | view.played[3]
-    return np.array([card for card in range(52) if (DECK & ~seen) >> card & 1], np.int64)
-
-
-@kernel
-def _may_hold(view: View, seat: Seat, card: Card) -> bool:
-    if card == view.turn_up and seat != view.dealer:
-        return False
-    return not view.voids[seat] >> card // 13 & 1
+    cards = unseen(view)
+    return np.array([card for card in range(52) if cards >> card & 1], np.int64)
 
 
 @kernel
@@ -37,9 +31,9 @@ def _ways(view: View, cards: Ints) -> Ints:
     ways[len(cards), 0, 0] = len(cards) == firsts + seconds + _hand_size(view, 3)
     for i in range(len(cards) - 1, -1, -1):
         one, two, three = (
-            _may_hold(view, 1, cards[i]),
-            _may_hold(view, 2, cards[i]),
-            _may_hold(view, 3, cards[i]),
+            may_hold(view, 1) >> cards[i] & 1,
+            may_hold(view, 2) >> cards[i] & 1,
+            may_hold(view, 3) >> cards[i] & 1,
         )
         after = ways[i + 1]
         for a in range(firsts + 1):
@@ -68,9 +62,10 @@ def numbered_deals(deals: Records, numbers: Ints) -> None:
 def _deal_number(view: View, cards: Ints, ways: Ints, number: int) -> None:
     view.hands[1] = view.hands[2] = view.hands[3] = 0
     a, b = _hand_size(view, 1), _hand_size(view, 2)
+    possible = may_hold(view, 1), may_hold(view, 2), may_hold(view, 3)
     for i, card in enumerate(cards):
         for seat in range(1, 4):
-            share = _may_hold(view, seat, card) * ways[i + 1, a - (seat == 1), b - (seat == 2)]
+            share = (possible[seat - 1] >> card & 1) * ways[i + 1, a - (seat == 1), b - (seat == 2)]
             if number < share:
                 view.hands[seat] |= 1 << card
                 a, b = a - (seat == 1), b - (seat == 2)
@@ -97,7 +92,7 @@ def _fill_chances(view: View, cards: Ints, ways: Ints, chances: Floats) -> None:
     paths[0, -2, -2] = 1
     for i, card in enumerate(cards):
         for seat in range(1, 4):
-            if _may_hold(view, seat, card):
+            if may_hold(view, seat) >> card & 1:
                 first, second, deals = int(seat == 1), int(seat == 2), 0.0
                 for a in range(first, ways.shape[1] - 1):
                     for b in range(second, ways.shape[2] - 1):

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from whist_env.agents.solver import dds
-from whist_env.agents.solver.positions import check_position, positions
+from whist_env.agents.solver.positions import check_position
 from whist_env.cards import Card, bitboard
 from whist_env.deals import Deal
 from whist_env.engine.bits import lowest_rank
 from whist_env.engine.record import Ints, Table
+from whist_env.engine.replay import positions
 
 __all__ = ["best_card", "card_costs", "card_values", "open_hand_totals", "solver_available"]
 
@@ -37,7 +38,7 @@ def best_card(values: Ints) -> Card:
 
 def open_hand_totals(deal: Deal, plays: Sequence[Card]) -> list[int]:
     """The tricks that the dealer's side ends with under best play: before the lead, then after each card."""
-    tables = positions(deal, plays)
+    tables = positions(deal, plays).records
     check_position(tables[0])
     totals = dds.trace(tables[0], tables[-1]["plays"][: len(plays)].tolist())
     return totals + totals[-1:] * (len(tables) - len(totals))

@@ -1,33 +1,10 @@
 """Positions that are safe to solve. DDS can crash the process on any other."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
-from whist_env.cards import DECK, NO_TRUMP, Card, as_card, bitboard
-from whist_env.deals import Deal
+from whist_env.cards import DECK, NO_TRUMP, Card, bitboard
 from whist_env.engine.bits import highest, lowest, suit_cards
 from whist_env.engine.play import legal_cards
-from whist_env.engine.record import Records, Table
-from whist_env.engine.tables import Tables
+from whist_env.engine.record import Table
 from whist_env.errors import InvalidDealError
-from whist_env.rules import Rules
-
-
-def positions(deal: Deal, plays: Sequence[Card]) -> Records:
-    """The table before the lead and after each card, TABLE[len(plays) + 1]. An illegal card raises."""
-    if deal.hands is None or (deal.turn_up is None and None in (deal.dealer, deal.trump)):
-        raise InvalidDealError("the solver needs a whole deal: the hands, the dealer and the trump")
-    if len(plays) > 52:
-        raise InvalidDealError(f"a deal has 52 cards, not {len(plays)}")
-    target = max(Rules().points_to_win, max(deal.score) + 1)
-    tables = Tables(1, 0, autoreset=False, illegal_move="raise", points_to_win=target)
-    tables.reset(deals=deal)
-    history = np.repeat(tables.records, len(plays) + 1)
-    for ply, card in enumerate(plays, 1):
-        tables.step([as_card(card)])
-        history[ply] = tables.records[0]
-    return history
 
 
 def check_position(table: Table) -> None:
