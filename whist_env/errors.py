@@ -33,6 +33,14 @@ class AgentError(WhistError, ValueError):
     """An agent cannot be found, set up or seated."""
 
 
+class MatchError(WhistError, RuntimeError):
+    """An agent raised or played an illegal card in a match, or one of its worker processes died."""
+
+
+class WorkerError(WhistError, RuntimeError):
+    """A worker process died, or its work raised an error that is not ours."""
+
+
 class CheckpointError(WhistError, ValueError):
     """A checkpoint is missing, damaged or of a newer format."""
 

@@ -91,7 +91,7 @@ def test_pimc_plays_in_another_process():
     for _ in range(32):
         tables.step([Lowest().act(observation_at(tables))])
     card = roster.player("pimc:1").ask(advice.card, observation_at(tables))
-    assert roster.player("pimc:1")._agent is None
+    assert roster.player("pimc:1")._solver._worker is not None
     roster.close()
     assert card == load_agent("pimc:1").act(observation_at(tables))
 

@@ -22,6 +22,7 @@ class PimcAgent(ViewAgent):
     """
 
     pace = Pace.SLOW
+    calls_solver = True
 
     def __init__(self, deals: int | str = 20, seed: int | None = None) -> None:
         text = str(deals).strip()

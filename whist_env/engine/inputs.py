@@ -21,7 +21,7 @@ def checked_cards(cards: ArrayLike, size: int) -> Ints:
     """One integer a table, int64[size]. Their range is checked with their legality."""
     try:
         array = as_array(cards)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise CardTypeError(f"cards must be an array of integers: {error}") from None
     if array.shape != (size,):
         raise InvalidCardError(f"expected one card a table, shape ({size},), not shape {array.shape}")

@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from whist_env.agents.base import cards_for
+from whist_env.agents.referee import Referee
 from whist_env.cards import parse_seat
 from whist_env.checks import one_of, suggestion, whole_number
 from whist_env.engine.inputs import DealLike, checked_setups
@@ -20,7 +20,7 @@ from whist_env.envs.idle import IDLE_CARD
 from whist_env.envs.kernels.seating import LEARNER, busiest_agent, draw_lots
 from whist_env.envs.lineup import DEFAULT_AGENT, Lineup, Pool
 from whist_env.envs.spaces import observation_space
-from whist_env.errors import AgentError, InvalidCardError, InvalidInputError, ResetNeededError
+from whist_env.errors import AgentError, InvalidInputError, ResetNeededError
 from whist_env.render.renderer import Renderer
 from whist_env.rules import Rules
 
@@ -178,17 +178,13 @@ class LearnerTables:
     def _play_others(self, rewards: Floats) -> None:
         """Play until the learner is on play everywhere, adding North-South's rewards to `rewards`."""
         self._ready = False
-        records, members = self.tables.records, self._lineup.members
+        records, referee = self.tables.records, Referee(self.tables, self._lineup.named_agents)
         while True:
-            number, waiting = busiest_agent(records, self._players, len(members))
+            number, waiting = busiest_agent(records, self._players, len(referee.agents))
             if not len(waiting):
                 break
-            rows = None if len(waiting) == len(records) else waiting
-            cards = cards_for(members[number].agent, self.tables, rows)
-            try:
-                rewards[waiting] += self._play(cards, rows)
-            except InvalidCardError as error:
-                raise AgentError(f"{members[number].source!r} did not answer a batch: {error}") from None
+            cards = _cards_of(referee, number, waiting)
+            rewards[waiting] += self._play(cards, None if len(waiting) == len(records) else waiting)
         np.copyto(self._seats, records["turn"], where=records["ply"] < 52)
         self._ready = True
 
@@ -200,6 +196,17 @@ class LearnerTables:
     def _show(self, rows: Ints | None) -> None:
         if self.renderer.mode == "human" and (rows is None or 0 in rows):
             self.renderer.render(self.tables.records[0])
+
+
+def _cards_of(referee: Referee, number: int, rows: Ints) -> Ints:
+    """An agent's own error, or the `IllegalCardError` that the rules ask for, gets the blame as a note."""
+    try:
+        return referee.ask(number, rows)
+    except AgentError as blame:
+        if (error := blame.__cause__) is None:
+            raise
+        error.add_note(str(blame))
+    raise error
 
 
 def _parse_holding(seat: object) -> tuple[int | None, bool]:

@@ -51,6 +51,7 @@ class Lineup:
         self._pools |= {role: [loaded[_key(source)] for source in pool] for role, pool in sources.items()}
         partners, opponents = self._pools["partner"], self._pools["opponents"]
         self.members = list({id(member.agent): member for member in partners + opponents}.values())
+        self.named_agents = [(_name(source), agent) for source, agent in self.members]
         numbers = {id(member.agent): number for number, member in enumerate(self.members)}
         self.partners = np.array([numbers[id(member.agent)] for member in partners])
         self.opponents = np.array([numbers[id(member.agent)] for member in opponents])
@@ -68,6 +69,10 @@ class Lineup:
 
 def _key(source: AgentLike) -> Hashable:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
+
+
+def _name(source: AgentLike) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else type(source).__name__
 
 
 def _sources(role: str, pool: Pool) -> Sequence[AgentLike]:

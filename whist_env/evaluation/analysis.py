@@ -14,9 +14,9 @@ from whist_env.engine.record import Table
 from whist_env.engine.replay import positions
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
-from whist_env.evaluation.faults import Referee
-from whist_env.evaluation.players import Player
+from whist_env.evaluation.players import MatchReferee, Player
 from whist_env.pbn import Board
+from whist_env.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ def seated(agent: AgentLike, seed: int = 0) -> Player:
 
 def analyse_with(board: Board, player: Player | None) -> list[CardAnalysis]:
     """`analyse_board` for a player from `seated`."""
-    tables = positions(board.deal, board.plays)
+    rules = board.rules or Rules()
+    tables = positions(board.deal, board.plays, rules.honours, rules.points_to_win)
     before = tables.records[:-1]
     choices = _choices(tables, player) if player and board.plays else [None] * len(before)
     solved = solver_available()
@@ -77,5 +78,6 @@ def _costs(table: Table) -> dict[Card, int]:
 
 def _choices(tables: Tables, player: Player) -> Sequence[Card | None]:
     """The agent's card in each position but the last, asked for as one batch."""
-    referee = Referee(player, player.seat(0), tables, lambda ply: f"trick {ply // 4 + 1}")
-    return list(referee.cards(np.arange(len(tables) - 1)).tolist())
+    referee = MatchReferee(tables, [(player.label, player.seat(0))], lambda ply: f"trick {ply // 4 + 1}")
+    with referee.watchdog:
+        return list(referee.ask(0, np.arange(len(tables) - 1)).tolist())

@@ -6,7 +6,7 @@ import numpy as np
 
 from whist_env.engine.record import Ints, Records
 from whist_env.evaluation.chunks import Chunk
-from whist_env.evaluation.faults import Referee
+from whist_env.evaluation.players import MatchReferee
 
 # What a pair adds up to for side A. The first four count only deals that both tables played.
 TOTALS = np.dtype(
@@ -33,16 +33,18 @@ _START = ("hands", "dealer", "trump", "turn_up", "score")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ChunkResult:
     """What a chunk came to: TOTALS[pairs], and PLAYED[deals] if it keeps boards."""
 
     totals: Records
     played: Records
 
 
-def play_chunk(chunk: Chunk) -> Outcome:
+def play_chunk(chunk: Chunk) -> ChunkResult:
     """Play every pair to the end of its episode."""
-    return _Duplicate(chunk).play()
+    duplicate = _Duplicate(chunk)
+    with duplicate.referee.watchdog:
+        return duplicate.play()
 
 
 class _Duplicate:
@@ -55,15 +57,13 @@ class _Duplicate:
         self.totals = np.zeros(self.size, TOTALS)
         self.round = 0
         agents = chunk.agents()
-        self.referees = [
-            Referee(player, agent, self.tables, self._place)
-            for player, agent in zip(chunk.players, agents, strict=True)
-        ]
+        names = [player.label for player in chunk.players]
+        self.referee = MatchReferee(self.tables, list(zip(names, agents, strict=True)), self._place)
         self.acts_for = np.array(
             [seat % 2 if agents[seat] is agents[seat % 2] else seat for seat in range(4)]
         )
 
-    def play(self) -> Outcome:
+    def play(self) -> ChunkResult:
         played = [np.zeros(0, PLAYED)]
         while len(rows := np.flatnonzero(~self.tables.done)):
             deals = self._play_deal(rows)
@@ -72,25 +72,17 @@ class _Duplicate:
             self.round += 1
         self._count_episodes()
         deals = np.concatenate(played)
-        return Outcome(self.totals, deals[np.lexsort((deals["swapped"], deals["round"], deals["pair"]))])
+        return ChunkResult(self.totals, deals[np.lexsort((deals["swapped"], deals["round"], deals["pair"]))])
 
     def _play_deal(self, rows: Ints) -> Records:
         played, lead = self._starts(rows), np.zeros(2 * self.size, np.int64)
         for ply in range(52):
-            cards = played["plays"][:, ply] = self._cards(rows)
-            rewards, _ = self.tables.step(cards, rows=rows)
-            lead[rows] += rewards[:, 0].astype(np.int64)
+            # Swapping sides exchanges North with East, and South with West.
+            cards = self.referee.cards(self.acts_for[self.tables.turn ^ self.swapped])
+            played["plays"][:, ply] = cards[rows]
+            lead += self.tables.step(cards)[0][:, 0].astype(np.int64)
         self._count_deal(rows, lead)
         return played
-
-    def _cards(self, rows: Ints) -> Ints:
-        # Swapping sides exchanges North with East, and South with West.
-        on_play = self.acts_for[(self.tables.turn ^ self.swapped)[rows]]
-        cards = np.empty(len(rows), np.int64)
-        for seat, referee in enumerate(self.referees):
-            if len(own := np.flatnonzero(on_play == seat)):
-                cards[own] = referee.cards(rows[own])
-        return cards
 
     def _starts(self, rows: Ints) -> Records:
         played = np.zeros(len(rows), PLAYED)

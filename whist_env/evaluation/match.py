@@ -12,7 +12,7 @@ from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.inputs import DealLike, checked_setups
 from whist_env.evaluation.chunks import Chunk, split
-from whist_env.evaluation.duplicate import Outcome, play_chunk
+from whist_env.evaluation.duplicate import ChunkResult, play_chunk
 from whist_env.evaluation.players import Side, SideLike, side_label, side_of
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Job, Runner
@@ -81,7 +81,7 @@ class Match:
         return max(player.pace for player in (*self.a, *self.b))
 
     def play(self, runner: Runner) -> MatchResult:
-        finished: dict[int, Outcome] = {}
+        finished: dict[int, ChunkResult] = {}
         try:
             runner.run(self._job(), finished)
         except KeyboardInterrupt:
@@ -90,7 +90,7 @@ class Match:
             raise Interrupted(self._result(finished)) from None
         return self._result(finished)
 
-    def _job(self) -> Job[Outcome]:
+    def _job(self) -> Job[ChunkResult]:
         pieces = list(split(self.pairs, self.pace))
         return Job(
             description=f"{side_label(self.a)} against {side_label(self.b)}",
@@ -105,10 +105,10 @@ class Match:
         deals = None if isinstance(self.deals, int) else self.deals[pairs.start : pairs.stop]
         return Chunk(players, pairs, self.seed, self.rules, deals, self.keep_boards)
 
-    def _result(self, finished: dict[int, Outcome]) -> MatchResult:
-        outcomes = [finished[index] for index in sorted(finished)]
-        totals = np.concatenate([outcome.totals for outcome in outcomes])
-        played = np.concatenate([outcome.played for outcome in outcomes]) if self.keep_boards else None
+    def _result(self, finished: dict[int, ChunkResult]) -> MatchResult:
+        results = [finished[index] for index in sorted(finished)]
+        totals = np.concatenate([result.totals for result in results])
+        played = np.concatenate([result.played for result in results]) if self.keep_boards else None
         return MatchResult(self.a, self.b, self.rules, self.seed, self.pairs, totals, played)
 
 

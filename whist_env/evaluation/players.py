@@ -3,11 +3,14 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from whist_env.agents.base import Agent, Pace
 from whist_env.agents.loading import AgentLike, load_agent
-from whist_env.errors import AgentError, WhistError
+from whist_env.agents.referee import Referee
+from whist_env.agents.watchdog import Watchdog
+from whist_env.engine.record import Ints
+from whist_env.errors import AgentError, MatchError, WhistError
 
 SideLike: TypeAlias = AgentLike | Sequence[AgentLike]
 
@@ -47,6 +50,17 @@ class Player:
         return _load(self.name, seed) if self.agent is None else self.agent
 
 
+class MatchReferee(Referee):
+    """Evaluation's referee, the only one that shows all hands to an agent that is marked as seeing them."""
+
+    error = MatchError
+
+    def _answer(self, agent: Agent, rows: Ints | None) -> Any:
+        if _sees_hidden_cards(agent):
+            return agent.act_open(self.tables.state(rows=rows))  # type: ignore[attr-defined]
+        return super()._answer(agent, rows)
+
+
 Side: TypeAlias = tuple[Player, Player]
 
 
@@ -78,7 +92,8 @@ def printable(name: str) -> str:
 
 def _load(name: str, seed: int) -> Agent:
     try:
-        return load_agent(name, seed)
+        with Watchdog(f"{printable(name)} to load"):
+            return load_agent(name, seed)
     except WhistError:
         raise
     except Exception as error:

@@ -9,8 +9,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from whist_env.checks import whole_number
+from whist_env.errors import MatchError, WorkerError
 from whist_env.evaluation.progress import Bar, progress_bar
-from whist_env.evaluation.worker import Worker
+from whist_env.worker import Worker
 
 T = TypeVar("T")
 
@@ -84,7 +85,10 @@ class Runner:
             # The timeout lets Ctrl-C through on Windows.
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 index, worker = running.pop(future)
-                finished[index] = future.result()
+                try:
+                    finished[index] = future.result()
+                except WorkerError as error:
+                    raise MatchError(str(error)) from None
                 idle.append(worker)
                 bar(job.sizes[index])
 

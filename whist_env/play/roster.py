@@ -13,7 +13,7 @@ from whist_env.engine.record import Observation
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError, WhistError
 from whist_env.play import advice
-from whist_env.play.worker import Worker
+from whist_env.play.worker import SolverQueue
 
 T = TypeVar("T")
 Question: TypeAlias = Callable[[Agent, Observation], T]
@@ -21,26 +21,26 @@ Question: TypeAlias = Callable[[Agent, Observation], T]
 _MENU = ("champion", "search:champion", "club", "novice", "heuristic", "random")
 
 
-class Player:
-    """A named agent that answers one question at a time, from any thread."""
+class NamedAgent:
+    """Answers one question at a time, from any thread. One that `calls_solver` does so in a worker."""
 
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
         self._seed = seed
         self._lock = threading.Lock()
         self._agent: Agent | None = None
-        self._worker = Worker() if "pimc:" in name else None  # it calls the solver
+        self._solver = SolverQueue()
         self._warm = False
 
     def ask(self, question: Question[T], observation: Observation) -> T:
         """The answer to one of the questions in `advice`."""
-        if self._worker:
-            answer: T = self._worker.call(_ask_in_worker, self.name, self._seed, question, observation)
-            return answer
         with self._lock:
             if self._agent is None:
                 self._agent = _load(self.name, self._seed)
-            return _ask(self.name, self._agent, question, observation)
+            if not getattr(self._agent, "calls_solver", False):
+                return _ask(self.name, self._agent, question, observation)
+        answer: T = self._solver.call(_ask_in_worker, self.name, self._seed, question, observation)
+        return answer
 
     def warm(self) -> None:
         """Load and compile all that the agent needs, so that its first card is as quick as the rest."""
@@ -52,8 +52,7 @@ class Player:
 
     def close(self) -> None:
         """End the agent's process, if it has one."""
-        if self._worker:
-            self._worker.close()
+        self._solver.close()
 
 
 class Roster:
@@ -63,11 +62,11 @@ class Roster:
         names = tuple(names)
         self.menu = list(dict.fromkeys((*names, *_MENU, *_optional_agents())))
         fair = [name for name in BUILT_IN if name != "oracle"]
-        self._players = {name: Player(name, seed) for name in (*self.menu, *fair)}
+        self._players = {name: NamedAgent(name, seed) for name in (*self.menu, *fair)}
         for name in names:
             self.player(name)
 
-    def player(self, name: str) -> Player:
+    def player(self, name: str) -> NamedAgent:
         """The agent of this name, ready to play."""
         if name not in self._players:
             raise AgentError(

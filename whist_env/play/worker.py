@@ -1,12 +1,13 @@
 """A process for the solver, which is not thread-safe and could hang or abort its host."""
 
-import multiprocessing
-import signal
 import threading
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
-from whist_env.errors import WhistError
+from whist_env import worker
+from whist_env.errors import WhistError, WorkerError
 
 T = TypeVar("T")
 _MAX_WAITING = 4  # so that a slow solver cannot tie up the server's threads
@@ -16,14 +17,14 @@ class SolverError(WhistError, RuntimeError):
     """The solver is busy, took too long, or stopped."""
 
 
-class Worker:
-    """Runs calls one at a time in a process of its own, which is replaced if it dies or overruns."""
+class SolverQueue:
+    """Takes calls from any thread to one worker, which is replaced if it fails or overruns."""
 
     def __init__(self, seconds: float = 120) -> None:
         self._seconds = seconds
         self._places = threading.BoundedSemaphore(_MAX_WAITING)
         self._lock = threading.Lock()
-        self._running: tuple[Any, Any] | None = None  # the process, and the pipe to it
+        self._worker: worker.Worker | None = None
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """`function(*arguments)`, which must all be picklable."""
@@ -31,55 +32,41 @@ class Worker:
             raise SolverError("the solver is busy: try again in a moment")
         try:
             with self._lock:
-                answer, error = self._exchange((function, arguments))
+                return self._run(partial(function, *arguments))
         finally:
             self._places.release()
-        if error is not None:
-            raise error
-        return answer  # type: ignore[no-any-return]
 
     def close(self) -> None:
         """End the process, even in the middle of a call. The next call starts another."""
-        running, self._running = self._running, None
-        if running is not None:
-            running[0].kill()
-            running[0].join()
+        if running := self._worker:
+            running.kill()
+        if self._lock.acquire(blocking=False):  # or else the call that is cut short does this
+            self._discard()
+            self._lock.release()
 
-    def _exchange(self, request: tuple[Any, ...]) -> Any:
-        _, pipe = self._running = self._running or _start()
+    def _run(self, work: Callable[[], T]) -> T:
+        running = self._worker = self._worker or worker.Worker()
+        limit = threading.Timer(self._seconds, running.kill)
+        limit.daemon = True
+        began = time.monotonic()
+        limit.start()
         try:
-            pipe.send(request)
-            if pipe.poll(self._seconds):
-                return pipe.recv()
-            fault = f"the solver gave no answer within {self._seconds:g} seconds"
-        except (EOFError, OSError):
-            fault = "the solver stopped unexpectedly"
-        self.close()
-        raise SolverError(fault)
+            return running.call(work, "solving")
+        except WorkerError as error:
+            self._discard()
+            if time.monotonic() - began >= self._seconds:
+                raise SolverError(f"the solver gave no answer within {self._seconds:g} seconds") from None
+            raise SolverError(f"the solver stopped unexpectedly: {str(error).splitlines()[-1]}") from None
+        except KeyboardInterrupt:  # its late answer would pass for the next call's
+            self._discard()
+            raise
+        finally:
+            limit.cancel()
+
+    def _discard(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = None
 
 
-def _start() -> tuple[Any, Any]:
-    context = multiprocessing.get_context("spawn")  # a fork would copy the server's threads' locks
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
-    process.start()
-    theirs.close()
-    return process, ours
-
-
-def _serve(pipe: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which ends this process
-    try:
-        while True:
-            pipe.send(_attempt(*pipe.recv()))
-    except (EOFError, OSError):
-        return
-
-
-def _attempt(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, WhistError | None]:
-    try:
-        return function(*arguments), None
-    except WhistError as error:
-        return None, error
-    except Exception as error:
-        return None, SolverError(f"the solver failed: {type(error).__name__}: {error}")
+Worker = SolverQueue  # the name that web/ and terminal/ still import

@@ -8,8 +8,7 @@ import numpy as np
 from whist_env.agents.base import Agent, Pace
 from whist_env.deals import Deal
 from whist_env.engine.tables import Tables
-from whist_env.evaluation.faults import Referee
-from whist_env.evaluation.players import Player
+from whist_env.evaluation.players import MatchReferee, Player
 from whist_env.evaluation.runner import one_torch_thread
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
 from whist_env.evaluation.scorecard.model import DecisionTime
@@ -28,12 +27,14 @@ def measure_decision_time(player: Player, most_deals: int) -> DecisionTime:
 
 
 def _seconds_a_card(player: Player, agent: Agent, deals: Sequence[Deal], plies: int = 52) -> float:
-    tables, rows, seconds = Tables(len(deals), 0, autoreset=False), np.arange(len(deals)), 0.0
+    tables = Tables(len(deals), 0, autoreset=False, illegal_move="raise")
     tables.reset(deals=deals)
-    referee = Referee(player, agent, tables, lambda row: "a timed deal")
-    for _ in range(plies):
-        began = time.perf_counter()
-        cards = referee.cards(rows)
-        seconds += time.perf_counter() - began
-        tables.step(cards)
+    referee = MatchReferee(tables, [(player.label, agent)], lambda row: "a timed deal")
+    rows, seconds = np.arange(len(deals)), 0.0
+    with referee.watchdog:
+        for _ in range(plies):
+            began = time.perf_counter()
+            cards = referee.ask(0, rows)
+            seconds += time.perf_counter() - began
+            tables.step(cards)
     return seconds / (plies * len(deals))
