@@ -1,0 +1,302 @@
+"""Dealing, play and scoring, as pure functions of a `Table`.
+
+Every array may have leading axes: torch passes `[n]`, and JAX none, under `vmap`. Shapes below leave them
+out. Python branches on the rules alone, never on a value.
+"""
+
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from whist_env.arrays.chance import Array, Word, add, below, derive, word
+from whist_env.cards import NO_CARD
+from whist_env.checks import whole_number
+from whist_env.engine.chance import seed_key
+from whist_env.engine.dealing import UNSET
+from whist_env.engine.record import Records
+from whist_env.engine.scoring import BOOK, RUBBER_BONUS, SHORT_WHIST
+from whist_env.rules import MAX_RETRIES, TURN_UP, Rules
+
+SUIT_SIZE = 13
+CARDS = 4 * SUIT_SIZE  # the actions, and the length of a card axis
+HAND_SIZE = 13
+DEAL_LENGTH = 4 * HAND_SIZE  # the cards dealt, and so the steps of a deal
+JACK = 9  # the lowest honour
+
+# Draws of a deal's key. The first CARDS shuffle the pack.
+_DEALER_DRAW, _TURN_UP_DRAW, _PLAYOUT_DRAW = 52, 53, 64
+
+
+class Table(NamedTuple):
+    """A position. Fields are int8 unless marked, and mean what they do in the engine's record."""
+
+    holders: Array  # [52]: the seat that was dealt each card
+    order: Array  # [52]: each played card's place in the deal, from 1; 0 while it is held
+    voids: Array  # int32: bit `4 * seat + suit` is set once the seat has failed to follow the suit
+    ply: Array  # it rests at DEAL_LENGTH only when the episode is over
+    turn: Array
+    dealer: Array
+    trump: Array
+    turn_up: Array
+    led: Array
+    best: Array
+    winner: Array
+    tricks: Array  # [2]: pairs are North-South, then East-West
+    score: Array  # [2]
+    games: Array  # [2]
+    points: Array  # [2]
+    game_values: Array  # [2]
+    rubber_value: Array
+    retries: Array
+    illegal_moves: Array  # int32
+    key: Array  # int32[2]: the halves of a Word
+    deal_number: Array  # int32[2], likewise
+    rotation_place: Array  # int32: the deal's number modulo the length of the trump rotation
+
+
+class Setup(NamedTuple):
+    """What is fixed about a first deal, in int8. A field that is UNSET is left to chance."""
+
+    holders: Array  # [52]
+    dealer: Array
+    trump: Array
+    turn_up: Array
+    score: Array  # [2]
+
+    @classmethod
+    def from_records(cls, setups: Records) -> "Setup":
+        """NumPy arrays with a leading axis, from the engine's checked SETUP records."""
+        held = setups["hands"][..., None] >> np.arange(CARDS) & 1
+        holders = np.where(held.any(1), held.argmax(1), UNSET).astype(np.int8)
+        return cls(holders, *(setups[name].copy() for name in cls._fields[1:]))
+
+
+class Game:
+    """Whist under `rules`, on the arrays of `xp`: `torch` or `jax.numpy`.
+
+    Its constants go to `device` once, here, so that a step copies nothing from the host.
+    """
+
+    def __init__(self, xp: ModuleType, rules: Rules, device: Any = None) -> None:
+        self.xp, self.rules, self.device = xp, rules, device
+        self.rotation = self.array(rules.trump_rotation())
+        self.cards, self.sides = self.array(range(CARDS)), self.array(range(2))
+        self._suits, self._ranks = self.cards // SUIT_SIZE, self.cards % SUIT_SIZE
+        self._signs = self.array([1, -1, 1, -1])
+        self._draws = self.array([*range(CARDS), _DEALER_DRAW, _TURN_UP_DRAW], xp.int32)
+        self._bounds = self.array([*range(1, CARDS + 1), 4, HAND_SIZE], xp.int32)
+
+    def array(self, values: Any, dtype: Any = None) -> Array:
+        """`values` on the game's device, by default as int8."""
+        values = list(values) if isinstance(values, range) else values
+        return self.xp.asarray(values, dtype=dtype or self.xp.int8, device=self.device)
+
+    def keys(self, seed: int | None, rows: Array) -> Array:
+        """The key, int32[2], that the engine gives each table number under a seed; fresh ones for `None`."""
+        key = seed_key(None if seed is None else whole_number("seed", seed, 0))
+        return self.xp.stack(derive(word(int(key)), Word(0, self.array(rows, self.xp.int32))), -1)
+
+    def undealt(self, key: Array) -> Table:
+        """A table that `reset` will give the first deal of `key`, int32[2]."""
+
+        def filled(*shape: int, value: int = 0, dtype: Any = self.xp.int8) -> Array:
+            return self.xp.full((*key.shape[:-1], *shape), value, dtype=dtype, device=self.device)
+
+        return Table(
+            **{name: filled(CARDS) for name in ("holders", "order")},
+            **{name: filled() for name in ("ply", "turn", "dealer", "trump", "turn_up", "led", "best")},
+            **{name: filled() for name in ("winner", "rubber_value", "retries")},
+            **{name: filled(2) for name in ("tricks", "score", "games", "points", "game_values")},
+            **{name: filled(dtype=self.xp.int32) for name in ("voids", "illegal_moves")},
+            key=key,
+            deal_number=filled(2, value=-1, dtype=self.xp.int32),
+            rotation_place=filled(value=-1, dtype=self.xp.int32),
+        )
+
+    def reset(self, table: Table, setup: Setup | None = None) -> Table:
+        """Start an episode with the table's next deal, changed to agree with `setup`."""
+        always = self.xp.ones_like(table.ply, dtype=self.xp.bool)
+        table = self._deal(table, always, always, setup)
+        return table if setup is None else table._replace(score=setup.score)
+
+    def legal_cards(self, table: Table) -> Array:
+        """bool[52]: the suit led if the seat on play has any, otherwise its whole hand."""
+        hand = (table.holders == table.turn[..., None]) & (table.order == 0)
+        following = hand & (self._suits == self.xp.where(table.ply & 3 > 0, table.led, -1)[..., None])
+        return following | hand & ~following.any(-1)[..., None]
+
+    def refuses(self, table: Table, card: Array) -> Array:
+        """Whether an unfinished table would take the card back."""
+        legal = (self.legal_cards(table) & (self.cards == card[..., None])).any(-1)
+        return ~legal & (table.ply < DEAL_LENGTH)
+
+    def step(
+        self, table: Table, card: Array, autoreset: bool, can_end: bool = True
+    ) -> tuple[Table, Array, Array]:
+        """Take a card, of any signed type. Returns the table, rewards, float32[4], and the episode's end.
+
+        A number that is no card counts as an illegal one. Without `can_end`, scoring and shuffling are
+        left out, and a table that has come to its deal's last card waits.
+        """
+        xp, rules = self.xp, self.rules
+        finished = table.ply == DEAL_LENGTH
+        table, card, plays = self._referee(table, card, ~finished if can_end else table.ply < DEAL_LENGTH - 1)
+        before, table = table.tricks, self._play(table, card, plays)
+        paid = (table.tricks - before) * (rules.reward == "tricks")
+        if can_end:
+            deal_over = plays & (table.ply == DEAL_LENGTH)
+            table, winners = self._settle(table, deal_over)
+            finished = finished | winners.any(-1)
+            if rules.reward != "tricks":
+                paid = (
+                    table.points * deal_over[..., None] if rules.reward == "points" else self.array(winners)
+                )
+            if autoreset:
+                table = self._deal(table, deal_over | finished, finished)
+            elif rules.episode != "deal":
+                table = self._deal(table, deal_over & ~finished, xp.zeros_like(finished))
+        return table, self.array(_margin(paid)[..., None] * self._signs, xp.float32), finished
+
+    def play_out(self, table: Table) -> Table:
+        """Finish the deal with the engine's uniformly random cards, and leave it unscored."""
+        number = Word(0, self.xp.full_like(table.voids, _PLAYOUT_DRAW))
+        key = derive(derive(_word(table.key), _word(table.deal_number)), number)
+        for _ in range(DEAL_LENGTH):
+            legal = self.legal_cards(table)
+            ply, count = (self.array(values, self.xp.int32) for values in (table.ply, legal.sum(-1)))
+            table = self._play(table, self._nth(legal, below(key, ply, count)), table.ply < DEAL_LENGTH)
+        return table
+
+    def _referee(self, table: Table, card: Array, active: Array) -> tuple[Table, Array, Array]:
+        """Count an illegal card. Returns the table, the card to play, and whether to play it."""
+        xp = self.xp
+        # One search finds the card if it is legal, or else the legal card of lowest rank, then lowest suit.
+        card = self.array(card.clip(-1, CARDS))
+        preference = xp.where(self.cards == card[..., None], -1, 4 * self._ranks + self._suits)
+        first = xp.amin(xp.where(self.legal_cards(table), preference, CARDS), -1)
+        illegal = active & (first >= 0)
+        table, plays = table._replace(illegal_moves=table.illegal_moves + illegal), active
+        if self.rules.illegal_move == "retry":
+            plays = active & ~(illegal & (table.retries < MAX_RETRIES - 1))
+            table = table._replace(retries=xp.where(plays, 0, table.retries + illegal))
+        return table, xp.where(illegal, SUIT_SIZE * (first & 3) + (first >> 2), card), plays
+
+    def _play(self, table: Table, card: Array, plays: Array) -> Table:
+        """Play a legal card for the seat on play, where `plays` is true."""
+        xp, seat, suit = self.xp, table.turn, card // SUIT_SIZE
+        leads, ends_trick = plays & (table.ply & 3 == 0), plays & (table.ply & 3 == 3)
+        beats = xp.where(suit == table.best // SUIT_SIZE, card > table.best, suit == table.trump)
+        wins = leads | plays & beats
+        led, winner, ply = (
+            xp.where(leads, suit, table.led),
+            xp.where(wins, seat, table.winner),
+            table.ply + plays,
+        )
+        played = self.cards == xp.where(plays, card, NO_CARD)[..., None]
+        return table._replace(
+            order=xp.where(played, ply[..., None], table.order),
+            voids=table.voids | self.array(plays & (suit != led), xp.int32) << 4 * seat + led,
+            ply=ply,
+            turn=xp.where(ends_trick, winner, seat + plays & 3),
+            led=led,
+            best=xp.where(wins, card, table.best),
+            winner=winner,
+            tricks=table.tricks + (ends_trick[..., None] & (self.sides == winner[..., None] & 1)),
+        )
+
+    def _settle(self, table: Table, deal_over: Array) -> tuple[Table, Array]:
+        """Score a deal that is over. Returns the table, and which side has just won the episode, bool[2]."""
+        xp, target = self.xp, self.rules.points_to_win
+        points = (table.tricks - BOOK).clip(0)
+        if self.rules.honours:
+            out_by_tricks = (table.score + points >= target).any(-1)[..., None]
+            points = points + self._honour_points(table) * (~out_by_tricks & (table.score != target - 1))
+        score = table.score + points
+        wins_game = score >= target
+        games, losers_score = table.games + wins_game, xp.flip(score, (-1,))
+        value = 1 + (target == SHORT_WHIST) * (self.array(losers_score < 3) + (losers_score == 0))
+        game_values, rubber_value = table.game_values + value * wins_game, table.rubber_value
+        if self.rules.episode == "deal":
+            winners = table.tricks > BOOK
+        elif self.rules.episode == "game":
+            winners = wins_game
+        else:
+            winners = games == 2
+            rubber_value = _margin(game_values + RUBBER_BONUS * self.array(winners)) * winners.any(-1)
+            score = score * (winners.any(-1) | ~wins_game.any(-1))[..., None]
+        changes = {"points": points, "score": score, "games": games, "game_values": game_values}
+        return self._update(table, deal_over, **changes, rubber_value=rubber_value), winners & deal_over[
+            ..., None
+        ]
+
+    def _honour_points(self, table: Table) -> Array:
+        honours = (self._suits == table.trump[..., None]) & (self._ranks >= JACK)
+        held = (honours[..., None, :] & (table.holders[..., None, :] & 1 == self.sides[:, None])).sum(-1)
+        return 2 * (self.array(held) - 2).clip(0)
+
+    def _deal(self, table: Table, deals: Array, starts: Array, setup: Setup | None = None) -> Table:
+        """Take the next deal where `deals` is true, as the first of an episode where `starts` is too."""
+        xp = self.xp
+        number, place = (
+            add(_word(table.deal_number), word(1)),
+            (table.rotation_place + 1) % len(self.rotation),
+        )
+        key = derive(_word(table.key), number)
+        draws = self.array(below(Word(key.high[..., None], key.low[..., None]), self._draws, self._bounds))
+        holders, trump = self._shuffle(draws[..., :CARDS]), self.rotation[place]
+        dealer = xp.where(starts, draws[..., _DEALER_DRAW], table.dealer + 1 & 3)
+        if setup is not None:
+            holders = xp.where(setup.holders == UNSET, holders, setup.holders)
+            dealer = xp.where(setup.dealer == UNSET, dealer, setup.dealer)
+            trump = xp.where(setup.trump == UNSET, trump, setup.trump)
+        turn_up = self._nth(holders == dealer[..., None], draws[..., _TURN_UP_DRAW])
+        if setup is not None:
+            shown = setup.turn_up != UNSET
+            shower = xp.amax(holders * (self.cards == setup.turn_up[..., None]), -1)
+            dealer, turn_up = xp.where(shown, shower, dealer), xp.where(shown, setup.turn_up, turn_up)
+            trump = xp.where(shown, TURN_UP, trump)
+        totals = ("score", "games", "points", "game_values", "rubber_value", "retries", "illegal_moves")
+        return self._update(
+            self._update(table, starts, **dict.fromkeys(totals, 0)),
+            deals,
+            **dict.fromkeys(("order", "voids", "ply", "led", "best", "tricks"), 0),
+            **dict.fromkeys(("turn", "winner"), dealer + 1 & 3),
+            holders=holders,
+            dealer=dealer,
+            trump=xp.where(trump == TURN_UP, turn_up // SUIT_SIZE, trump),
+            turn_up=xp.where(trump == TURN_UP, turn_up, NO_CARD),
+            deal_number=xp.stack(number, -1),
+            rotation_place=place,
+        )
+
+    def _shuffle(self, draws: Array) -> Array:
+        """Each card's holder after the engine's Fisher-Yates shuffle.
+
+        Each card goes to the place that it draws, and sends the card there to the end of the pack so far.
+        Following every card's place, not every place's card, needs no scatter, so compilers can fuse it.
+        """
+        places = draws
+        for card in range(1, CARDS):
+            places = self.xp.where((places == draws[..., card, None]) & (self.cards < card), card, places)
+        return places // HAND_SIZE
+
+    def _nth(self, cards: Array, n: Array) -> Array:
+        """The card that has `n` of `cards`, bool[52], below it."""
+        return self.array((cards.cumsum(-1, dtype=self.xp.int8) <= n[..., None]).sum(-1))
+
+    def _update(self, table: Table, chosen: Array, **changes: Any) -> Table:
+        """The table with these fields changed where `chosen` is true."""
+        for name, new in changes.items():
+            old = getattr(table, name)
+            changes[name] = self.xp.where(chosen if old.ndim == chosen.ndim else chosen[..., None], new, old)
+        return table._replace(**changes)
+
+
+def _word(halves: Array) -> Word:
+    return Word(halves[..., 0], halves[..., 1])
+
+
+def _margin(pair: Array) -> Array:
+    """North-South's less East-West's."""
+    return pair[..., 0] - pair[..., 1]

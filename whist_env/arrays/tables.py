@@ -1,0 +1,259 @@
+"""`Tables` on torch tensors."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeGuard
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from whist_env.arrays.game import CARDS, DEAL_LENGTH, Game, Setup, Table
+from whist_env.arrays.host import card_error, deal_of, plays_of
+from whist_env.arrays.observe import Observer
+from whist_env.cards import Card
+from whist_env.checks import whole_number
+from whist_env.deals import Deal
+from whist_env.engine.decode import decode_views
+from whist_env.engine.inputs import DealLike, checked_cards, checked_rows, checked_seats, checked_setups
+from whist_env.engine.record import Records
+from whist_env.engine.tables import MAX_TABLES
+from whist_env.errors import CardTypeError, InvalidCardError, InvalidInputError
+from whist_env.rules import Rules
+
+TensorLike: TypeAlias = Tensor | ArrayLike
+
+
+class TorchTables:
+    """`Tables` on a torch device: the same members and, from the same seed, the same games.
+
+    Results are tensors on `device`. The position lives in fixed buffers, `table`, which change in place.
+    Stepping and observing read nothing back to the host, so the values in a tensor argument are checked
+    only under `illegal_move="raise"`. Otherwise an illegal card draws no warning, and a number that is no
+    card counts as an illegal one. A boolean mask as `rows` is read, since it decides the result's shape.
+    """
+
+    def __init__(
+        self,
+        n: int,
+        seed: int | None = None,
+        *,
+        autoreset: bool = True,
+        device: torch.device | str | int | None = None,
+        **rules: Any,
+    ) -> None:
+        size = whole_number("the number of tables", n, 1, MAX_TABLES)
+        self.rules = Rules.from_options(**rules)
+        self.autoreset = bool(autoreset)
+        self._move_in(_usable(device))
+        self.table = self._game.undealt(self._game.keys(seed, torch.arange(size, device=self.device)))
+        self.reset()
+
+    def __len__(self) -> int:
+        return len(self.table.ply)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A game holds the torch module, which cannot be copied.
+        return {name: value for name, value in vars(self).items() if name not in ("_game", "_observer")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._move_in(self.table.ply.device)
+
+    def reset(
+        self,
+        seed: int | None = None,
+        deals: DealLike | Sequence[DealLike] | None = None,
+        *,
+        rows: TensorLike | None = None,
+    ) -> None:
+        """Start new episodes: from the first deal of `seed`, or else from each table's next deal.
+
+        `deals` sets the first deal: a `Deal` or a dict of reset options for every table, or a list of them.
+        """
+        chosen, setup = self._rows(rows), None
+        table = self._take(chosen)
+        if deals is not None:
+            setups = checked_setups(deals, len(table.ply), self.rules.points_to_win)
+            setup = Setup(*map(self._game.array, Setup.from_records(setups)))
+        if seed is not None:
+            numbers = torch.arange(len(self), device=self.device) if chosen is None else chosen
+            table = self._game.undealt(self._game.keys(seed, numbers))
+        self._store(self._game.reset(table, setup), chosen)
+
+    def skip_to(self, deal_numbers: TensorLike) -> None:
+        """Make the next `reset` start from this deal of the seed, counted from 0: one number, or int[n]."""
+        if not self._trusts(deal_numbers, (), (len(self),)):
+            deal_numbers = numbers = np.asarray(_on_host(deal_numbers))
+            if numbers.shape not in ((), (len(self),)) or numbers.dtype.kind not in "iu" or numbers.min() < 0:
+                raise InvalidInputError(f"deal numbers must be one whole number of 0 or more, or {len(self)}")
+        last = self._tensor(deal_numbers) - 1
+        self.table.deal_number.copy_(torch.stack([last >> 32, last], -1))
+        self.table.rotation_place.copy_(last % len(self._game.rotation))
+
+    def observe(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> dict[str, Tensor]:
+        """`observation`, float32[n, 465], and `action_mask`, int8[n, 52], for `seat` or the seat on play."""
+        table, seats = self._seated(seat, rows)
+        return {
+            "observation": self._observer.observation(table, seats),
+            "action_mask": self._observer.mask(table, seats).to(torch.int8),
+        }
+
+    def views(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> Records:
+        """What `observe` encodes, as the records that compiled agents read on the host: TABLE[n]."""
+        return decode_views(self._observer.observation(*self._seated(seat, rows)).cpu().numpy())
+
+    def state(self, *, rows: TensorLike | None = None) -> Tensor:
+        """The whole position with hidden cards, for critics: float32[n, 621]."""
+        state: Tensor = self._observer.state(self._take(self._rows(rows)))
+        return state
+
+    def hands(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> Tensor:
+        """The cards still held, for critics: bool[n, 4, 52], clockwise from `seat` or the seat on play."""
+        hands: Tensor = self._observer.hands(*self._seated(seat, rows))
+        return hands
+
+    def step(
+        self, cards: TensorLike, *, rows: TensorLike | None = None, can_end: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """Play `cards`, int[n]. Returns rewards for N, E, S, W, float32[n, 4], and episodes' ends, bool[n].
+
+        `can_end=False` saves scoring and shuffling where no deal can end, as on 51 of the 52 steps of tables
+        in lockstep. A table that has come to its last card then ignores it, and waits for a full step.
+        If it raises, no table has changed.
+        """
+        chosen = self._rows(rows)
+        table = self._take(chosen)
+        played = self._cards(cards, len(table.ply))
+        if self.rules.illegal_move == "raise":
+            self._raise_on_fault(table, played, chosen)
+        table, rewards, done = self._game.step(table, played, self.autoreset, can_end)
+        self._store(table, chosen)
+        return rewards, done
+
+    def play_out(self) -> Tensor:
+        """Finish each deal at random and start new episodes. Returns each side's tricks, int[n, 2]."""
+        tricks: Tensor = self._game.play_out(self.table).tricks.long()
+        self.reset()
+        return tricks
+
+    def deal(self, row: int) -> Deal:
+        """How a table's current deal began, with all four hands."""
+        return deal_of(self._read(row))
+
+    def plays(self, row: int) -> tuple[Card, ...]:
+        """The cards of a table's current deal, in the order played."""
+        return plays_of(self._read(row))
+
+    @property
+    def turn(self) -> Tensor:
+        """The seat on play, int64[n]."""
+        return self._tensor(self.table.turn)
+
+    @property
+    def done(self) -> Tensor:
+        """Which tables wait for `reset`, bool[n]."""
+        return torch.eq(self.table.ply, DEAL_LENGTH)
+
+    @property
+    def tricks(self) -> Tensor:
+        """Tricks in this deal for North-South and East-West, int64[n, 2]."""
+        return self._tensor(self.table.tricks)
+
+    @property
+    def score(self) -> Tensor:
+        """Points in this game for North-South and East-West, int64[n, 2]."""
+        return self._tensor(self.table.score)
+
+    @property
+    def games(self) -> Tensor:
+        """Games won in this episode by North-South and East-West, int64[n, 2]."""
+        return self._tensor(self.table.games)
+
+    @property
+    def rubber_value(self) -> Tensor:
+        """What a finished rubber is worth to North-South, negative if they lost it, int64[n]."""
+        return self._tensor(self.table.rubber_value)
+
+    @property
+    def illegal_moves(self) -> Tensor:
+        """Illegal cards in this episode, int64[n]."""
+        return self._tensor(self.table.illegal_moves)
+
+    def _move_in(self, device: torch.device) -> None:
+        self.device = device
+        self._game = Game(torch, self.rules, device)
+        self._observer = Observer(self._game)
+
+    def _take(self, rows: Tensor | None) -> Table:
+        return self.table if rows is None else Table(*(field.index_select(0, rows) for field in self.table))
+
+    def _store(self, table: Table, rows: Tensor | None) -> None:
+        for buffer, field in zip(self.table, table, strict=True):
+            if rows is not None:
+                buffer.index_copy_(0, rows, field)
+            elif field is not buffer:
+                buffer.copy_(field)
+
+    def _read(self, row: int) -> Table:
+        row = whole_number("row", row, 0, len(self) - 1)
+        return Table(*(field[row].cpu().numpy() for field in self.table))
+
+    def _tensor(self, values: TensorLike) -> Tensor:
+        """Integers as int64 on the device."""
+        values = values if isinstance(values, Tensor) else torch.from_numpy(np.array(values, np.int64))
+        return values.to(self.device, torch.int64)
+
+    def _trusts(self, values: TensorLike, *shapes: tuple[int, ...]) -> bool:
+        """Whether to use an argument unread: a tensor of integers, in one of the shapes."""
+        return _integers(values) and values.shape in shapes and self.rules.illegal_move != "raise"
+
+    def _rows(self, rows: TensorLike | None) -> Tensor | None:
+        if rows is None:
+            return None
+        trusted = isinstance(rows, Tensor) and self._trusts(rows, (rows.numel(),))
+        return self._tensor(rows if trusted else checked_rows(_on_host(rows), len(self)))
+
+    def _seated(self, seat: TensorLike | None, rows: TensorLike | None) -> tuple[Table, Tensor]:
+        table = self._take(self._rows(rows))
+        if seat is None:
+            return table, table.turn
+        size = len(table.turn)
+        seats = seat if self._trusts(seat, (), (size,)) else checked_seats(_on_host(seat), size)
+        return table, self._tensor(seats).to(torch.int8).expand(size)
+
+    def _cards(self, cards: TensorLike, size: int) -> Tensor:
+        if not isinstance(cards, Tensor):
+            return self._tensor(checked_cards(cards, size))
+        if cards.shape != (size,):
+            raise InvalidCardError(
+                f"expected one card a table, shape ({size},), not shape {tuple(cards.shape)}"
+            )
+        if size and not _integers(cards):
+            raise CardTypeError(f"cards must be integers from 0 to 51, not {cards.dtype}")
+        return self._tensor(cards)
+
+    def _raise_on_fault(self, table: Table, cards: Tensor, rows: Tensor | None) -> None:
+        if (refused := self._game.refuses(table, cards)).any():
+            # As in the engine, a number that is no card comes before an illegal card.
+            index = int((refused * (1 + ((cards < 0) | (cards >= CARDS)))).argmax())
+            row = index if rows is None else int(rows[index])
+            raise card_error(self._read(row), int(cards[index]), f"table {row}: " if len(self) > 1 else "")
+
+
+def _usable(device: torch.device | str | int | None) -> torch.device:
+    try:
+        return torch.empty(0, device=device).device
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        raise InvalidInputError(f"cannot use the device {device!r}: {str(error).splitlines()[0]}") from None
+
+
+def _integers(values: object) -> TypeGuard[Tensor]:
+    """Whether it is a tensor of integers."""
+    if not isinstance(values, Tensor):
+        return False
+    return not (values.is_floating_point() or values.is_complex() or values.dtype == torch.bool)
+
+
+def _on_host(values: Any) -> Any:
+    return np.asarray(values.tolist()) if isinstance(values, Tensor) else values
