@@ -101,7 +101,7 @@ def test_set_deals(pair):
     assert_alike(engine, tables)
 
 
-@pytest.mark.parametrize("first", [0, 2**31 - 3, 2**32 - 3, 2**62])
+@pytest.mark.parametrize("first", [0, 2**31 - 3, 2**32 - 3, 2**61])
 def test_skipping_in_lockstep_under_a_long_rotation(pair, first):
     trumps = np.random.default_rng(0).choice(["turn_up", "C", "D", "H", "S", "NT"], 301).tolist()
     engine, tables = pair(6, trump=trumps)
@@ -116,6 +116,24 @@ def test_skipping_in_lockstep_under_a_long_rotation(pair, first):
     for either in (engine, tables):
         either.skip_to(first)
         either.reset()
+    assert_alike(engine, tables)
+
+
+@pytest.mark.parametrize("numbers", [None, 7, [2**40, 0], torch.tensor([5, 5])])
+def test_reseeding_changes_later_deals_only(pair, numbers):
+    engine, tables = pair(3, 48)
+    for either in (engine, tables):
+        either.reseed(np.random.SeedSequence(9), numbers, rows=[2, 0])
+    assert_alike(engine, tables)
+    play(engine, tables, 4)
+    assert_alike(engine, tables)
+
+
+def test_a_deals_ending_is_seen_before_its_last_card(pair):
+    engine, tables = pair(2, 50, **RUBBER)
+    assert tables.ending(1) is None
+    play(engine, tables, 1)
+    assert_alike(engine.ending(1), tables.ending(1))
     assert_alike(engine, tables)
 
 
@@ -199,6 +217,23 @@ def test_a_copy_carries_on_alike_and_apart(pair, clone):
     play(engine, twin, 10)
     assert_alike(engine, twin)
     assert len(tables.plays(0)) == 45
+
+
+@pytest.mark.parametrize("go_on", [TorchTables.reset, TorchTables.play_out])
+def test_unseeded_copies_differ_unless_made_in_play(go_on):
+    tables = TorchTables(2)
+    early = [copy.deepcopy(tables) for _ in range(2)]
+    one_step(tables)
+    late = copy.deepcopy(tables)
+    for each in (tables, late, *early):
+        go_on(each)
+    assert late.deal(0) == tables.deal(0) and len({each.deal(0) for each in (tables, *early)}) == 3
+
+
+def test_unseeded_tables_compile_whole_too():
+    tables = TorchTables(2)
+    torch.compile(one_step, fullgraph=True, backend="eager")(tables, can_end=False)
+    assert len(tables.plays(0)) == 1
 
 
 def one_step(tables, **options):

@@ -92,10 +92,15 @@ class Game:
         values = list(values) if isinstance(values, range) else values
         return self.xp.asarray(values, dtype=dtype or self.xp.int8, device=self.device)
 
-    def keys(self, seed: int | None, rows: Array) -> Array:
+    def split(self, numbers: Array) -> Word:
+        """Signed integers of 32 or 64 bits as a `Word`."""
+        return Word(*(self.array(half, self.xp.int32) for half in (numbers >> 16 >> 16, numbers)))
+
+    def keys(self, seed: int | np.random.SeedSequence | None, table_numbers: Array) -> Array:
         """The key, int32[2], that the engine gives each table number under a seed; fresh ones for `None`."""
-        key = seed_key(None if seed is None else whole_number("seed", seed, 0))
-        return self.xp.stack(derive(word(int(key)), Word(0, self.array(rows, self.xp.int32))), -1)
+        if not isinstance(seed, np.random.SeedSequence | None):
+            seed = whole_number("seed", seed, 0)
+        return self.xp.stack(derive(word(int(seed_key(seed))), self.split(table_numbers)), -1)
 
     def undealt(self, key: Array) -> Table:
         """A table that `reset` will give the first deal of `key`, int32[2]."""

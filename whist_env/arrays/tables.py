@@ -1,7 +1,9 @@
 """`Tables` on torch tensors."""
 
+import copy
+import dataclasses
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, Self, TypeAlias, TypeGuard
 
 import numpy as np
 import torch
@@ -15,7 +17,14 @@ from whist_env.cards import Card
 from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.decode import decode_views
-from whist_env.engine.inputs import DealLike, checked_cards, checked_rows, checked_seats, checked_setups
+from whist_env.engine.inputs import (
+    DealLike,
+    checked_cards,
+    checked_numbers,
+    checked_rows,
+    checked_seats,
+    checked_setups,
+)
 from whist_env.engine.record import Records
 from whist_env.engine.tables import MAX_TABLES
 from whist_env.errors import CardTypeError, InvalidCardError, InvalidInputError
@@ -47,7 +56,9 @@ class TorchTables:
         self.autoreset = bool(autoreset)
         self._move_in(_usable(device))
         self.table = self._game.undealt(self._game.keys(seed, torch.arange(size, device=self.device)))
+        self._needs_seed = False
         self.reset()
+        self._needs_seed = seed is None
 
     def __len__(self) -> int:
         return len(self.table.ply)
@@ -59,6 +70,8 @@ class TorchTables:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._move_in(self.table.ply.device)
+        if self._needs_seed:  # a compiled step cannot draw it later
+            self.table = self.table._replace(key=self._game.keys(None, self._numbers(None)))
 
     def reset(
         self,
@@ -72,23 +85,38 @@ class TorchTables:
         `deals` sets the first deal: a `Deal` or a dict of reset options for every table, or a list of them.
         """
         chosen, setup = self._rows(rows), None
-        table = self._take(chosen)
         if deals is not None:
-            setups = checked_setups(deals, len(table.ply), self.rules.points_to_win)
+            setups = checked_setups(deals, len(self._numbers(chosen)), self.rules.points_to_win)
             setup = Setup(*map(self._game.array, Setup.from_records(setups)))
         if seed is not None:
-            numbers = torch.arange(len(self), device=self.device) if chosen is None else chosen
-            table = self._game.undealt(self._game.keys(seed, numbers))
-        self._store(self._game.reset(table, setup), chosen)
+            self.reseed(seed, rows=chosen)
+        self._draw_seed()
+        self._store(self._game.reset(self._take(chosen), setup), chosen)
+
+    def reseed(
+        self,
+        seed: int | np.random.SeedSequence | None,
+        table_numbers: TensorLike | None = None,
+        *,
+        rows: TensorLike | None = None,
+    ) -> None:
+        """Make the next `reset` start from the first deal of `seed`, or of a fresh seed for `None`.
+
+        Each table gets its own number's deals, or those of `table_numbers`: one number, or int[n].
+        """
+        chosen = self._rows(rows)
+        numbers = self._numbers(chosen)
+        if table_numbers is not None:
+            numbers = self._counts("table_numbers", table_numbers, len(numbers))
+        new = self._game.undealt(self._game.keys(seed, numbers))
+        self._draw_seed()  # for the other rows
+        stream = {name: getattr(new, name) for name in ("key", "deal_number", "rotation_place")}
+        self._store(self._take(chosen)._replace(**stream), chosen)
 
     def skip_to(self, deal_numbers: TensorLike) -> None:
         """Make the next `reset` start from this deal of the seed, counted from 0: one number, or int[n]."""
-        if not self._trusts(deal_numbers, (), (len(self),)):
-            deal_numbers = numbers = np.asarray(_on_host(deal_numbers))
-            if numbers.shape not in ((), (len(self),)) or numbers.dtype.kind not in "iu" or numbers.min() < 0:
-                raise InvalidInputError(f"deal numbers must be one whole number of 0 or more, or {len(self)}")
-        last = self._tensor(deal_numbers) - 1
-        self.table.deal_number.copy_(torch.stack([last >> 32, last], -1))
+        last = self._counts("deal_numbers", deal_numbers, len(self)) - 1
+        self.table.deal_number.copy_(torch.stack(self._game.split(last), -1))
         self.table.rotation_place.copy_(last % len(self._game.rotation))
 
     def observe(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> dict[str, Tensor]:
@@ -123,19 +151,36 @@ class TorchTables:
         If it raises, no table has changed.
         """
         chosen = self._rows(rows)
-        table = self._take(chosen)
-        played = self._cards(cards, len(table.ply))
+        played = self._cards(cards, len(self if chosen is None else chosen))
         if self.rules.illegal_move == "raise":
-            self._raise_on_fault(table, played, chosen)
-        table, rewards, done = self._game.step(table, played, self.autoreset, can_end)
+            self._raise_on_fault(played, chosen)
+        self._draw_seed()
+        table, rewards, done = self._game.step(self._take(chosen), played, self.autoreset, can_end)
         self._store(table, chosen)
         return rewards, done
 
     def play_out(self) -> Tensor:
         """Finish each deal at random and start new episodes. Returns each side's tricks, int[n, 2]."""
+        self._draw_seed()
         tricks: Tensor = self._game.play_out(self.table).tricks.long()
         self.reset()
         return tricks
+
+    def at(self, positions: Table) -> Self:
+        """New tables under these rules, which hold copies of `positions`, a `table`, and never autoreset."""
+        tables = copy.copy(self)
+        tables.table = Table(*(field.to(self.device, copy=True) for field in positions))
+        tables.autoreset = tables._needs_seed = False
+        return tables
+
+    def ending(self, row: int) -> Self | None:
+        """How a table's deal will end, if only its last card is left: one new table, played and scored."""
+        if self._read(row).ply != DEAL_LENGTH - 1:
+            return None
+        ended = self.at(self._take(self._tensor([row])))
+        one_deal = Game(torch, dataclasses.replace(self.rules, episode="deal"), self.device)
+        ended.table, _, _ = one_deal.step(ended.table, ended.table.order.argmin(1), autoreset=False)
+        return ended
 
     def deal(self, row: int) -> Deal:
         """How a table's current deal began, with all four hands."""
@@ -185,6 +230,15 @@ class TorchTables:
         self._game = Game(torch, self.rules, device)
         self._observer = Observer(self._game)
 
+    def _draw_seed(self) -> None:
+        if self._needs_seed:
+            if not torch.compiler.is_compiling():
+                self.table.key.copy_(self._game.keys(None, self._numbers(None)))
+            self._needs_seed = False
+
+    def _numbers(self, rows: Tensor | None) -> Tensor:
+        return torch.arange(len(self), device=self.device) if rows is None else rows
+
     def _take(self, rows: Tensor | None) -> Table:
         return self.table if rows is None else Table(*(field.index_select(0, rows) for field in self.table))
 
@@ -212,14 +266,18 @@ class TorchTables:
         if rows is None:
             return None
         trusted = isinstance(rows, Tensor) and self._trusts(rows, (rows.numel(),))
-        return self._tensor(rows if trusted else checked_rows(_on_host(rows), len(self)))
+        return self._tensor(rows if trusted else checked_rows(rows, len(self)))
+
+    def _counts(self, name: str, numbers: TensorLike, size: int) -> Tensor:
+        trusted = self._trusts(numbers, (), (size,))
+        return self._tensor(numbers if trusted else checked_numbers(name, numbers, size)).expand(size)
 
     def _seated(self, seat: TensorLike | None, rows: TensorLike | None) -> tuple[Table, Tensor]:
         table = self._take(self._rows(rows))
         if seat is None:
             return table, table.turn
         size = len(table.turn)
-        seats = seat if self._trusts(seat, (), (size,)) else checked_seats(_on_host(seat), size)
+        seats = seat if self._trusts(seat, (), (size,)) else checked_seats(seat, size)
         return table, self._tensor(seats).to(torch.int8).expand(size)
 
     def _cards(self, cards: TensorLike, size: int) -> Tensor:
@@ -233,8 +291,8 @@ class TorchTables:
             raise CardTypeError(f"cards must be integers from 0 to 51, not {cards.dtype}")
         return self._tensor(cards)
 
-    def _raise_on_fault(self, table: Table, cards: Tensor, rows: Tensor | None) -> None:
-        if (refused := self._game.refuses(table, cards)).any():
+    def _raise_on_fault(self, cards: Tensor, rows: Tensor | None) -> None:
+        if (refused := self._game.refuses(self._take(rows), cards)).any():
             # As in the engine, a number that is no card comes before an illegal card.
             index = int((refused * (1 + ((cards < 0) | (cards >= CARDS)))).argmax())
             row = index if rows is None else int(rows[index])
@@ -253,7 +311,3 @@ def _integers(values: object) -> TypeGuard[Tensor]:
     if not isinstance(values, Tensor):
         return False
     return not (values.is_floating_point() or values.is_complex() or values.dtype == torch.bool)
-
-
-def _on_host(values: Any) -> Any:
-    return np.asarray(values.tolist()) if isinstance(values, Tensor) else values
