@@ -82,3 +82,14 @@ def test_bad_steps_are_named_and_change_nothing():
 def test_a_misspelt_option_gets_a_suggestion():
     with pytest.raises(InvalidInputError, match="Did you mean 'honours'"):
         WhistParallelEnv(honors=True)
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+def test_a_copy_of_the_infos_keeps_the_masks(copier):
+    aec = whist_env.env()
+    aec.reset(seed=0)
+    for infos in (aec.infos, whist_env.parallel_env().reset(seed=0)[1]):
+        info = infos["player_1"]
+        for copied in (copier(info), copier(infos)["player_1"]):
+            assert type(copied) is dict
+            assert np.array_equal(dict(copied.items())["action_mask"], info["action_mask"])

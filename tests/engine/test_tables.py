@@ -155,3 +155,12 @@ def test_an_ending_rests_on_the_last_trick_while_the_game_goes_on():
     assert (len(ended), ended.deal(0), ended.plays(0)) == (1, deal, (*plays, last[1]))
     assert ended.tricks.sum() == 13 and ended.score[0].tolist() == tables.score[1].tolist() != [0, 0]
     assert tables.plays(1) == ()
+
+
+def test_a_finished_table_ignores_any_number_while_the_others_play_on():
+    tables = whist_env.Tables(8, 0, autoreset=False, episode="game", illegal_move="raise")
+    finished = set()
+    while not tables.done.all():
+        finished.add(int(tables.done.sum()))
+        tables.step(np.where(tables.done, -1, tables.observe()["action_mask"].argmax(axis=1)))
+    assert len(finished) > 1 and (tables.games.sum(axis=1) == 1).all()

@@ -25,28 +25,28 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-class _KernelCache(FunctionCache):
+class _KernelCache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache raises on a damaged file, and misses a change in what a kernel imports."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)  # type: ignore[no-untyped-call]
+        super().__init__(function)
         self._sources = _digest(function.__module__)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload((sig, self._sources), target_context)  # type: ignore[no-untyped-call]
+            return super().load_overload((sig, self._sources), target_context)
         except Exception:  # a damaged pickle can raise anything
             return self._forget()
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
-            super().save_overload((sig, self._sources), data)  # type: ignore[no-untyped-call]
+            super().save_overload((sig, self._sources), data)
         except Exception:  # the index may now point at an older kernel's file
             self._forget()
 
     def _forget(self) -> None:
         with suppress(OSError):
-            self.flush()  # type: ignore[no-untyped-call]
+            self.flush()
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from statistics import NormalDist
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -50,21 +49,6 @@ def around(value: float, squares: float, samples: int, bounds: Interval) -> Esti
 @cache
 def student_t(degrees: int) -> float:
     """The t within which, on either side of 0, Student's distribution has 95% of its mass."""
-    if degrees > 1000:
-        z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-        return z + (z**3 + z) / (4 * degrees)
-    low, high = 0.0, math.pi / 2
-    for _ in range(50):
-        angle = (low + high) / 2
-        low, high = (angle, high) if _central_mass(angle, degrees) < CONFIDENCE else (low, angle)
-    return math.sqrt(degrees) * math.tan(low)
+    from scipy.special import stdtrit  # slow to import, and not needed by workers
 
-
-def _central_mass(angle: float, degrees: int) -> float:
-    """P(|T| < sqrt(degrees) tan(angle)), by the finite series for whole degrees of freedom."""
-    odd = degrees % 2
-    term, series = math.cos(angle) ** odd, 0.0
-    for power in range(odd, degrees - 1, 2):
-        series += term
-        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-    return 2 / math.pi * (angle + math.sin(angle) * series) if odd else math.sin(angle) * series
+    return float(stdtrit(degrees, (1 + CONFIDENCE) / 2))
