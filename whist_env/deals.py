@@ -1,7 +1,10 @@
 """A set deal, and its notation."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any, TypeAlias
 
 from whist_env.cards import (
@@ -27,6 +30,10 @@ from whist_env.checks import whole_number
 from whist_env.errors import InvalidDealError, InvalidInputError
 
 Hands: TypeAlias = tuple[Bitboard, ...]
+
+# For str.translate. The last is the mark that makes a sign an emoji.
+SUIT_LETTERS = str.maketrans("♠♥♦♣♤♡♢♧", "SHDCSHDC", "\ufe0f")
+_SEAT_WORD = re.compile(r"(NORTH|EAST|SOUTH|WEST|[NEW]):?|S:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +86,7 @@ class Deal:
         )
         try:
             return cls(
-                hands=None if deal is None else parse_hands(deal),
+                hands=None if deal is None else parse_typed_hands(deal),
                 dealer=None if dealer is None else parse_seat(dealer),
                 trump=None if trump is None else parse_trump(trump),
                 turn_up=parse_card(turn_up) if isinstance(turn_up, str) else turn_up,
@@ -115,6 +122,58 @@ def parse_hands(text: str) -> Hands:
     hands = tuple(_parse_hand(written[(seat - start) % 4], SEAT_NAMES[seat]) for seat in range(4))
     _check_hands(hands)
     return hands
+
+
+def parse_typed_hands(text: str) -> Hands:
+    """`parse_hands`, but also for a deal as people type one, if it starts with a seat.
+
+    Hands may be parted by commas or slashes, or each be named by its seat. Suits may be parted by spaces, or
+    be named by letters or signs. One hand may be left out, since it holds what the others do not.
+    """
+    try:
+        return parse_hands(text)
+    except InvalidDealError:
+        if not isinstance(text, str) or len(text) > 1000 or len(hands := _typed_hands(text)) < 3:
+            raise
+    known = {seat: _parse_hand(hand, SEAT_NAMES[seat]) for seat, hand in hands.items()}
+    others = DECK & ~reduce(or_, known.values())
+    _check_hands(whole := tuple(known.get(seat, others) for seat in range(4)))
+    return whole
+
+
+def _typed_hands(text: str) -> dict[Seat, str]:
+    """The hands that are given, in PBN's spelling; none if anything is left over."""
+    text = re.sub("VOID|[\u2013\u2014]", "-", text.upper().translate(SUIT_LETTERS)).replace("10", "T")
+    words = re.findall(r"[^\s,;/|:]+:?", re.sub(r"\s+(?=:)", "", text))
+    if not words or not (words[0] == "S" or _SEAT_WORD.fullmatch(words[0])):
+        return {}
+    hands: dict[Seat, str] = {}
+    seat, hand = SEATS.index(words[0][0]), list[str]()
+    for word in words[1:]:
+        if not hand and _SEAT_WORD.fullmatch(word) and (word != "S:" or "." in text):
+            seat = SEATS.index(word[0])
+            continue
+        hand.append(word.removesuffix(":"))
+        if spelt := _typed_hand(hand, dotted="." in text):
+            if seat in hands:
+                return {}
+            hands[seat], seat, hand = spelt, (seat + 1) % 4, []
+    if any(rank in word for word in hand for rank in RANKS):
+        return {}
+    return {seat: spelt for seat, spelt in hands.items() if spelt != "-"}
+
+
+def _typed_hand(words: list[str], dotted: bool) -> str | None:
+    """The hand in PBN's spelling, once these words make a whole one."""
+    text = "".join(words)
+    full = sum(letter in RANKS for letter in text) >= 13
+    if dotted:
+        return text if text == "-" or (full and text.count(".") == 3) else None
+    if not re.search("[SHDC]", text):
+        return ".".join(words) if len(words) == 4 else None
+    if not full or not re.match("-*[SHDC]", text):
+        return None
+    return ".".join("".join(re.findall(f"{suit}([^SHDC]*)", text)).replace("-", "") for suit in "SHDC")
 
 
 def _parse_hand(text: str, owner: str) -> Bitboard:

@@ -16,6 +16,7 @@ ROUNDS = int(os.environ.get("WHIST_FUZZ", "1000"))
 PIECES = [
     *'[]{}";%\\#*-?!^=$:. \n\r\t\x00\xa0\ufeff\u017f²٣İßNESWHDCT0123456789',
     *("\n\n", "##", "10", "--", "NT", "^R", "Pass", "NS 9", "9" * 5000, "=1=", "\ud800"),
+    *("+", "♠", ",", "N:", '[Auction "N"]\n1S AP\n', '[WhistRules "trump=,"]', "[Deal ", "[Board 1]"),
     *(f'[{tag} "{value}"]' for tag in ("Deal", "Play", "Result", "TurnUp", "Contract") for value in "#? N"),
 ]
 
@@ -74,7 +75,9 @@ def test_noise(data):
     assert check(data) == []
 
 
-@pytest.mark.parametrize("piece", ["{", "[", '"', '" ', "\\", "[ ", "=1", " ", "\n"])
+@pytest.mark.parametrize(
+    "piece", ["{", "[", '"', '" ', "\\", "[ ", "=1", " ", "\n", "[a ", '[a "', "[Board 1]"]
+)
 def test_long_runs_of_one_mark(piece):
     """A pattern that backtracked would take minutes over these."""
     assert check('[Play "N"]\n' + piece * 100_000) == check('[Deal "' + piece * 100_000) == []

@@ -1,12 +1,15 @@
 """The forms that real files take, and boards that cannot be used."""
 
+import io
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from whist_env import card_name, read_pbn
+from whist_env import Deal, Rules, card_name, read_pbn
 from whist_env.pbn import MAX_BYTES, PbnError, PbnWarning, parse_pbn, reading
 
 DEAL = '[Deal "N:8.KQ87.KQJT8.J84 Q932.932.9763.K5 765.A64.54.QT976 AKJT4.JT5.A2.A32"]\n'
@@ -52,6 +55,11 @@ FORMS = {
     "a side's result": BOARD.replace('"9"', '"NS 4"'),
     "both sides' results": BOARD.replace('"9"', '"EW 9 NS 4"'),
     "no declarer": BOARD.replace('"E"', '"?"'),
+    "a repeated tag": BOARD.replace("[Declarer", '[Dealer "W"]\n[Declarer'),
+    "repeated tags": BOARD.replace('[Result "9"]', '[Contract "1H"]\n[Result "9"]\n[Result "2"]'),
+    "a repeated heading": BOARD.split("[Declarer")[0] + BOARD,
+    "a repeated play": BOARD + '[Play "N"]\nC8 C5 CT CA\n',
+    "an auction that the contract overrules": BOARD.replace("[Play", '[Auction "N"]\n1H AP\n[Play'),
     "columns not from the leader": BOARD.split("[Play")[0] + '[Play "W"]\nCA C8 C5 CT\nSK S8 S2 S5\nSA D8',
 }
 
@@ -75,6 +83,108 @@ def test_forms_of_a_second_table(form):
     assert parse_pbn(SECOND_TABLES[form], strict=True) == [only(BOARD)] * 2
 
 
+def test_games_with_no_empty_line_between_them_stay_apart():
+    other = DEAL.replace("N:", "E:")
+    assert parse_pbn(DEAL + other + DEAL, strict=True) == [only(DEAL), only(other), only(DEAL)]
+    second = f'[Board "5"]\n{other}'
+    assert [board.number for board in parse_pbn(BOARD + second + BOARD, strict=True)] == [4, 5, 4]
+
+
+WHIST = BOARD.replace(
+    '[Contract "3NT"]', '[TurnUp "H9"] [WhistRules "points_to_win=10"] [WhistScore "NS 0 EW 8"]'
+)
+
+
+@pytest.mark.parametrize("heading", ["", '[Board "4"]\n', '[Deal "#"]\n'])
+def test_a_second_table_has_all_that_belongs_to_the_board(heading):
+    play = '[Play "S"]\nC6 CA C8 C5\n'
+    first, second = parse_pbn(f'[North "Ann"]\n{WHIST}\n{heading}{play}', strict=True)
+    assert (second.deal, second.number, second.rules) == (first.deal, 4, Rules(points_to_win=10))
+    assert (card_name(second.plays[0]), second.result, second.players) == ("C6", None, None)
+
+
+def test_a_second_table_keeps_its_own_trump():
+    _, second = parse_pbn(f'{WHIST}\n[Board "4"]\n[Declarer "W"]\n[Contract "2S"]\n', strict=True)
+    assert (second.deal.dealer, second.deal.trump, second.deal.turn_up) == (3, 3, None)
+
+
+@pytest.mark.parametrize("table", [TABLE.split("[Play")[0], TABLE.replace('[Contract "3NT"]\n', "")])
+def test_a_second_table_that_leaves_out_more_is_read_with_a_warning(table):
+    with pytest.warns(PbnWarning, match="1 board is read though it breaks the standard: a .*table without"):
+        first, second = parse_pbn(f"{BOARD}\n{table}")
+    assert (second.deal, second.number, second.result) == (first.deal, 4, (4, 9))
+
+
+def test_a_plus_holds_a_place_and_makes_the_result_partial():
+    board = only(BOARD.replace("- SA D8 -\n*", "+ SA D8 S3").replace('"9"', '"2"'))
+    assert " ".join(map(card_name, board.plays[8:])) == "SA D8 S3"
+    assert (board.tricks, board.result) == ((0, 2), None)
+
+
+def test_a_finished_auction_names_the_first_of_the_side_to_bid_the_trump():
+    board = only(
+        f'{DEAL}[Result "10"]\n[Auction "W"]\n- 1D 1S =1= Pass\n2H! X 2S Pass\n4S $3 Pass Pass\nPass\n'
+    )
+    assert (board.deal.dealer, board.deal.trump, board.deal.turn_up, board.result) == (1, 3, None, (3, 10))
+
+
+def typed(deal):
+    return BOARD.replace(DEAL, f'[Deal "{deal}"]\n')
+
+
+HANDS = NORTH, EAST, SOUTH, WEST = DEAL[9:-3].split()
+SIGNS = ["♠{} ♥{} ♦{} ♣{}".format(*hand.split(".")) for hand in HANDS]
+LAPSES = {
+    "rows in the order played": BOARD.replace("S5 SK S8 S2\n- SA D8 -", "SK S8 S2 S5\nSA D8"),
+    "rows from another seat": BOARD.replace('[Play "S"]', '[Play "N"]'),
+    "cards with the rank first": BOARD.replace("CT CA C8 C5", "10c, A♣, ♣8, 5C"),
+    "an unquoted event": "[Event Club night; {late] " + BOARD,
+    "an unclosed event": "[Event Club night\n" + BOARD,
+    "a tag of two words": '[Home Team "Us"]\n' + BOARD,
+    "no quotes": BOARD.replace('"', ""),
+    "single quotes": BOARD.replace('"', "'"),
+    "a lost quote": BOARD.replace('"3NT"', '"3NT'),
+    "a second deal": BOARD + DEAL.replace("N:", "E:"),
+    "only an auction": BOARD.replace('[Declarer "E"]\n[Contract "3NT"]', '[Auction "N"]\n1D 1NT P 3N\nAP'),
+    "a trump alone": BOARD.replace("3NT", "nt"),
+    "commas": typed("N:" + ", ".join(HANDS)),
+    "slashes": typed("N:" + "/".join(HANDS)),
+    "the seat's name": typed("North: " + " ".join(HANDS)),
+    "no colon": typed(f"S {SOUTH} {WEST} {NORTH} {EAST}"),
+    "every seat named": typed(f"N:{NORTH} S:{SOUTH} West {WEST} e : {EAST}"),
+    "spaces round the dots": typed("N:" + " ".join(HANDS).replace(".", " . ")),
+    "spaces for the dots": typed("N:" + " | ".join(HANDS).replace(".", " ")),
+    "suit signs": typed("N: " + "; ".join(SIGNS).replace("T", " 10 ")),
+    "suit letters": typed("N: " + " ".join("S:{} H:{} D:{} C:{}".format(*hand.split(".")) for hand in HANDS)),
+    "one hand hidden": typed(f"N:{NORTH} - {SOUTH} {WEST}"),
+    "three hands": typed(f"N:{NORTH} {EAST} {SOUTH}"),
+}
+
+
+@pytest.mark.parametrize("form", LAPSES)
+def test_what_has_one_meaning_is_read_with_one_warning_for_the_file(form):
+    with pytest.warns(PbnWarning, match="2 boards are read though they break the standard") as caught:
+        boards = parse_pbn("\n".join([LAPSES[form], BOARD, LAPSES[form]]))
+    assert boards == [only(BOARD)] * 3 and {board.number for board in boards} == {4}
+    assert len(caught) == 1 and caught[0].filename == __file__
+    with pytest.raises(PbnError, match="is at fault"):
+        parse_pbn(LAPSES[form], strict=True)
+
+
+@pytest.mark.parametrize("void", ["", "-", "void", "\u2014"])
+@pytest.mark.parametrize("hand", ["{}.{}.{}.{},", "S {} H {} D {} C {}", "♠{} ♥{} ♦{} ♣{} /"])
+def test_a_typed_deal_may_have_voids(hand, void):
+    hands = [["AKQJT98765432" if suit == seat else void for suit in range(4)] for seat in range(4)]
+    deal = Deal.from_options({"deal": "W: " + " ".join(hand.format(*suits) for suits in hands)})
+    assert deal.hands == tuple(0x1FFF << 13 * suit for suit in (2, 1, 0, 3))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_names_saved_on_windows(encoding):
+    name = "Šimon O\u2019Brien \u2013 Zoë"
+    assert only(f'[North "{name}"]\n{BOARD}'.encode(encoding)).players[0] == name
+
+
 def test_a_bare_deal_draws_its_turn_up_by_seed():
     deals = [only(f'[Dealer "W"]\n[Contract "?"]\n{DEAL}', seed=seed).deal for seed in range(100)]
     assert {deal.dealer for deal in deals} == {3} and len({deal.turn_up for deal in deals}) == 13
@@ -83,7 +193,21 @@ def test_a_bare_deal_draws_its_turn_up_by_seed():
 
 
 FAULTS = [
-    ("8.KQ87.KQJT8.J84", "-", 3, "North's hand is hidden"),
+    ("8.KQ87.KQJT8.J84 Q932.932.9763.K5", "- -", 3, "North's hand is hidden"),
+    ("8.KQ87.KQJT8.J84 Q932", "- Q93", 3, "North's hand is hidden"),
+    ('"N:8.', '"8.', 3, "a deal is a seat, a colon"),
+    (" Q932", ", W:Q932", 3, "unknown rank ','"),
+    ("CT CA C8 C5", "CA C8 C5", 8, "in trick 1, South does not hold CA"),
+    (
+        '[Declarer "E"]\n[Contract "3NT"]\n[Result "9"]\n[Play "S"]',
+        '[Contract "3NT"]\n[Play "N"]',
+        6,
+        "who leads",
+    ),
+    ('[Contract "3NT"]', '[Auction "N"] 1NT AP', 5, "makes North the Declarer"),
+    ('[Contract "3NT"]', '[Auction "E"] 1NT Pass Pass', 7, "no Contract"),
+    ('[Contract "3NT"]', '[Auction "E"] 1NT 9Z AP', 7, "no Contract"),
+    ('[Contract "3NT"]', '[Auction "E"] Pass AP', 7, "no Contract"),
     ("KQJT8", "KQJT", 3, "North holds 12 cards"),
     ("KQJT8", "KQJT9", 3, "D9 dealt twice"),
     ('"4"]\n[Dealer "N"]\n' + DEAL, '"5"]\n', 1, "no Deal"),
@@ -134,6 +258,16 @@ def test_the_play_overrules_a_wrong_result(result):
 def test_another_kind_of_file_is_refused(data):
     with pytest.raises(PbnError, match="not a PBN file"):
         parse_pbn(data)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF", "PDF"])
+def test_a_picture_is_refused_in_one_line(kind):
+    picture = io.BytesIO()
+    Image.open(Path(__file__).parents[2] / "docs" / "images" / "table.webp").convert("RGB").save(
+        picture, kind
+    )
+    with pytest.raises(PbnError, match="not a PBN file"):
+        parse_pbn(picture.getvalue() + b'[x "\xff')
 
 
 def test_an_empty_file_is_refused():

@@ -1,8 +1,7 @@
 """Whist records in Portable Bridge Notation. `docs/records.md` describes the mapping."""
 
 from whist_env.pbn.board import Board
-from whist_env.pbn.errors import PbnError, PbnWarning
-from whist_env.pbn.reading import MAX_BYTES, parse_pbn, read_pbn
+from whist_env.pbn.reading import MAX_BYTES, PbnError, PbnWarning, parse_pbn, read_pbn
 from whist_env.pbn.writing import pbn_text, write_pbn
 
 __all__ = ["MAX_BYTES", "Board", "PbnError", "PbnWarning", "parse_pbn", "pbn_text", "read_pbn", "write_pbn"]

@@ -1,6 +1,5 @@
 """From a file to boards."""
 
-import codecs
 import os
 import re
 import warnings
@@ -12,12 +11,10 @@ import numpy as np
 from whist_env.checks import whole_number
 from whist_env.engine.chance import seed_key
 from whist_env.errors import InvalidInputError
-from whist_env.files import user_path
+from whist_env.files import decode_text, user_path
 from whist_env.pbn.board import Board
-from whist_env.pbn.errors import Fault, PbnError, PbnWarning
-from whist_env.pbn.inheritance import inherit
-from whist_env.pbn.scanning import Record, scan
-from whist_env.pbn.section import read_plays
+from whist_env.pbn.scanning import KEPT_TAGS, Fault, Record, scan
+from whist_env.pbn.sections import read_plays, settle_auction
 from whist_env.pbn.tags import read_deal, read_number, read_players, read_result, read_rules
 
 MAX_BYTES = 256 * 2**20
@@ -27,13 +24,23 @@ VERSION_MARK = "% whist-env records, version "
 _VERSION = re.compile(f"^{VERSION_MARK}([0-9]{{1,9}})", re.MULTILINE)
 _NOT_A_COMMENT = re.compile(r"^[^\S\n]*+[^%;\s]", re.MULTILINE)
 _INVISIBLE = str.maketrans({"\ufeff": None, "\u200b": None, "\x1a": None})
+_A_TAG = re.compile(rf'\[\s*+(?i:{"|".join(sorted(KEPT_TAGS))})\b|^\[\w++ "[^"\n]*+"\]', re.MULTILINE)
+
+
+class PbnError(InvalidInputError):
+    """A PBN file cannot be read or written, or under `strict` one of its boards is at fault."""
+
+
+class PbnWarning(UserWarning):
+    """A board was left out or lost its `Result`, or boards were read that break the standard."""
 
 
 def read_pbn(path: str | os.PathLike[str], strict: bool = False, seed: int = 0) -> list[Board]:
     """The boards of a PBN file of up to `MAX_BYTES`.
 
-    Each board that cannot be used gets a `PbnWarning` with its line and reason, or raises `PbnError`
-    under `strict`. `seed` draws the turn-up of boards that have only a deal.
+    Each board that cannot be used gets a `PbnWarning` with its line and reason, and the file gets one more
+    if it has boards that break the standard but have only one meaning. Under `strict`, either raises
+    `PbnError`. `seed` draws the turn-up of boards that have only a deal.
     """
     with user_path(path).open("rb") as file:
         check_size(os.fstat(file.fileno()).st_size, str(path))
@@ -59,8 +66,12 @@ def check_size(size: int, name: str) -> None:
 
 def _parse(data: bytes | bytearray | str, strict: bool, seed: int, name: str) -> list[Board]:
     key, boards = seed_key(whole_number("seed", seed, 0)), []
-    for record in _records(_text(data), name):
+    lapses: dict[str, int] = {}  # each kind, and the line where it is first met
+    lapsed = 0
+    for record in _records(_text(data, name), name):
         board, fault = _outcome(record, key)
+        if strict and record.lapses:
+            fault = fault or Fault(*min(record.lapses))
         if fault:
             if strict:
                 raise PbnError(_message(name, record, fault, "is at fault"))
@@ -68,23 +79,22 @@ def _parse(data: bytes | bytearray | str, strict: bool, seed: int, name: str) ->
             warnings.warn(_message(name, record, fault, outcome), PbnWarning, stacklevel=3)
         if board:
             boards.append(board)
+            lapsed += bool(record.lapses)
+            for line, kind in record.lapses:
+                lapses.setdefault(kind, line)
+    if lapses:
+        warnings.warn(_lapses_message(name, lapsed, lapses), PbnWarning, stacklevel=3)
     return boards
 
 
-def _text(data: bytes | bytearray | str) -> str:
-    text = data if isinstance(data, str) else _decode(data)
+def _text(data: bytes | bytearray | str, name: str) -> str:
+    try:
+        text = data if isinstance(data, str) else decode_text(bytes(data))
+    except InvalidInputError as error:
+        raise PbnError(f"{name} is not a PBN file: {error}") from None
     if not text.isascii() or "\x1a" in text:
         text = text.translate(_INVISIBLE)
     return re.sub(r"\r\r?\n|\r", "\n", text)
-
-
-def _decode(data: bytes | bytearray) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
 
 
 def _records(text: str, name: str) -> Iterator[Record]:
@@ -92,9 +102,9 @@ def _records(text: str, name: str) -> Iterator[Record]:
         raise PbnError(f"{name} is empty")
     if (version := _VERSION.search(text)) and int(version[1]) > FORMAT_VERSION:
         raise PbnError(f"{name} has records of version {version[1]}: upgrade whist-env to read it")
-    if not re.search(r'\[\s*+\w++\s*+["“]', text) and _NOT_A_COMMENT.search(text):
+    if not _A_TAG.search(text) and _NOT_A_COMMENT.search(text):
         raise PbnError(f'{name} is not a PBN file: it has no tag such as [Deal "N:..."]')
-    return inherit(scan(text))
+    return scan(text)
 
 
 def _outcome(record: Record, key: np.uint64) -> tuple[Board | None, Fault | None]:
@@ -102,6 +112,7 @@ def _outcome(record: Record, key: np.uint64) -> tuple[Board | None, Fault | None
     if record.fault:
         return None, record.fault
     try:
+        settle_auction(record)
         deal = read_deal(record, key)
         plays, rules = read_plays(record, deal), read_rules(record, deal)
     except Fault as fault:
@@ -130,3 +141,11 @@ def _message(name: str, record: Record, fault: Fault, outcome: str) -> str:
     board = "the board" if number is None else f"board {number}"
     reason = fault.reason if len(fault.reason) <= 200 else fault.reason[:200] + "..."
     return f"{name}, line {fault.line}: {board} at line {record.line} {outcome}: {reason}"
+
+
+def _lapses_message(name: str, boards: int, lapses: dict[str, int]) -> str:
+    kinds = "; ".join(f"{kind} (first at line {line})" for kind, line in lapses.items())
+    read = (
+        "1 board is read though it breaks" if boards == 1 else f"{boards:,} boards are read though they break"
+    )
+    return f"{name}, line {min(lapses.values())}: {read} the standard: {kinds}"

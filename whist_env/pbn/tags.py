@@ -7,11 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from whist_env.cards import NO_TRUMP, SUITS, TRUMPS, Card, Seat, Suit, parse_card, parse_seat
-from whist_env.deals import Deal, Hands, parse_hands
+from whist_env.deals import SUIT_LETTERS, Deal, Hands, parse_hands, parse_typed_hands
 from whist_env.engine.chance import derive, random_card
 from whist_env.errors import InvalidInputError
-from whist_env.pbn.errors import Fault
-from whist_env.pbn.scanning import PLAYER_TAGS, Record
+from whist_env.pbn.scanning import PLAYER_TAGS, Fault, Line, Record
 from whist_env.rules import Rules
 
 Value = TypeVar("Value")
@@ -22,21 +21,28 @@ _SCORE = re.compile(r"NS\s++([0-9]{1,2})\s++EW\s++([0-9]{1,2})", re.IGNORECASE)
 _NUMBER = re.compile(r"[0-9]{1,18}")
 
 
-def parsed(record: Record, name: str, parse: Callable[[str], Value]) -> Value | None:
-    """A tag's meaning, or `None` if it is missing or unknown."""
+def parsed(
+    record: Record, name: str, parse: Callable[[str], Value], typed: Callable[[str], Value] | None = None
+) -> Value | None:
+    """A tag's meaning, or `None` if it is missing or unknown. What only `typed` can read is a lapse."""
     text = record.value(name)
     try:
         return parse(text) if text else None
     except InvalidInputError as error:
-        raise Fault(record.line_of(name), str(error)) from None
+        if typed is None:
+            raise Fault(record.line_of(name), str(error)) from None
+    value = parsed(record, name, typed)
+    record.lapses.append(Line(record.line_of(name), f"a {name.title()} is not spelt out as in the standard"))
+    return value
 
 
 def read_deal(record: Record, key: np.uint64) -> Deal:
     """The whole deal. Where the record names no trump, the turn-up is drawn from `key` and the hands."""
-    hands = parsed(record, "deal", parse_hands)
+    hands = parsed(record, "deal", parse_hands, parse_typed_hands)
     if hands is None:
         raise Fault(record.line_of("deal"), "it has no Deal")
-    trump, turn_up = parsed(record, "contract", _trump), parsed(record, "turnup", parse_card)
+    trump = parsed(record, "contract", parse_contract, _typed_contract)
+    turn_up = parsed(record, "turnup", parse_card, parse_typed_card)
     dealer = _dealer(record, hands, trump, turn_up)
     if trump is None and turn_up is None:
         turn_up = random_card(np.uint64(derive(key, hands[dealer])), 0, hands[dealer])
@@ -52,6 +58,10 @@ def read_result(record: Record, dealer: Seat) -> tuple[int, int] | None:
     """North-South's and East-West's tricks, as far as `Result` can be trusted to give them."""
     text = record.value("result")
     if not text or text.startswith("^") or not names_trump(record):  # ^ marks a director's ruling
+        return None
+    if any(
+        "+" in row.text for row in record.rows
+    ):  # the play is to go on, and Result counts its tricks so far
         return None
     if not (match := _SIDE_TRICKS.fullmatch(text)) or int(match[2]) > 13:
         raise Fault(record.line_of("result"), f"Result is a number of tricks from 0 to 13, not {text!r}")
@@ -97,12 +107,26 @@ def _declarer(text: str) -> Seat:
     return parse_seat(text.removeprefix("^"))  # ^ says that declarer and dummy changed places
 
 
-def _trump(contract: str) -> Suit:
+def parse_contract(contract: str) -> Suit:
+    """The trump of a contract or a bid."""
     if contract.lower() in ("pass", "p", "ap", "all pass", "passed out"):
         raise InvalidInputError("it was passed out")
     if not (match := _CONTRACT.fullmatch(contract)):
         raise InvalidInputError(f"a Contract is a level and a trump, as in '1H' or '3NT', not {contract!r}")
     return NO_TRUMP if match[1][0] in "Nn" else SUITS.index(match[1].upper())
+
+
+def _typed_contract(text: str) -> Suit:
+    """With a suit's sign, or a trump alone."""
+    spelt = text.translate(SUIT_LETTERS)
+    return parse_contract(f"1{spelt}" if spelt.upper() in TRUMPS else spelt)
+
+
+def parse_typed_card(text: str) -> Card:
+    """A card with its suit's sign, or its rank first."""
+    spelt = text.translate(SUIT_LETTERS).upper()
+    rank_first = len(spelt) in (2, 3) and spelt[-1] in SUITS and spelt[0] not in SUITS
+    return parse_card(spelt[-1] + spelt[:-1] if rank_first else spelt)
 
 
 def _rules(text: str) -> Rules:

@@ -9,8 +9,7 @@ from whist_env.cards import SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
 from whist_env.errors import InvalidInputError
 from whist_env.files import user_path, write_whole
 from whist_env.pbn.board import Board
-from whist_env.pbn.errors import PbnError
-from whist_env.pbn.reading import FORMAT_VERSION, VERSION_MARK, check_size
+from whist_env.pbn.reading import FORMAT_VERSION, VERSION_MARK, PbnError, check_size
 from whist_env.rules import Rules
 
 _HEADER = f"% PBN 2.1\n% EXPORT\n%Content-type: text/x-pbn; charset=UTF-8\n{VERSION_MARK}{FORMAT_VERSION}\n"
