@@ -12,7 +12,7 @@ from whist_env.agents.watchdog import Watchdog
 from whist_env.cards import NO_CARD, SEAT_NAMES, card_name
 from whist_env.engine import batch
 from whist_env.engine.inputs import checked_cards, why_illegal
-from whist_env.engine.record import Ints
+from whist_env.engine.record import Flags, Floats, Ints
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError, IllegalCardError, InvalidCardError, WhistError
 
@@ -50,33 +50,51 @@ class Referee:
 
     def ask(self, number: int, rows: Ints) -> Ints:
         """One agent's cards, int[len(rows)], at unfinished tables, whose `rows` are in rising order."""
+        return self._checked(number, self._asked(number, rows), rows)
+
+    def play(self, number: int, rows: Ints) -> tuple[Floats, Flags]:
+        """`ask`, and play the cards. Returns what `Tables.step` does for these rows."""
+        answer = self._asked(number, rows)
+        try:
+            return self.tables.step(answer, rows=self._some(rows))
+        except (InvalidCardError, IllegalCardError):  # so that good cards are checked only once
+            self._checked(number, answer, rows)
+            raise
+
+    def _answer(self, agent: Agent, rows: Ints | None) -> Any:
+        return cards_for(agent, self.tables, rows)
+
+    def _some(self, rows: Ints) -> Ints | None:
+        """`None` for all the tables, which spares them a check."""
+        return None if len(rows) == len(self.tables) else rows
+
+    def _asked(self, number: int, rows: Ints) -> Any:
         name, agent = self.agents[number]
         self.watchdog.expect(f"{name} to play")
         try:
-            answer = self._answer(agent, None if len(rows) == len(self.tables) else rows)
+            return self._answer(agent, self._some(rows))
         except (Exception, SystemExit) as error:
             raise self._blame(name, *self._raised(agent, error, rows)) from error
         finally:
             self.watchdog.expect(None)
+
+    def _checked(self, number: int, answer: Any, rows: Ints) -> Ints:
+        name, _ = self.agents[number]
         try:
             cards = checked_cards(answer, len(rows))
         except InvalidCardError as error:
             raise self._blame(
                 name, f"gave a bad answer to a batch of {len(rows)}: {error}", rows[0]
             ) from None
-        if (index := batch.first_fault(self.tables.records, rows, cards)) >= 0:
-            self._judge(name, int(cards[index]), rows[index])
-        return cards
-
-    def _answer(self, agent: Agent, rows: Ints | None) -> Any:
-        return cards_for(agent, self.tables, rows)
-
-    def _judge(self, name: str, card: int, row: int) -> None:
+        if (index := batch.first_fault(self.tables.records, rows, cards)) < 0:
+            return cards
+        card, row = int(cards[index]), rows[index]
         if not 0 <= card < 52:
-            raise self._blame(name, f"played {card}, but a card is an integer from 0 to 51", row)
+            raise self._blame(name, f"played {card}, but a card is an integer from 0 to 51", row) from None
         if self.tables.rules.illegal_move == "raise":
             reason = IllegalCardError(why_illegal(self.tables.records[row], card))
             raise self._blame(name, f"played an illegal card: {reason}", row) from reason
+        return cards
 
     def _raised(self, agent: Agent, error: BaseException, rows: Ints) -> tuple[str, int]:
         """Put the batch to the agent again row by row, to find the position that it fails on."""

@@ -109,7 +109,8 @@ class LearnerTables:
         Returns the reward of the learner's side, float32[n], and which episodes are over, bool[n].
         """
         self.need_episode("step()")
-        rewards = self._play(cards, None)
+        rewards = self.tables.step(cards)[0][:, 0]
+        self._show(None)
         self._play_others(rewards)
         return np.where(self._seats & 1, 0 - rewards, rewards), self.tables.done
 
@@ -183,25 +184,20 @@ class LearnerTables:
             number, waiting = busiest_agent(records, self._players, len(referee.agents))
             if not len(waiting):
                 break
-            cards = _cards_of(referee, number, waiting)
-            rewards[waiting] += self._play(cards, None if len(waiting) == len(records) else waiting)
+            rewards[waiting] += _let_play(referee, number, waiting)
+            self._show(waiting)
         np.copyto(self._seats, records["turn"], where=records["ply"] < 52)
         self._ready = True
-
-    def _play(self, cards: ArrayLike, rows: Ints | None) -> Floats:
-        rewards, _ = self.tables.step(cards, rows=rows)
-        self._show(rows)
-        return rewards[:, 0]
 
     def _show(self, rows: Ints | None) -> None:
         if self.renderer.mode == "human" and (rows is None or 0 in rows):
             self.renderer.render(self.tables.records[0])
 
 
-def _cards_of(referee: Referee, number: int, rows: Ints) -> Ints:
-    """An agent's own error, or the `IllegalCardError` that the rules ask for, gets the blame as a note."""
+def _let_play(referee: Referee, number: int, rows: Ints) -> Floats:
+    """North-South's rewards. An agent's own error, or an `IllegalCardError`, gets the blame as a note."""
     try:
-        return referee.ask(number, rows)
+        return referee.play(number, rows)[0][:, 0]
     except AgentError as blame:
         if (error := blame.__cause__) is None:
             raise
