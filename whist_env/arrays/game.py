@@ -4,6 +4,7 @@ Every array may have leading axes: torch passes `[n]`, and JAX none, under `vmap
 out. Python branches on the rules alone, never on a value.
 """
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -84,6 +85,7 @@ class Game:
         self.cards, self.sides = self.array(range(CARDS)), self.array(range(2))
         self._suits, self._ranks = self.cards // SUIT_SIZE, self.cards % SUIT_SIZE
         self._signs = self.array([1, -1, 1, -1])
+        self._up_to = self.array(np.tri(CARDS).T, xp.float32)  # a running sum, quicker than XLA's cumsum
         self._draws = self.array([*range(CARDS), _DEALER_DRAW, _TURN_UP_DRAW], xp.int32)
         self._bounds = self.array([*range(1, CARDS + 1), 4, HAND_SIZE], xp.int32)
 
@@ -158,9 +160,9 @@ class Game:
                     table.points * deal_over[..., None] if rules.reward == "points" else self.array(winners)
                 )
             if autoreset:
-                table = self._deal(table, deal_over | finished, finished)
+                table = self._deal_on(table, deal_over | finished, finished)
             elif rules.episode != "deal":
-                table = self._deal(table, deal_over & ~finished, xp.zeros_like(finished))
+                table = self._deal_on(table, deal_over & ~finished, xp.zeros_like(finished))
         return table, self.array(_margin(paid)[..., None] * self._signs, xp.float32), finished
 
     def play_out(self, table: Table) -> Table:
@@ -240,6 +242,10 @@ class Game:
         held = (honours[..., None, :] & (table.holders[..., None, :] & 1 == self.sides[:, None])).sum(-1)
         return 2 * (self.array(held) - 2).clip(0)
 
+    def _deal_on(self, table: Table, deals: Array, starts: Array) -> Table:
+        """A step's `_deal`, which a library with conditionals on the device may skip if no table deals."""
+        return self._deal(table, deals, starts)
+
     def _deal(self, table: Table, deals: Array, starts: Array, setup: Setup | None = None) -> Table:
         """Take the next deal where `deals` is true, as the first of an episode where `starts` is too."""
         xp = self.xp
@@ -279,16 +285,22 @@ class Game:
         """Each card's holder after the engine's Fisher-Yates shuffle.
 
         Each card goes to the place that it draws, and sends the card there to the end of the pack so far.
-        Following every card's place, not every place's card, needs no scatter, so compilers can fuse it.
+        Following every card's place, not every place's card, needs no scatter.
         """
-        places = draws
-        for card in range(1, CARDS):
-            places = self.xp.where((places == draws[..., card, None]) & (self.cards < card), card, places)
-        return places // HAND_SIZE
+
+        def insert(card: Array, places: Array) -> Array:
+            return self.xp.where((places == draws[..., card][..., None]) & (self.cards < card), card, places)
+
+        return self._for_each_card(insert, draws) // HAND_SIZE
+
+    def _for_each_card(self, change: Callable[[Array, Array], Array], value: Array) -> Array:
+        for card in range(CARDS):
+            value = change(card, value)
+        return value
 
     def _nth(self, cards: Array, n: Array) -> Array:
         """The card that has `n` of `cards`, bool[52], below it."""
-        return self.array((cards.cumsum(-1, dtype=self.xp.int8) <= n[..., None]).sum(-1))
+        return self.array((self.array(cards, self.xp.float32) @ self._up_to <= n[..., None]).sum(-1))
 
     def _update(self, table: Table, chosen: Array, **changes: Any) -> Table:
         """The table with these fields changed where `chosen` is true."""
