@@ -1,15 +1,18 @@
 import os
+import re
 import time
 
 import numpy as np
 import pytest
 
 from whist_env import Tables, decode, load_agent, parse_card
-from whist_env.errors import AgentError
+from whist_env.deals import Deal
+from whist_env.errors import AgentError, InvalidInputError
 from whist_env.play import advice
 from whist_env.play.game import Game, Setup
 from whist_env.play.roster import Roster, observation_at
-from whist_env.play.worker import SolverError, Worker
+from whist_env.play.words import read_trumps, strength
+from whist_env.play.worker import SolverError, SolverQueue
 
 
 class Lowest:
@@ -54,7 +57,7 @@ def test_a_sitting_is_the_engines_episode(roster, rules, seed):
         assert tables.deal(0) == board.deal
         paid = sum(tables.step([card])[0][0, 0] for card in board.plays)
         assert (result.tricks, result.points[0] - result.points[1]) == (board.tricks, paid)
-        assert any("honours" in line for line in result.details) == (
+        assert bool(re.search(r"score \d for", str(result.details))) == (
             sum(result.points) > max(board.tricks) - 6
         )
     last = game.results[-1]
@@ -62,6 +65,85 @@ def test_a_sitting_is_the_engines_episode(roster, rules, seed):
     assert last.headline.endswith(rules.get("episode", "deal"))
     if value := tables.rubber_value[0]:
         assert last.details[-1].endswith(f"worth {abs(value)}.") and last.winners == (value < 0)
+
+
+def played_out(roster, deal, **rules):
+    """The result of a replay in which South plays the first legal card."""
+    game = Game(roster, Setup(*["heuristic"] * 4, rules=rules), deal=deal)
+    while game.board() is None:
+        game.play(parse_card(game.legal()[0])) if game.legal() else game.advance()
+    return game.results[0]
+
+
+def test_the_headline_names_the_side_that_the_score_does(roster):
+    results = [watch(roster, seed, honours=True)[0].results[0] for seed in range(60)]
+    for result in results:
+        ours, theirs = zip(result.score, result.tricks, strict=True)
+        assert result.headline == f"{'North-South' if ours > theirs else 'East-West'} win the deal"
+        assert ("level" in result.details[-1]) == (ours[0] == theirs[0])
+    assert {"level" in result.details[-1] for result in results if result.tricks[result.winners] > 6} == {
+        True,
+        False,
+    }
+    assert any(result.tricks[result.winners] == 6 for result in results)
+
+
+@pytest.mark.parametrize(
+    ("score", "target", "honours", "headline"),
+    [
+        ((0, 0), 10, "score 4 for all four honours.", "North-South win the deal"),
+        ((6, 0), 10, "score 4 for all four honours.", "North-South win the game"),
+        ((0, 8), 10, "score nothing for all four honours: tricks count first", "East-West win the game"),
+        ((9, 0), 10, "score nothing for all four honours: they began the deal one", "East-West win the deal"),
+    ],
+)
+def test_honours_score_or_the_result_says_why_not(roster, score, target, honours, headline):
+    # North's four trumps take four tricks, and East's nine take the rest.
+    hands = "N:AKQJ.T98765432.. T98765432.AKQJ.. ..AKQJT98765432. ...AKQJT98765432"
+    deal = Deal.from_options({"deal": hands, "dealer": "E", "trump": "S", "score": score})
+    result = played_out(roster, deal, honours=True, points_to_win=target)
+    assert result.tricks == (4, 9)
+    assert (result.headline, f"North-South {honours}" in result.details[1]) == (headline, True)
+    assert "honours" not in str(played_out(roster, deal, points_to_win=target).details)
+
+
+def test_a_replay_of_a_watched_deal_seats_the_person(roster):
+    watched, (board,) = watch(roster, 0)
+    game, own_cards = Game(roster, watched.setup, deal=board), 0
+    while game.board() is None:
+        own_cards += game.waiting_for == "person"
+        game.play(parse_card(game.legal()[0])) if game.legal() else game.advance()
+    assert (own_cards, game.board().players[2], board.players[2]) == (13, "You", "heuristic")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("hearts, spades", ["H", "S"]),
+        (" Heart;SPADE then no trumps.", ["H", "S", "NT"]),
+        ("♥ ♦ and no-trump", ["H", "D", "NT"]),
+        ("hdsc", ["H", "D", "S", "C"]),
+        ("H,NT,turn up", ["H", "NT", "turn_up"]),
+        (["h", "nt"], ["H", "NT"]),
+        ("Clubs", "C"),
+        ("turn_up", "turn_up"),
+    ],
+)
+def test_ways_to_type_trumps(typed, meant):
+    assert read_trumps(typed) == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "fault"), [("hearts, spdes", "'spdes' is not a trump"), (", ", "at least one")]
+)
+def test_unclear_trumps_are_refused_in_plain_words(typed, fault):
+    with pytest.raises(InvalidInputError, match=fault):
+        read_trumps(typed)
+
+
+def test_every_agent_on_the_menu_has_a_word_on_its_strength(roster):
+    assert all(map(strength, roster.menu))
+    assert (strength("club-v1"), strength("runs/club")) == (strength("club"), None)
 
 
 @pytest.mark.parametrize("name", ["random", "heuristic", "champion", "plain"])
@@ -97,7 +179,7 @@ def test_pimc_plays_in_another_process():
 
 
 def test_the_worker_outlives_a_crash_and_a_stall():
-    worker = Worker()
+    worker = SolverQueue()
     with pytest.raises(SolverError, match="stopped unexpectedly"):
         worker.call(os._exit, 1)
     assert worker.call(os.getppid) == os.getpid()

@@ -1,5 +1,5 @@
 import pytest
-from web.visits import finished_board, move, open_game, play_until
+from web.visits import SETUP, finished_board, move, open_game, play_until
 
 from whist_env.pbn import parse_pbn
 from whist_env.web.review_routes import MAX_BOARDS, MAX_NOTES
@@ -43,6 +43,45 @@ def test_a_deal_survives_download_upload_and_replay(client):
     assert (again["board"]["deal"], again["waiting_for"]) == (board["deal"], "nothing")
 
 
+def test_a_download_carries_its_rules_into_a_review_and_a_replay_at_another_table(client):
+    state = open_game(client, rules={"honours": True, "points_to_win": 10}).json()
+    board = play_until(client, state, lambda state: state["board"])["board"]
+    text = client.post("/api/pbn/write", json=board).json()["text"]
+    (opened,) = client.post("/api/pbn/read", content=text).json()["boards"]
+    other = {"honours": False, "points_to_win": 1}
+    scenes = client.post("/api/review/scenes", json={"board": opened, "rules": other}).json()["scenes"]
+    assert scenes[-1]["points_to_win"] == 10
+    rules = open_game(client, opened, rules=other).json()["setup"]["rules"]
+    assert (rules["honours"], rules["points_to_win"]) == (True, 10)
+
+
+def test_a_rotation_in_words_goes_on_from_game_to_game(client):
+    setup, dealt, trumps = {**SETUP, "rules": {"episode": "deal", "trump": "hearts, spades"}}, 0, []
+    for _ in range(3):
+        state = client.post("/api/games", json={"setup": setup, "dealt": dealt}).json()
+        state = play_until(client, state, lambda state: state["board"])
+        setup, dealt = state["setup"], state["dealt"]
+        trumps.append(state["scene"]["trump"])
+    assert (trumps, setup["rules"]["trump"]) == (["H", "S", "H"], ["H", "S"])
+
+
+def test_an_agent_that_has_thought_has_not_yet_played(client):
+    state = open_game(client, south="random").json()
+    state = play_until(client, state, lambda state: state["scene"]["turn"] == 2)
+    assert move(client, state, "think").json() == state
+    assert client.get(f"/api/games/{state['key']}/hint").json()["moves"] == state["moves"]
+    assert move(client, state).json()["scene"]["counts"][2] == 12
+
+
+def test_only_the_deals_that_have_ended_are_given_for_review(client):
+    state = open_game(client, rules={"points_to_win": 20}).json()
+    boards = f"/api/games/{state['key']}/boards"
+    assert client.get(boards).json() == {"boards": []}
+    ended = play_until(client, state, lambda state: state["board"])
+    move(client, move(client, ended).json())
+    assert client.get(boards).json() == {"boards": [ended["board"]]}
+
+
 def test_a_board_from_a_longer_game_can_be_reviewed_and_replayed(client):
     board = {"deal": {"deal": DEAL, "turn_up": "HA", "score": [8, 2]}}
     (scene,) = client.post("/api/review/scenes", json={"board": board}).json()["scenes"]
@@ -67,10 +106,10 @@ def test_a_review_has_open_hands_and_preferences_for_each_card(client):
 def test_costs_come_from_the_solver(client):
     pytest.importorskip("endplay")
     from whist_env.agents.solver import card_costs
-    from whist_env.web.messages import Record
+    from whist_env.web.messages import BoardMessage
 
     record = finished_board(client)
-    board = Record(**record).board()
+    board = BoardMessage(**record).board()
     costs = client.post("/api/review/costs", json={"board": record}).json()["costs"]
     assert costs == card_costs(board.deal, board.plays) and any(costs)
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from typer.testing import CliRunner
 
-from whist_env import parse_card, read_pbn
+from whist_env import decode, parse_card, read_pbn
 from whist_env.cli.app import build_app
 from whist_env.errors import InvalidCardError
 from whist_env.play.game import Game, Setup
@@ -55,6 +55,56 @@ def test_review_save_and_replay(roster, tmp_path, monkeypatch):
     assert output.count("heuristic: ") == 52 and "[solver]" in output and "already exists" in output
     assert read_pbn("whist-1.pbn") == read_pbn("whist-2.pbn") != []
     assert output.count("South deals and turns up") == 2
+
+
+def test_enter_after_a_hint_plays_the_hinted_card():
+    output = run(["hint", ""] * 13 + ["quit"])
+    hinted = re.findall(r"would play: (\S+)", output)
+    assert re.findall(r"  South (\S+)", re.sub(r".*wins the trick.*", "", output)) == hinted
+    assert len(hinted) == 13
+
+
+def test_a_replay_of_a_watched_deal_is_yours_and_is_saved_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    options = "--watch", "--episode", "deal", "--honours", "--points-to-win", "10"
+    output = run(["replay", *["h", ""] * 13, "save ~/mine.pbn", "quit"], *options)
+    (board,) = read_pbn(tmp_path / "mine.pbn")
+    assert (output.count("Your hand:"), board.players[2]) == (13, "You")
+    assert (board.rules.honours, board.rules.points_to_win) == (True, 10)
+
+
+def test_a_rotation_in_words_goes_on_over_single_deals():
+    output = run(["again", "again", ""], "--watch", "--episode", "deal", "--trump", "hearts, spades")
+    assert re.findall(r"deals\. Trumps: . (\w+)", output) == ["hearts", "spades", "hearts"]
+    assert "North: heuristic (fair, by the book)" in output
+
+
+def test_a_rubber_names_its_games_and_an_earlier_deal_can_be_replayed():
+    options = "--watch", "--episode", "rubber", "--points-to-win", "1"
+    output = run(["", "help", "review 3", "replay 1", "quit"], *options)
+    assert "Deal 2 of the rubber, game 2" in output and "no deal 3: choose from 1 to 2" in output
+    assert "Honours" in output and "A rubber goes to" in output
+    first, second, replayed = re.findall(r"\w+ deals and turns up .*", output)
+    assert first == replayed != second
+
+
+class Faltering:
+    """Fails once, at the first card after those that warm it up."""
+
+    def __init__(self, seed=None):
+        self.asked = 0
+
+    def act(self, observation):
+        self.asked += 1
+        if self.asked == 3:
+            raise TimeoutError("no answer")
+        return decode(observation).legal[0]
+
+
+def test_an_agent_that_fails_can_be_asked_again():
+    output = run(["", ""], "--watch", "--episode", "deal", "--opponents", "web.test_terminal:Faltering")
+    assert "TimeoutError" in output and output.count("try again") == 1
+    assert output.count("wins the trick") == 13
 
 
 def test_watching_without_unicode():

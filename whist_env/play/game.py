@@ -1,6 +1,5 @@
 """One sitting at the table."""
 
-import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +14,7 @@ from whist_env.play import advice
 from whist_env.play.result import Result
 from whist_env.play.roster import Roster, observation_at
 from whist_env.render.scene import Scene, sorted_names
-from whist_env.rules import DEAL, Rules
+from whist_env.rules import Rules
 
 SOUTH: Seat = 2
 
@@ -46,35 +45,40 @@ class Setup:
         """From North; `None` is the person."""
         return self.north, self.east, self.south, self.west
 
-    def for_replay(self, deal: Deal) -> "Setup":
-        """The same table with the person at South, for playing one set deal."""
-        target = target_for(deal, Rules.from_options(**self.rules).points_to_win)
-        rules = {**self.rules, "episode": "deal", "points_to_win": target}
+    def for_replay(self, board: Board) -> "Setup":
+        """The same table with the person at South, for one board, under its own rules if it has any."""
+        ours = Rules.from_options(**self.rules)
+        rules = {**self.rules, "episode": "deal", **board.rule_options(ours.honours, ours.points_to_win)}
         return replace(self, south=None, open_hands=False, rules=rules)
-
-
-def target_for(deal: Deal, points_to_win: int) -> int:
-    """The points that win the game, raised if need be for a recorded deal from a longer game."""
-    return max(points_to_win, max(deal.score) + 1)
 
 
 class Game:
     """A deal, a game or a rubber, one card at a time. It rests after each deal until `next_deal`.
 
-    Given a `deal`, it is a replay: the person plays that deal alone.
+    Given a `deal`, it is a replay: the person plays that deal alone. `dealt` counts the deals of earlier
+    games at this table, so that a rotation of trumps goes on from where they left it.
     """
 
     def __init__(
-        self, roster: Roster, setup: Setup, seed: int | None = None, deal: Deal | None = None
+        self,
+        roster: Roster,
+        setup: Setup,
+        seed: int | None = None,
+        deal: Board | Deal | None = None,
+        dealt: int = 0,
     ) -> None:
-        self.setup = setup if deal is None else setup.for_replay(deal)
-        self._tables = Tables(1, seed, autoreset=False, **self.setup.rules)
-        if deal is not None:
-            self._tables.reset(deals=deal)
-        self._players = [None if name is None else roster.player(name) for name in setup.seats]
+        board = Board(deal) if isinstance(deal, Deal) else deal
+        self.setup = setup if board is None else setup.for_replay(board)
+        self._tables = Tables(1, seed, autoreset=False, **_rotated(self.setup.rules, dealt))
+        if board is not None:
+            self._tables.reset(deals=board.deal)
+        self._players = [None if name is None else roster.player(name) for name in self.setup.seats]
         self._adviser = roster.player(setup.adviser)
         self._ended: Tables | None = None  # the deal just played, while the game rests
+        self._chosen: Card | None = None  # by the agent on play, which has yet to play it
+        self.boards: list[Board] = []  # the deals that have ended, with all their cards
         self.results: list[Result] = []
+        self.dealt = dealt  # and this game's too, as they end
         self.moves = 0  # counts every change, so that a caller can tell when it is behind
 
     @property
@@ -95,10 +99,7 @@ class Game:
 
     def board(self) -> Board | None:
         """The deal with all its cards, once it has ended."""
-        if self._ended is None:
-            return None
-        players = [name or "You" for name in self.setup.seats]
-        return Board(self._ended.deal(0), self._ended.plays(0), number=len(self.results), players=players)
+        return None if self._ended is None else self.boards[-1]
 
     def play(self, card: Card) -> None:
         """Play the person's card. One that is not legal is taken back, and the error says why."""
@@ -110,12 +111,19 @@ class Game:
             raise IllegalCardError(f"that card is taken back: you hold {suit}, so you must follow suit")
         self._step(card)
 
-    def advance(self) -> None:
-        """Let the agent on play choose its card."""
+    def think(self) -> Card:
+        """Let the agent on play choose its card without playing it, so that a pause can still stop it."""
         self._expect("agent", "no agent is on play")
         player = self._players[self._table["turn"]]
         assert player is not None
-        self._step(player.ask(advice.card, observation_at(self._tables)))
+        if self._chosen is None:
+            self._chosen = player.ask(advice.card, observation_at(self._tables))
+        return self._chosen
+
+    def advance(self) -> None:
+        """Let the agent on play play its card."""
+        self._step(self.think())
+        self._chosen = None
 
     def next_deal(self) -> None:
         """Go on from a deal that has ended."""
@@ -138,12 +146,21 @@ class Game:
             raise OutOfTurnError(otherwise)
 
     def _step(self, card: Card) -> None:
-        # The engine deals again on the last card, so a copy plays it as a single deal and rests there.
-        resting = copy.deepcopy(self._tables) if self._table["ply"] == 51 else None
+        resting = self._tables.ending(0)
         self._tables.step([card])
         self.moves += 1
         if resting is not None:
-            resting.records["episode"] = DEAL
-            resting.step([card])
             self._ended = resting
             self.results.append(Result.of(resting.records[0], self._table))
+            players = [name or "You" for name in self.setup.seats]
+            deal, plays, rules = resting.deal(0), resting.plays(0), self._tables.rules
+            self.boards.append(Board(deal, plays, rules=rules, number=len(self.results), players=players))
+            self.dealt += 1
+
+
+def _rotated(rules: dict[str, Any], deals: int) -> dict[str, Any]:
+    trumps = Rules.from_options(**rules).trump
+    if isinstance(trumps, str):
+        return rules
+    start = deals % len(trumps)
+    return {**rules, "trump": [*trumps[start:], *trumps[:start]]}

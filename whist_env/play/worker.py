@@ -67,6 +67,3 @@ class SolverQueue:
         if self._worker:
             self._worker.close()
         self._worker = None
-
-
-Worker = SolverQueue  # the name that web/ and terminal/ still import

@@ -1,4 +1,4 @@
-"""Routes for playing. All that they tell of a game passes through `_state` or `Game.hint`."""
+"""Routes for playing. All that they tell of a deal in play passes through `_state` or `Game.hint`."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -8,7 +8,8 @@ from fastapi import APIRouter
 
 from whist_env.cards import parse_card
 from whist_env.play.game import Game, OutOfTurnError
-from whist_env.web.messages import CardMove, Move, NewGame, Record
+from whist_env.play.words import strength
+from whist_env.web.messages import BoardMessage, CardMove, Move, NewGame
 from whist_env.web.room import Room, TheRoom
 
 router = APIRouter(prefix="/api")
@@ -16,13 +17,14 @@ router = APIRouter(prefix="/api")
 
 @router.get("/room")
 def describe_room(room: TheRoom) -> dict[str, Any]:
-    return {"agents": room.roster.menu, "defaults": asdict(room.defaults)}
+    strengths = {name: strength(name) for name in room.roster.menu}
+    return {"agents": room.roster.menu, "strengths": strengths, "defaults": asdict(room.defaults)}
 
 
 @router.post("/games")
 def open_game(room: TheRoom, request: NewGame) -> dict[str, Any]:
-    deal = None if request.board is None else request.board.board().deal
-    return show_game(room, room.open(request.setup.setup(), deal))
+    board = None if request.board is None else request.board.board()
+    return show_game(room, room.open(request.setup.setup(), board, request.dealt))
 
 
 @router.get("/games/{key}")
@@ -34,6 +36,11 @@ def show_game(room: TheRoom, key: str) -> dict[str, Any]:
 @router.post("/games/{key}/play")
 def play(room: TheRoom, key: str, move: CardMove) -> dict[str, Any]:
     return _move(room, key, move, lambda game: game.play(parse_card(move.card)))
+
+
+@router.post("/games/{key}/think")
+def think(room: TheRoom, key: str, move: Move) -> dict[str, Any]:
+    return _move(room, key, move, Game.think)
 
 
 @router.post("/games/{key}/advance")
@@ -52,7 +59,13 @@ def hint(room: TheRoom, key: str) -> dict[str, Any]:
         return {"moves": game.moves, **asdict(game.hint())}
 
 
-def _move(room: Room, key: str, move: Move, make: Callable[[Game], None]) -> dict[str, Any]:
+@router.get("/games/{key}/boards")
+def finished_boards(room: TheRoom, key: str) -> dict[str, Any]:
+    with room.game(key) as game:
+        return {"boards": [BoardMessage.of(board).model_dump() for board in game.boards]}
+
+
+def _move(room: Room, key: str, move: Move, make: Callable[[Game], object]) -> dict[str, Any]:
     with room.game(key) as game:
         if move.moves != game.moves:
             raise OutOfTurnError("the game has moved on")
@@ -65,10 +78,11 @@ def _state(key: str, game: Game) -> dict[str, Any]:
     return {
         "key": key,
         "moves": game.moves,
+        "dealt": game.dealt,
         "setup": asdict(game.setup),
         "waiting_for": game.waiting_for,
         "scene": asdict(game.scene()),
         "legal": game.legal(),
         "results": list(map(asdict, game.results)),
-        "board": None if board is None else Record.of(board).model_dump(),
+        "board": None if board is None else BoardMessage.of(board).model_dump(),
     }

@@ -8,6 +8,8 @@ from whist_env.cards import card_name, parse_card
 from whist_env.deals import Deal
 from whist_env.pbn import Board
 from whist_env.play.game import Setup
+from whist_env.play.words import read_trumps
+from whist_env.rules import Rules
 
 _MAX_NAME = 80
 
@@ -22,8 +24,18 @@ class RuleOptions(Message):
     points_to_win: int = 5
     trump: str | list[str] = "turn_up"
 
+    @classmethod
+    def of(cls, rules: Rules) -> "RuleOptions":
+        trump = rules.trump if isinstance(rules.trump, str) else list(rules.trump)
+        return cls(
+            episode=rules.episode, honours=rules.honours, points_to_win=rules.points_to_win, trump=trump
+        )
 
-class Seating(Message):
+    def options(self) -> dict[str, Any]:
+        return {**self.model_dump(), "trump": read_trumps(self.trump)}
+
+
+class SetupMessage(Message):
     north: str
     east: str
     west: str
@@ -33,24 +45,26 @@ class Seating(Message):
     rules: RuleOptions = RuleOptions()
 
     def setup(self) -> Setup:
-        return Setup(**self.model_dump())
+        return Setup(**self.model_dump(exclude={"rules"}), rules=self.rules.options())
 
 
-class Record(Message):
+class BoardMessage(Message):
     """A board. The page holds these, so the server stores no upload."""
 
     deal: dict[str, Any]  # the options of `reset`
     plays: list[str] = Field(default=[], max_length=52)
     result: list[int] | None = None
+    rules: RuleOptions | None = None
     number: int | None = None
     players: list[str] | None = None
 
     @classmethod
-    def of(cls, board: Board) -> "Record":
+    def of(cls, board: Board) -> "BoardMessage":
         return cls(
             deal=board.deal.options(),
             plays=list(map(card_name, board.plays)),
             result=None if board.result is None else list(board.result),
+            rules=None if board.rules is None else RuleOptions.of(board.rules),
             number=board.number,
             players=None if board.players is None else [name[:_MAX_NAME] for name in board.players],
         )
@@ -58,12 +72,14 @@ class Record(Message):
     def board(self) -> Board:
         result: Any = self.result  # Board checks that it is a pair
         deal, plays = Deal.from_options(self.deal), map(parse_card, self.plays)
-        return Board(deal, plays, result=result, number=self.number, players=self.players)
+        rules = None if self.rules is None else Rules(**self.rules.options())
+        return Board(deal, plays, result=result, rules=rules, number=self.number, players=self.players)
 
 
 class NewGame(Message):
-    setup: Seating
-    board: Record | None = None  # to replay
+    setup: SetupMessage
+    board: BoardMessage | None = None  # to replay
+    dealt: int = Field(default=0, ge=0)  # as the last game gave it, to go on with its rotation
 
 
 class Move(Message):
@@ -75,8 +91,8 @@ class CardMove(Move):
 
 
 class Study(Message):
-    board: Record
-    rules: RuleOptions = RuleOptions()
+    board: BoardMessage
+    rules: RuleOptions = RuleOptions()  # for a board that has none of its own
 
 
 class TrickStudy(Study):

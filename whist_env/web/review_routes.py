@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from whist_env.pbn import PbnError, PbnWarning, parse_pbn, pbn_text
 from whist_env.play.review import Review
 from whist_env.web.guard import UPLOAD_PATH
-from whist_env.web.messages import Record, Study, TrickStudy
+from whist_env.web.messages import BoardMessage, Study, TrickStudy
 from whist_env.web.room import TheRoom
 
 MAX_BOARDS = 500
@@ -27,7 +27,7 @@ async def read_file(request: Request) -> dict[str, Any]:
 
 
 @router.post("/api/pbn/write")
-def write_file(record: Record) -> dict[str, str]:
+def write_file(record: BoardMessage) -> dict[str, str]:
     return {"text": pbn_text([record.board()])}
 
 
@@ -61,4 +61,4 @@ def _read(data: bytes) -> dict[str, Any]:
         notes[MAX_NOTES:] = [f"And {len(notes) - MAX_NOTES:,} more like these."]
     if len(boards) > MAX_BOARDS:
         notes.insert(0, f"Only the first {MAX_BOARDS} of the file's {len(boards):,} boards are listed.")
-    return {"boards": [Record.of(board).model_dump() for board in boards[:MAX_BOARDS]], "notes": notes}
+    return {"boards": [BoardMessage.of(board).model_dump() for board in boards[:MAX_BOARDS]], "notes": notes}

@@ -10,11 +10,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from whist_env.deals import Deal
 from whist_env.errors import WhistError
+from whist_env.pbn import Board
 from whist_env.play.game import Game, Setup
 from whist_env.play.roster import Roster
-from whist_env.play.worker import Worker
+from whist_env.play.worker import SolverQueue
 
 MAX_GAMES = 32
 
@@ -30,14 +30,14 @@ class Room:
     """
 
     def __init__(self, roster: Roster, defaults: Setup, seed: int | None = None) -> None:
-        self.roster, self.defaults, self.solver = roster, defaults, Worker()
+        self.roster, self.defaults, self.solver = roster, defaults, SolverQueue()
         self._seeds: Iterator[int | None] = itertools.repeat(None) if seed is None else itertools.count(seed)
         self._games: OrderedDict[str, tuple[Game, threading.Lock]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def open(self, setup: Setup, deal: Deal | None = None) -> str:
-        """Start a game. Returns its key, which cannot be guessed."""
-        game, key = Game(self.roster, setup, next(self._seeds), deal), secrets.token_hex(16)
+    def open(self, setup: Setup, board: Board | None = None, dealt: int = 0) -> str:
+        """Start a `Game`. Returns its key, which cannot be guessed."""
+        game, key = Game(self.roster, setup, next(self._seeds), board, dealt), secrets.token_hex(16)
         with self._lock:
             if len(self._games) >= MAX_GAMES:
                 del self._games[

@@ -6,9 +6,9 @@ from rich.text import Text
 
 from whist_env.cards import RANKS, SUITS, Card, parse_card
 from whist_env.errors import InvalidCardError
+from whist_env.play.words import SIGNS
 
-_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
-_LETTERS = str.maketrans({sign: suit for suit, sign in _SIGNS.items()})
+_LETTERS = str.maketrans({sign: suit for suit, sign in SIGNS.items()})
 
 
 class Notation:
@@ -19,7 +19,7 @@ class Notation:
 
     def suit(self, suit: str) -> Text:
         """A suit, in red if it is red."""
-        return Text(_SIGNS[suit] if self._signs else suit, "red" if suit in "DH" else "")
+        return Text(SIGNS[suit] if self._signs else suit, "red" if suit in "DH" else "")
 
     def card(self, name: str) -> Text:
         """A card such as `HK`."""

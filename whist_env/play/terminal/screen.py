@@ -1,6 +1,6 @@
 """What the terminal shows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from rich.console import Console
 from rich.table import Table
@@ -10,6 +10,7 @@ from whist_env.cards import SEAT_NAMES, SUIT_NAMES, SUITS, Seat
 from whist_env.play.advice import Hint
 from whist_env.play.result import Result
 from whist_env.play.terminal.notation import Notation
+from whist_env.play.words import strength
 from whist_env.render.scene import SUIT_ORDER, Scene, Trick
 
 
@@ -28,10 +29,17 @@ class Screen:
         """Print a rule across the screen."""
         self.console.rule(Text(title), align="left", style="dim")
 
-    def deal(self, scene: Scene, number: int) -> None:
+    def seats(self, agents: Iterable[str | None]) -> None:
+        """Say who sits where, from North, with a word on each agent's strength."""
+        for seat, agent in zip(SEAT_NAMES, agents, strict=True):
+            word = agent and strength(agent)
+            self.say(f"{seat}: {agent or 'you'}", f" ({word})" if word else "")
+
+    def deal(self, scene: Scene, number: int, rubber: bool) -> None:
         """Announce a deal."""
         self.say()
-        self.heading(f"Deal {number}")
+        games = " of the rubber, game {} (games N-S {} E-W {})".format(sum(scene.games) + 1, *scene.games)
+        self.heading(f"Deal {number}{games if rubber else ''}")
         shown = (" and turns up ", self._write.card(scene.turn_up)) if scene.turn_up else ()
         self.say(f"{SEAT_NAMES[scene.dealer]} deals", *shown, ". ", self._trumps(scene), ".")
 

@@ -1,25 +1,30 @@
 """The conversation at a terminal."""
 
 import itertools
-import os
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 
 from rich.console import Console
 
-from whist_env.errors import WhistError
+from whist_env.errors import InvalidInputError, WhistError
+from whist_env.files import user_path
 from whist_env.pbn import Board, write_pbn
 from whist_env.play.game import SOUTH, Game, Setup
 from whist_env.play.review import Review
 from whist_env.play.roster import Roster
 from whist_env.play.terminal.notation import read_card
 from whist_env.play.terminal.screen import Screen
-from whist_env.play.worker import Worker
-from whist_env.rules import Rules
+from whist_env.play.worker import SolverQueue
 
 _PAUSE = 0.35  # seconds before an agent's card
 _IN_PLAY = "Type a card (hk, s10) or just its rank, or one of: hint, hand, help, quit."
+_RULES = """\
+Follow suit if you can. The highest trump wins the trick, or else the highest card of the suit led.
+Each trick beyond six scores a point.
+Honours, where they count, are the ace, king, queen and jack of trumps: three score 2, and all four 4. \
+They score nothing once tricks have ended the game, or for a side that began the deal one point short.
+A rubber goes to the first side to win two games, each from no score."""
 
 
 class _Quit(Exception):
@@ -29,11 +34,13 @@ class _Quit(Exception):
 def sit_down(roster: Roster, setup: Setup, seed: int | None = None) -> None:
     """Play until the episode ends, or the person quits."""
     screen = Screen(Console(highlight=False))
-    screen.say("North: {}. East: {}. South: {}. West: {}.".format(*(name or "you" for name in setup.seats)))
+    screen.seats(setup.seats)
     if setup.south is None:
         screen.say(_IN_PLAY)
-    with closing(Worker()) as solver, suppress(_Quit, EOFError, KeyboardInterrupt):
-        Sitting(screen, roster, solver, Game(roster, setup, seed)).run()
+    with closing(SolverQueue()) as solver, suppress(_Quit, EOFError, KeyboardInterrupt):
+        game, seeds = Game(roster, setup, seed), itertools.count(1)
+        while Sitting(screen, roster, solver, game).run():
+            game = Game(roster, setup, None if seed is None else seed + next(seeds), dealt=game.dealt)
     screen.say()
 
 
@@ -41,21 +48,23 @@ class Sitting:
     """One game at the terminal. A replay is a sitting within it."""
 
     def __init__(
-        self, screen: Screen, roster: Roster, solver: Worker, game: Game, replay: bool = False
+        self, screen: Screen, roster: Roster, solver: SolverQueue, game: Game, replay: bool = False
     ) -> None:
         self._screen, self._roster, self._solver, self._game = screen, roster, solver, game
         self._is_replay = replay
+        self._offered: tuple[str, str] | None = None  # the card that Enter plays, and why
 
-    def run(self) -> None:
-        """Play each deal, and talk it over."""
+    def run(self) -> bool:
+        """Play each deal, and talk it over. Returns whether the person asks for another game."""
+        rubber = self._game.setup.rules.get("episode") == "rubber"
         while True:
-            self._screen.deal(self._game.scene(), len(self._game.results) + 1)
-            while (board := self._game.board()) is None:
+            self._screen.deal(self._game.scene(), len(self._game.results) + 1, rubber)
+            while self._game.board() is None:
                 self._turn()
             self._screen.result(self._game.results[-1])
-            self._talk_over(board)
+            again = self._talk_over()
             if self._game.waiting_for == "nothing":
-                return
+                return again
             self._game.next_deal()
 
     def _turn(self) -> None:
@@ -68,57 +77,82 @@ class Sitting:
             self._persons_turn()
         else:
             time.sleep(_PAUSE if self._screen.console.is_terminal else 0)
-            self._game.advance()
+            self._agents_turn()
         self._screen.card(self._game.scene().trick)
+
+    def _agents_turn(self) -> None:
+        while True:
+            try:
+                return self._game.advance()
+            except WhistError as error:
+                self._complain(error)
+                self._ask("quit, or Enter to try again: ")
 
     def _persons_turn(self) -> None:
         game, legal, moves = self._game, self._game.legal(), self._game.moves
         self._screen.hand(game.scene(), SOUTH, legal)
+        self._offered = (legal[0], "the only one") if len(legal) == 1 else None
         while game.moves == moves:
-            typed = self._ask("Your card (Enter plays the only one): " if len(legal) == 1 else "Your card: ")
+            card, reason = self._offered or ("help", None)
+            typed = self._ask(f"Your card (Enter plays {reason}): " if reason else "Your card: ")
             try:
-                self._obey(typed or (legal[0] if len(legal) == 1 else "help"))
+                self._obey(typed or card)
             except WhistError as error:
                 self._complain(error)
 
     def _obey(self, typed: str) -> None:
         match typed.lower():
-            case "hint" | "?":
-                self._screen.hint(self._game.hint(), self._game.setup.adviser)
+            case "hint" | "h" | "?":
+                hint = self._game.hint()
+                self._screen.hint(hint, self._game.setup.adviser)
+                self._offered = next(iter(hint.preferences)), "the hinted one"
             case "hand":
                 self._screen.hand(self._game.scene(), SOUTH, self._game.legal())
             case "help":
-                self._screen.say(_IN_PLAY)
+                self._screen.say(_RULES, "\n", _IN_PLAY)
             case _:
                 self._game.play(read_card(typed, self._game.legal()))
 
-    def _talk_over(self, board: Board) -> None:
-        last = "goes back to the game" if self._is_replay else "leaves the table"
-        enter = "deals again" if self._game.waiting_for == "deal" else last
-        while typed := self._ask(f"review, replay, save [FILE] or quit; Enter {enter}: "):
+    def _talk_over(self) -> bool:
+        """Take commands until Enter, or until `again` once it is all over. Returns whether it was `again`."""
+        over = self._game.waiting_for == "nothing" and not self._is_replay
+        enter = "leaves the table" if over else "goes back to the game" if self._is_replay else "deals again"
+        choices = f"review [DEAL], replay [DEAL], save [FILE]{', again' * over} or quit"
+        while typed := self._ask(f"{choices}; Enter {enter}: "):
+            if over and typed.lower() == "again":
+                return True
             word, _, rest = typed.partition(" ")
             try:
-                self._obey_after_deal(board, word.lower(), rest.strip())
+                self._obey_after_deal(word.lower(), rest.strip())
             except (WhistError, OSError) as error:
                 self._complain(error)
+        return False
 
-    def _obey_after_deal(self, board: Board, word: str, rest: str) -> None:
+    def _obey_after_deal(self, word: str, rest: str) -> None:
         match word:
+            case "help":
+                self._screen.say(_RULES)
             case "review":
-                self._review(board)
+                self._review(self._board(rest))
             case "replay":
-                game = Game(self._roster, self._game.setup, deal=board.deal)
+                game = Game(self._roster, self._game.setup, deal=self._board(rest))
                 Sitting(self._screen, self._roster, self._solver, game, replay=True).run()
             case "save":
-                path = Path(os.path.expanduser(rest)) if rest else _unused_path()  # noqa: PTH111 (pathlib raises)
-                write_pbn(path, [board])
+                path = user_path(rest) if rest else _unused_path()
+                write_pbn(path, self._game.boards[-1:])
                 self._screen.say(f"Saved {path}.")
             case _:
                 self._screen.say(f"{word!r} is not one of the choices.", style="yellow")
 
+    def _board(self, typed: str) -> Board:
+        """The deal with this number, or else the last one."""
+        boards = {str(board.number): board for board in self._game.boards}
+        if typed and typed not in boards:
+            raise InvalidInputError(f"there is no deal {typed}: choose from 1 to {len(boards)}")
+        return boards[typed] if typed else self._game.boards[-1]
+
     def _review(self, board: Board) -> None:
-        rules, adviser = Rules(**self._game.setup.rules), self._roster.player(self._game.setup.adviser)
-        review = Review(board, rules.honours, rules.points_to_win)
+        adviser, review = self._roster.player(self._game.setup.adviser), Review(board)
         costs, stepping = self._costs(review), True
         for trick in range(13):
             self._screen.trick(review.scenes[4 * trick])

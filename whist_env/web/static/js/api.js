@@ -1,5 +1,7 @@
-// Talking to the server.
+// Talking to the server. A request whose `signal` has aborted never returns an answer.
 import { sentence } from "./words.js";
+
+export const [UNANSWERED, REFUSED, GONE, BEHIND, TOO_LARGE, NOT_INSTALLED] = [0, 400, 404, 409, 413, 501];
 
 export class Refusal extends Error {
   constructor(reason, status) {
@@ -8,17 +10,20 @@ export class Refusal extends Error {
   }
 }
 
+export function unanswered() {
+  throw new Refusal("the table is not answering. Is whist play still running?", UNANSWERED);
+}
+
 async function request(path, options) {
-  const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Refusal("the table is not answering. Is whist play still running?", 0);
-  });
+  const response = await fetch(`api/${path}`, options).catch(unanswered);
   const answer = await response.json().catch(() => ({ error: "the server failed: see its terminal" }));
+  options.signal.throwIfAborted();
   if (answer.error) throw new Refusal(answer.error, response.status);
   return answer;
 }
 
-export const get = (path) => request(path);
-export const upload = (path, file) => request(path, { method: "POST", body: file });
+export const get = (path, signal) => request(path, { signal });
+export const upload = (path, file, signal) => request(path, { method: "POST", body: file, signal });
 
 export function post(path, body, signal) {
   const headers = { "Content-Type": "application/json" };

@@ -1,12 +1,15 @@
 // Cards and suit signs as elements.
-import { el } from "./dom.js";
+import { unanswered } from "./api.js";
+import { $, el } from "./dom.js";
 import { SUITS, cardName, percent, rank } from "./words.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 
 /** Put the whole pack into the page once, so that no later request tells which cards are shown. */
-export async function loadPack() {
-  const text = await (await fetch("pack.svg")).text();
+export async function loadPack(signal) {
+  if ($("#pack")) return;
+  const read = (response) => (response.ok ? response.text() : unanswered());
+  const text = await fetch("pack.svg", { signal }).then(read).catch(unanswered);
   const pack = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
   pack.id = "pack";
   pack.setAttribute("aria-hidden", "true");

@@ -24,15 +24,3 @@ export function fillSelect(select, options, chosen) {
   fill(select, options.map(([value, text]) => el("option", { value }, text)));
   select.value = chosen;
 }
-
-export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-export function showAlert(text, canRetry = false) {
-  $("#retry").hidden = !canRetry;
-  $("#alert span").textContent = text;
-  $("#alert").hidden = false;
-}
-
-export function clearAlert() {
-  $("#alert").hidden = true;
-}

@@ -1,17 +1,21 @@
 // PBN files, in and out.
-import { Refusal, post, upload } from "./api.js";
+import { Refusal, TOO_LARGE, post, upload } from "./api.js";
 import { el } from "./dom.js";
+import { Task } from "./tasks.js";
 
 const MAX_UPLOAD = 2 ** 20; // the server's limit; a browser may hide its refusal behind a broken connection
+const writing = new Task("the download");
 
-export async function readBoards(file) {
-  if (file.size > MAX_UPLOAD) throw new Refusal("the file is over the limit of 1 MiB. Split it, or use whist analyse");
-  return upload("pbn/read", file);
+export function readBoards(file, signal) {
+  if (file.size <= MAX_UPLOAD) return upload("pbn/read", file, signal);
+  throw new Refusal("the file is over the limit of 1 MiB. Split it, or use whist analyse", TOO_LARGE);
 }
 
-export async function download(board) {
-  const { text } = await post("pbn/write", board);
-  const href = URL.createObjectURL(new Blob([text], { type: "text/x-pbn" }));
-  el("a", { href, download: `whist-deal-${board.number ?? 1}.pbn` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+export function download(board) {
+  writing.run(async (signal) => {
+    const { text } = await post("pbn/write", board, signal);
+    const href = URL.createObjectURL(new Blob([text], { type: "text/x-pbn" }));
+    el("a", { href, download: `whist-deal-${board.number ?? 1}.pbn` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  });
 }

@@ -3,31 +3,32 @@ import { chip } from "./cards.js";
 import { $, el, fill } from "./dom.js";
 import { drawScene, say } from "./felt.js";
 import { drawHint } from "./hint.js";
-import { SEATS, SOUTH, SUITS, count, percent } from "./words.js";
+import { SEATS, SIDES, SOUTH, SUITS, brief, count, percent } from "./words.js";
 
 const GO_ON = { deal: "Next deal", nothing: "Play again" };
 const EPISODES = { deal: "One deal", game: "A game", rubber: "A rubber" };
 
-export function drawGame({ state, swept, hint, paused, parent }) {
+export function drawGame({ state, swept, hint, paused, parent, wayBack }) {
   const { scene, setup } = state;
   const watching = setup.south !== null;
   const players = [setup.north, setup.east, setup.south ?? "You", setup.west];
   drawScene(scene, { players, swept, legal: watching ? null : state.legal });
   drawHint(hint, setup.adviser);
   say(hint ? advice(hint, setup.adviser) : commentary(state, swept));
-  drawResult(state, swept && state.board !== null, parent);
+  drawResult(state, swept && state.board !== null, parent && wayBack);
   drawSheet(state, parent);
   $("#ask-hint").disabled = scene.turn !== SOUTH || (watching && !paused);
   $("#pause").hidden = !watching;
   $("#pause").textContent = paused ? "Resume" : "Pause";
   $("#step").hidden = !paused;
-  $("#leave-replay").hidden = !parent;
+  Object.assign($("#leave-replay"), { hidden: !parent, textContent: wayBack });
+  for (const button of document.querySelectorAll("nav button")) button.disabled = false;
   document.body.dataset.waitingFor = state.board && !swept ? "sweep" : state.waiting_for;
 }
 
 function advice(hint, adviser) {
   const [card, chance] = Object.entries(hint.preferences)[0];
-  return [`${adviser} would play `, chip(card), ` (${percent(chance)}).`];
+  return [`${brief(adviser)} would play `, chip(card), ` (${percent(chance)}).`];
 }
 
 function commentary({ scene, setup, legal, waiting_for: waitingFor }, swept) {
@@ -44,26 +45,45 @@ function commentary({ scene, setup, legal, waiting_for: waitingFor }, swept) {
   return legal[0][0] === led ? `Your turn: follow ${SUITS[led]}.` : `You have no ${SUITS[led]}: play any card.`;
 }
 
-function drawResult(state, shown, parent) {
+function drawResult(state, shown, wayBack) {
   $("#result").hidden = !shown;
   if (!shown) return;
   const { headline, details } = state.results.at(-1);
   $("#result h2").textContent = headline;
   $("#result p").textContent = details.join(" ");
-  $("#go-on").textContent = parent ? "Back to the game" : GO_ON[state.waiting_for];
+  $("#go-on").textContent = wayBack ?? GO_ON[state.waiting_for];
 }
 
-function drawSheet({ results, setup: { rules } }, parent) {
+function drawSheet({ key, results, setup: { rules } }, parent) {
+  const content = String([key, results.length]); // redrawn only when it changes, so that no click is lost
+  if ($("#sheet").dataset.content === content) return;
+  $("#sheet").dataset.content = content;
   const target = rules.episode === "deal" ? "" : `, to ${count(rules.points_to_win, "point")}`;
   const terms = `${parent ? "A replay" : EPISODES[rules.episode]}${target}${rules.honours ? ", with honours" : ""}.`;
   const heads = ["Deal", "Tricks", "Points", "Score"].map((head) => el("th", { scope: "col" }, head));
-  const rows = results.map(({ tricks, points, score }, index) =>
-    el("tr", {}, [index + 1, ...[tricks, points, score].map((pair) => pair.join(" – "))].map((n) => el("td", {}, n))),
-  );
+  const games = [[]];
+  results.forEach((result, index) => {
+    games.at(-1).push({ ...result, index });
+    if (result.prize !== "deal" && index < results.length - 1) games.push([]);
+  });
+  const parts = games.map((deals, place) => {
+    return deals.length > 0 && el("tbody", {}, rules.episode === "rubber" && gameRow(place, deals.at(-1)), deals.map(dealRow));
+  });
   fill(
     $("#sheet"),
     el("h3", {}, "Score sheet"),
-    el("p.fine", {}, `${terms} Each trick beyond six scores a point.`, rows.length > 0 && " North–South's figures come first."),
-    rows.length > 0 && el("table", {}, el("tr", {}, heads), rows),
+    el("p.fine", {}, `${terms} Each trick beyond six scores a point.`, results.length > 0 && " North–South's figures come first."),
+    results.length > 0 && el("table", {}, el("thead", {}, el("tr", {}, heads, el("td"))), parts),
   );
+}
+
+function gameRow(place, { prize, winners }) {
+  const won = prize === "deal" ? "" : `, won by ${SIDES[winners]}`;
+  return el("tr", {}, el("th", { scope: "rowgroup", colspan: 5 }, `Game ${place + 1}${won}`));
+}
+
+function dealRow({ tricks, points, score, index }) {
+  const button = el("button", { "data-index": index, "aria-label": `Review deal ${index + 1}` }, "Review");
+  const cells = [index + 1, ...[tricks, points, score].map((pair) => pair.join(" – ")), button];
+  return el("tr", {}, cells.map((cell) => el("td", {}, cell)));
 }

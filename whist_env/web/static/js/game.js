@@ -1,126 +1,127 @@
 // Runs a game. The server holds it; this asks for one card at a time, at the chosen pace.
-import { get, post } from "./api.js";
-import { $, clearAlert, sleep } from "./dom.js";
+import { BEHIND, GONE, REFUSED, get, post } from "./api.js";
+import { $ } from "./dom.js";
 import { cardOnFelt, say, sweepTo, warn } from "./felt.js";
 import { drawGame } from "./game-view.js";
 import { restoreFocus } from "./keyboard.js";
-import { setPlace } from "./store.js";
+import { keptInTab, setPlace } from "./store.js";
+import { Task, clearAlerts, retryButton, sleep } from "./tasks.js";
+import { brief } from "./words.js";
 
 const PACES = { slow: 1200, steady: 650, quick: 250, instant: 0 }; // milliseconds a card
 const SWEEP = 300;
-const [REFUSED, BEHIND] = [400, 409];
 
-export const game = { state: null, parent: null, swept: false, hint: null, paused: false };
-let era = 0; // work that began in an earlier era drops its answer
-let sending = false;
+/** In a replay, `parent` is the key of the game that waits, and `wayBack` the label of the button that leaves. */
+export const game = { state: null, parent: null, wayBack: null, swept: false, hint: null, paused: false };
+let takingHint = false;
+
+// The alert can be closed, so a game that cannot go on keeps a button of its own.
+const moves = new Task("the next card", { onChange: (trouble) => trouble && say("The game is held up. ", retryButton(trouble)) });
+const hints = new Task("the hint", {
+  onChange(trouble) {
+    takingHint = false;
+    if (trouble && !hints.running) drawGame(game);
+  },
+});
 
 const pace = () => PACES[$("#pace").value];
-const move = (verb, more = {}) => post(`games/${game.state.key}/${verb}`, { moves: game.state.moves, ...more });
 
-/** Open a game. With a `board`, it is a replay, after which the present game can go on. */
-export async function start(setup, board = null) {
-  const state = await post("games", { setup, board });
-  enter(state, board && (game.parent ?? game.state?.key));
-}
-
-export async function resume(key, parent = null) {
-  enter(await get(`games/${key}`), parent);
-}
-
-/** Stop drawing, until `resume` or `start`. */
-export function suspend() {
-  era += 1;
-}
-
-function enter(state, parent) {
-  dispatchEvent(new Event("game-entered"));
-  clearAlert();
-  Object.assign(game, { parent, paused: game.paused && state.key === game.state?.key });
+/** Show a game, and keep it going. */
+export function enter(state, parent = null, wayBack = null) {
+  Object.assign(game, { parent, wayBack, paused: keptInTab.get("paused") === state.key });
   setPlace(state.key, parent);
-  run(state, state.scene.trick.winner !== null);
+  follow(state, state.scene.trick.winner !== null);
 }
 
-/** Show a state, then the agents' cards until it is someone else's move. */
-async function run(state, swept = false) {
-  const mine = ++era;
-  while (mine === era) {
-    show({ state, swept, hint: null });
-    if (state.scene.trick.winner !== null && !swept && !(game.paused && !state.board)) await gather(mine);
-    if (mine !== era || state.waiting_for !== "agent" || game.paused) return;
-    try {
-      [state] = await Promise.all([move("advance"), sleep(pace())]);
-      swept = false;
-    } catch (error) {
-      return mine === era ? recover(Object.assign(error, { stalled: true })) : undefined;
-    }
-  }
+/** Stop drawing, until `enter`. */
+export function suspend() {
+  moves.cancel();
+  hints.cancel();
 }
 
-async function gather(mine) {
-  await sleep(1.6 * pace());
-  if (mine !== era) return;
+/** Show a state, and then the next agent's card, if one is due. */
+function follow(state, swept = false) {
+  hints.cancel();
+  show({ state, swept, hint: null });
+  moves.run(async (signal) => {
+    if (state.scene.trick.winner !== null && !game.swept && !(game.paused && !state.board)) await gather(signal);
+    if (state.waiting_for !== "agent" || game.paused) return;
+    // A watcher may pause, so there the card is chosen during the wait, and played only after it.
+    const watching = state.setup.south !== null;
+    const [next] = await Promise.all([move(watching ? "think" : "advance", {}, signal), sleep(pace(), signal)]);
+    if (!game.paused) follow(watching ? await move("advance", {}, signal) : next);
+  });
+}
+
+async function gather(signal) {
+  await sleep(1.6 * pace(), signal);
   sweepTo(game.state.scene.trick.winner);
-  await sleep(Math.min(SWEEP, pace()));
-  if (mine === era) show({ swept: true });
+  await sleep(Math.min(SWEEP, pace()), signal);
+  show({ swept: true });
 }
 
 function show(changes) {
   drawGame(Object.assign(game, changes));
-  restoreFocus();
+  if (!hints.running) restoreFocus();
 }
 
-/** Another tab may have moved first. Anything else is for the person to see. */
-function recover(error) {
-  if (error.status === BEHIND) return resume(game.state.key, game.parent);
+function move(verb, more, signal) {
+  const { key, moves: made } = game.state;
+  return post(`games/${key}/${verb}`, { moves: made, ...more }, signal).catch((error) => catchUp(error, signal));
+}
+
+/** The server's state, if another tab moved first or an answer was lost. Any other error stands. */
+function catchUp(error, signal) {
+  if (error.status === BEHIND) return get(`games/${game.state.key}`, signal);
+  if (error.status === GONE) dispatchEvent(new Event("game-lost"));
   throw error;
 }
 
-async function send(verb, more) {
-  if (sending) return;
-  const mine = era;
-  sending = true;
-  try {
-    const state = await move(verb, more);
-    if (mine === era) run(state);
-  } finally {
-    sending = false;
-  }
+/** Make a move that the person asked for. Their card may be refused. */
+function send(verb, more = {}) {
+  clearAlerts();
+  moves.run(async (signal) => {
+    try {
+      follow(await move(verb, more, signal));
+    } catch (error) {
+      if (error.status !== REFUSED || !more.card) throw error;
+      warn(error.message);
+      const face = cardOnFelt(more.card);
+      face.classList.add("refused");
+      face.onanimationend = () => face.classList.remove("refused");
+    }
+  });
 }
 
-export async function play(card) {
-  if (game.state.waiting_for !== "person") return;
-  try {
-    await send("play", { card });
-  } catch (error) {
-    if (error.status !== REFUSED) return recover(error);
-    warn(error.message);
-    const face = cardOnFelt(card);
-    face.classList.add("refused");
-    face.onanimationend = () => face.classList.remove("refused");
-  }
-}
+export const play = (card) => game.state.waiting_for === "person" && send("play", { card });
+export const stepOnce = () => game.state.waiting_for === "agent" && send("advance");
+export const nextDeal = () => send("next");
 
-export function goOn() {
-  if (game.parent) return resume(game.parent);
-  return game.state.waiting_for === "deal" ? send("next").catch(recover) : start(game.state.setup);
-}
-
-export async function askHint() {
+/** Until the hint comes no card has the focus, so that Enter cannot play the wrong one. */
+export function askHint() {
   const { state } = game;
-  const mine = era;
-  say(`Asking ${state.setup.adviser}…`);
-  const hint = await get(`games/${state.key}/hint`).catch(recover);
-  if (mine !== era || state !== game.state) return;
-  if (hint.moves === state.moves) show({ hint });
-  else await resume(state.key, game.parent);
+  takingHint = false;
+  document.activeElement.blur();
+  hints.run(async (signal) => {
+    say(`Asking ${brief(state.setup.adviser)}…`);
+    const answer = await get(`games/${state.key}/hint`, signal).catch((error) => catchUp(error, signal));
+    if (answer.moves !== state.moves) return follow(await get(`games/${state.key}`, signal));
+    show({ hint: answer });
+    const [best] = Object.keys(answer.preferences);
+    if (takingHint) play(best);
+    else if (!document.activeElement.matches(".legal")) cardOnFelt(best).focus();
+  });
+}
+
+/** Play the hinted card as soon as it is known. Returns whether a hint is on its way. */
+export function takeHint() {
+  takingHint = hints.running && document.activeElement === document.body;
+  return takingHint;
 }
 
 export function togglePause() {
   game.paused = !game.paused;
+  keptInTab.set("paused", game.paused ? game.state.key : null);
   if (game.paused) show({});
-  else run(game.state, game.swept);
-}
-
-export function stepOnce() {
-  return game.state.waiting_for === "agent" ? send("advance").catch(recover) : undefined;
+  else follow(game.state, game.swept);
 }

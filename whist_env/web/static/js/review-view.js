@@ -2,20 +2,40 @@
 import { bars, chip } from "./cards.js";
 import { $, el, fill, fillSelect } from "./dom.js";
 import { cardOnFelt, drawScene, say } from "./felt.js";
-import { SEATS, count, percent, playsOf } from "./words.js";
+import { retryButton } from "./tasks.js";
+import { SEATS, SIDES, SOUTH, SUITS, agentOptions, brief, count, percent, playsOf } from "./words.js";
 
 const MOST_BARS = 4;
 let listed = null; // the scenes whose cards are in the list
 
-export function drawChoices({ source: { name, boards, notes }, index, agent }, agents) {
-  const title = ({ number, plays }, place) => `Board ${number ?? place + 1}${plays.length ? "" : ", no play"}`;
-  fillSelect($("#board"), boards.map((board, place) => [place, title(board, place)]), index);
-  fillSelect($("#review-agent"), agents.map((known) => [known, known]), agent);
-  $("#board-choice").hidden = !name;
-  $("#file-name").textContent = name;
+export function drawChoices({ source: { name, boards, notes }, room, index, agent }) {
+  const titles = name ? boardTitles(boards) : boards.map(({ number }) => `Deal ${number}`);
+  fillSelect($("#board"), [...titles.entries()], index);
+  fillSelect($("#review-agent"), agentOptions(room, agent), agent);
+  $("#board-choice").hidden = !name && boards.length < 2;
+  $("#file-name").textContent = name ?? "This game";
   $("#notes").hidden = !notes.length;
   $("#notes summary").textContent = `${count(notes.length, "note")} on this file`;
   fill($("#notes ul"), notes.map((note) => el("li", {}, note)));
+}
+
+/** A file may give one number to several boards, as a match does to its two tables. */
+function boardTitles(boards) {
+  const numbers = boards.map(({ number }, place) => number ?? place + 1);
+  const among = (some, number) => some.filter((other) => other === number).length;
+  return boards.map(({ deal, plays, players }, place) => {
+    const [which, alike] = [numbers.slice(0, place + 1), numbers].map((some) => among(some, numbers[place]));
+    const facts = [SUITS[deal.trump] ?? "no trumps", players?.[SOUTH] && `${players[SOUTH]} at South`, !plays.length && "no play"];
+    return `Board ${numbers[place]}${alike > 1 ? ` (${which} of ${alike})` : ""}: ${facts.filter(Boolean).join(", ")}`;
+  });
+}
+
+/** What to say of a record that does not play all its cards. */
+function ending({ plays, result }) {
+  if (plays.length === 52) return null;
+  const stop = plays.length ? `The record stops after ${count(plays.length, "card")}` : "This board has no play";
+  if (!result) return `${stop}, and gives no result.`;
+  return `${stop}. Its result: ${SIDES[0]} ${count(result[0], "trick")}, ${SIDES[1]} ${result[1]}.`;
 }
 
 export function drawReview(review, board) {
@@ -23,7 +43,9 @@ export function drawReview(review, board) {
   const [seat, card] = playsOf(scenes[ply].trick).at(-1) ?? [scenes[0].turn, null];
   drawScene(scenes[ply], { players: board.players ?? [], turn: seat });
   if (card) drawVerdict(review, seat, card);
-  else say(board.plays.length ? `${SEATS[seat]} is to lead.` : "This board has no play. Replay lets you play it.");
+  else say(board.plays.length ? `${SEATS[seat]} is to lead.` : "Replay lets you play it.");
+  if (ending(board) && ply === board.plays.length) $("#status")[card ? "append" : "prepend"](` ${ending(board)} `);
+  $("#ending").textContent = ending(board);
   drawThoughts(review, card);
   drawCosts(review, board);
   drawList(review);
@@ -49,23 +71,32 @@ function drawVerdict({ ply, costs, preferences, agent }, seat, card) {
     `${SEATS[seat]} ${ply % 4 === 1 ? "leads" : "plays"} `,
     chip(card),
     cost ? `, which costs ${count(cost, "trick")}.` : ".",
-    better && [` ${agent} prefers `, chip(better[0]), ` (${percent(better[1])}).`],
+    better && [` ${brief(agent)} prefers `, chip(better[0]), ` (${percent(better[1])}).`],
   );
 }
 
-function drawThoughts({ ply, preferences, agentFault }, card) {
+function drawThoughts({ ply, preferences, agentTrouble }, card) {
   const liked = Object.entries(preferences[ply - 1] ?? {});
   const shown = liked.filter(([name], place) => place < MOST_BARS - 1 || name === card);
   const waiting = card ? "Thinking…" : "At each card, this shows what the agent would play, seeing only that hand.";
   const rows = shown.length < MOST_BARS ? liked.slice(0, MOST_BARS) : shown;
-  fill($("#thoughts"), liked.length ? bars(rows, card) : el("p.fine", {}, agentFault ?? waiting));
+  fill($("#thoughts"), liked.length ? bars(rows, card) : !agentTrouble && el("p.fine", {}, waiting));
+  drawTrouble($("#agent-trouble"), agentTrouble);
 }
 
-function drawCosts({ costs, costsFault }, board) {
+function drawCosts({ costs, costsTrouble }, board) {
   const costly = costs?.filter(Boolean).length;
   const summary = costs ? `${costly ? count(costly, "card") : "No card"} cost a trick or more.` : "Solving the deal…";
-  $("#costs").textContent = board.plays.length ? (costsFault ?? summary) : "No cards were played.";
+  $("#costs").textContent = summary;
+  $("#costs").hidden = !board.plays.length || costsTrouble !== null;
   $("#legend").hidden = !board.plays.length;
+  drawTrouble($("#costs-trouble"), board.plays.length ? costsTrouble : null);
+}
+
+function drawTrouble(line, trouble) {
+  if (line.trouble === trouble) return; // a button that is replaced loses its click
+  line.trouble = trouble;
+  fill(line, trouble && [`${trouble.text} `, !trouble.lasting && retryButton(trouble)]);
 }
 
 function drawList({ scenes, ply, costs, preferences }) {

@@ -2,33 +2,39 @@
 import { post } from "./api.js";
 import { drawChoices, drawReview } from "./review-view.js";
 import { keptInTab } from "./store.js";
+import { Task } from "./tasks.js";
 
-const NOTHING = { source: null, scenes: [], preferences: [], costs: null, costsFault: null, agentFault: null };
+const NOTHING = { source: null, scenes: [], preferences: [], costs: null, costsTrouble: null, agentTrouble: null };
 
 /** `source` is {name, boards, notes, rules}. `ply` counts the cards played so far on board `index`. */
-export const review = { ...NOTHING, index: 0, ply: 0, agent: null };
+export const review = { ...NOTHING, room: null, index: 0, ply: 0, agent: null };
 export const board = () => review.source.boards[review.index];
-let boardWork = new AbortController();
-let agentWork = new AbortController();
+export const bookmark = ({ source, index, ply, agent } = review) => ({ source, position: { index, ply, agent } });
 
-export async function openReview(source, agents, position) {
-  await load(source, position);
+const solving = new Task("the solver", { quiet: true, onChange: (costsTrouble) => update({ costsTrouble }) });
+const thinking = new Task("the agent", { quiet: true, onChange: (agentTrouble) => update({ agentTrouble }) });
+
+export async function openReview(source, room, { index = 0, ply = 0, agent }, signal) {
+  const study = { board: source.boards[index], rules: source.rules };
+  const { scenes } = await post("review/scenes", study, signal);
+  document.body.classList.add("reviewing");
+  update({ ...NOTHING, source, room, scenes, index, ply, agent });
   keptInTab.set("review", source);
-  drawChoices(review, agents);
+  drawChoices(review);
+  solving.run(async (signal) => update(await post("review/costs", study, signal)));
+  fetchPreferences();
 }
 
 export function closeReview() {
-  boardWork.abort();
-  agentWork.abort();
+  solving.cancel();
+  thinking.cancel();
   review.source = null;
   keptInTab.set("review", null);
   document.body.classList.remove("reviewing");
 }
 
-export const chooseBoard = (index) => load(review.source, { index, agent: review.agent });
-
 export function chooseAgent(agent) {
-  update({ agent, preferences: [], agentFault: null });
+  update({ agent, preferences: [] });
   fetchPreferences();
 }
 
@@ -43,39 +49,19 @@ export function goToNextCost() {
   goTo(costly.find((ply) => ply > review.ply) ?? costly[0]);
 }
 
-async function load(source, { index = 0, ply = 0, agent }) {
-  boardWork.abort();
-  agentWork.abort();
-  const { signal } = (boardWork = new AbortController());
-  const study = { board: source.boards[index], rules: source.rules };
-  const { scenes } = await post("review/scenes", study);
-  if (signal.aborted) return;
-  document.body.classList.add("reviewing");
-  update({ ...NOTHING, source, scenes, index, ply, agent });
-  post("review/costs", study, signal)
-    .catch((error) => ({ costsFault: error.message }))
-    .then((answer) => signal.aborted || update(answer));
-  fetchPreferences();
-}
-
 // A trick at a time, so that a slow agent shows its first thoughts soon and can be dropped.
-async function fetchPreferences() {
-  agentWork.abort();
-  const { signal } = (agentWork = new AbortController());
-  const study = { board: board(), rules: review.source.rules, agent: review.agent };
-  try {
-    for (let trick = 0; 4 * trick < study.board.plays.length; trick++) {
-      const { preferences } = await post("review/preferences", { ...study, trick }, signal);
-      if (signal.aborted) return;
-      update({ preferences: [...review.preferences, ...preferences] });
-    }
-  } catch (error) {
-    if (!signal.aborted) update({ agentFault: error.message });
-  }
+function fetchPreferences() {
+  const known = review.preferences;
+  thinking.run(async (signal) => {
+    if (known.length >= board().plays.length) return;
+    const study = { board: board(), rules: review.source.rules, agent: review.agent, trick: known.length / 4 };
+    const { preferences } = await post("review/preferences", study, signal);
+    update({ preferences: [...known, ...preferences] });
+    fetchPreferences();
+  });
 }
 
 function update(changes) {
-  const { index, ply, agent } = Object.assign(review, changes);
-  keptInTab.set("position", { index, ply, agent });
+  keptInTab.set("position", bookmark(Object.assign(review, changes)).position);
   drawReview(review, board());
 }

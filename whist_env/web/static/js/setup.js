@@ -1,20 +1,32 @@
 // The dialog that seats agents and chooses rules.
 import { $, fillSelect } from "./dom.js";
+import { releaseFocus } from "./keyboard.js";
+import { Task } from "./tasks.js";
+import { SUITS, agentOptions } from "./words.js";
 
 const dialog = $("#setup");
 const fields = $("form", dialog).elements;
 const SEATED = ["north", "east", "west", "adviser"];
+const TRUMPS = { ...SUITS, NT: "no trumps", turn_up: "turn-up" };
 
-/** Open the dialog on `setup`. It closes once `start(newSetup)` has worked, and shows why if not. */
-export function chooseSetup(agents, setup, start) {
-  const options = agents.map((name) => [name, name]);
+const seating = new Task("the agents", { quiet: true, onChange: showProgress });
+dialog.onchange = showWhatApplies;
+// The close event comes too late for an answer that is just arriving.
+dialog.oncancel = $(".close", dialog).onclick = dialog.onclose = () => seating.cancel();
+
+/**
+ * Open the dialog on `setup`. It closes once `start(newSetup, signal)` has worked, and shows why if not.
+ * It asks before it ends an `unfinished` game.
+ */
+export function chooseSetup(room, setup, unfinished, start) {
+  const options = agentOptions(room, setup.south, ...SEATED.map((seat) => setup[seat]));
   for (const seat of SEATED) fillSelect(fields[seat], options, setup[seat]);
   fillSelect(fields.south, [["", "You"], ...options], setup.south ?? "");
   showRules(setup.rules);
   fields.open_hands.checked = setup.open_hands;
-  dialog.onchange = showWhatApplies;
   dialog.onsubmit = (event) => submit(event, start);
-  $(".fault", dialog).textContent = "";
+  $("#unfinished").hidden = !unfinished;
+  showProgress();
   showWhatApplies();
   dialog.showModal();
 }
@@ -23,8 +35,8 @@ function showRules({ episode, honours, points_to_win: target, trump }) {
   fields.episode.value = episode;
   fields.honours.checked = honours;
   fields.points_to_win.value = target;
-  fields.trump.value = Array.isArray(trump) ? "rotation" : trump.replace(/^(.|nt)$/i, (suit) => suit.toUpperCase());
-  if (Array.isArray(trump)) fields.rotation.value = trump.join(", ");
+  fields.trump.value = Array.isArray(trump) ? "rotation" : trump;
+  if (Array.isArray(trump)) fields.rotation.value = trump.map((suit) => TRUMPS[suit]).join(", ");
 }
 
 function showWhatApplies() {
@@ -33,17 +45,22 @@ function showWhatApplies() {
   $("h2", dialog).textContent = fields.south.value ? "Watch four agents" : "New game";
 }
 
-async function submit(event, start) {
+function showProgress() {
+  const busy = seating.running && !seating.trouble;
+  const deal = $("#unfinished").hidden ? "Deal" : "End it and deal";
+  const textContent = busy ? "Seating the agents…" : seating.running ? "Try again" : deal;
+  Object.assign($(".primary", dialog), { disabled: busy, textContent });
+  $(".fault", dialog).textContent = seating.trouble?.text ?? "";
+}
+
+function submit(event, start) {
   event.preventDefault();
-  const button = $(".primary", dialog);
-  Object.assign(button, { disabled: true, textContent: "Seating the agents…" });
-  try {
-    await start(chosen());
+  seating.run(async (signal) => {
+    showProgress();
+    await start(chosen(), signal);
     dialog.close();
-  } catch (error) {
-    $(".fault", dialog).textContent = error.message;
-  }
-  Object.assign(button, { disabled: false, textContent: "Deal" });
+    releaseFocus();
+  });
 }
 
 function chosen() {
@@ -55,7 +72,7 @@ function chosen() {
       episode: fields.episode.value,
       honours: fields.honours.checked,
       points_to_win: fields.points_to_win.valueAsNumber,
-      trump: fields.rotation.disabled ? fields.trump.value : fields.rotation.value.split(/[\s,]+/).filter(Boolean),
+      trump: fields.rotation.disabled ? fields.trump.value : fields.rotation.value,
     },
   };
 }

@@ -1,6 +1,7 @@
 // Names for seats, suits and cards. A card is its suit then its rank, as in "HK".
 
 export const SEATS = ["North", "East", "South", "West"];
+export const SIDES = ["North–South", "East–West"];
 export const SOUTH = 2;
 export const SUIT_ORDER = ["S", "H", "C", "D"];
 export const SUITS = { S: "spades", H: "hearts", C: "clubs", D: "diamonds" };
@@ -12,6 +13,15 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capital(text) + (/[.?']$/.test(text) ? "" : ".");
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (chance) => `${Math.round(100 * chance)}%`;
+
+/** A name that fits in a sentence on a phone. It keeps the end, where two paths differ. */
+export const brief = (name) => (name.length > 20 ? `…${name.slice(-19)}` : name);
+
+/** Options for a menu of the room's agents, each with a word on its strength. */
+export function agentOptions({ agents, strengths }, ...others) {
+  const names = new Set([...agents, ...others.filter(Boolean)]);
+  return [...names].map((name) => [name, strengths[name] ? `${name} (${strengths[name]})` : name]);
+}
 
 /** A trick's cards as [seat, card], from the lead. */
 export const playsOf = (trick) => trick.cards.map((card, place) => [(trick.leader + place) % 4, card]);
