@@ -4,14 +4,25 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
 
-@pytest.fixture(scope="module")
-def url():
-    """A real `whist play`, with its default agents."""
-    command = [sys.executable, "-m", "whist_env", "play", "--no-browser", "--port", "0", "--seed", "1"]
+@contextmanager
+def whist_play(*options):
+    command = [
+        sys.executable,
+        "-m",
+        "whist_env",
+        "play",
+        "--no-browser",
+        "--port",
+        "0",
+        "--seed",
+        "1",
+        *options,
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             found = re.search(r"http://\S+", server.stdout.readline())
@@ -21,6 +32,19 @@ def url():
             server.send_signal(signal.SIGINT)
             errors = server.communicate(timeout=120)[1]
     assert (server.returncode, "Traceback" in errors) == (0, False), errors
+
+
+@pytest.fixture
+def serve():
+    """Runs a real `whist play` with these options, as a context that gives its address."""
+    return whist_play
+
+
+@pytest.fixture(scope="session")
+def url():
+    """The address of a table with the default agents."""
+    with whist_play() as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +65,7 @@ def visit(url, chromium):
     """Opens the table. The test fails on a script error, a breach of policy or an outside request."""
     contexts, faults = [], []
 
-    def open_page(width=1280, height=720, **options):
+    def open_page(width=1280, height=720, url=url, **options):
         contexts.append(
             chromium.new_context(
                 viewport={"width": width, "height": height}, reduced_motion="reduce", **options
@@ -51,7 +75,8 @@ def visit(url, chromium):
         page.set_default_timeout(240_000)  # an agent's first use may compile it
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: url in request.url or faults.append(request.url))
+        # A page's first route takes a moment to work, so this one also lets a test's own routes work at once.
+        page.route(re.compile(f"^(?!{url})"), lambda route: (faults.append(route.request.url), route.abort()))
         page.goto(url)
         page.wait_for_selector("body[data-waiting-for]")
         page.select_option("#pace", "instant")

@@ -4,63 +4,45 @@ import re
 from pathlib import Path
 
 import pytest
+from web.browser.pages import (
+    DEAL,
+    LEAD,
+    by_keyboard,
+    by_mouse,
+    by_touch,
+    expect,
+    focused,
+    hand,
+    hold,
+    play_card,
+    play_deal,
+    replay,
+    set_up,
+    upload,
+    wait_for,
+)
 
 from whist_env import read_pbn
-from whist_env.deals import Deal, parse_hands
 from whist_env.pbn import Board, pbn_text
 
 pytestmark = pytest.mark.browser
-expect = pytest.importorskip("playwright.sync_api").expect
 
-CORNER = {"x": 10, "y": 24}  # the part of a card that shows in a hand
-DEAL = "N:AKQJT98765432... .AKQJT98765432.. ..AKQJT98765432. ...AKQJT98765432"
-
-
-def hand(page):
-    return page.locator(".south .hand .card").evaluate_all("cards => cards.map(card => card.dataset.card)")
-
-
-def by_mouse(page):
-    page.locator(".legal").last.click(position=CORNER)
-
-
-def by_touch(page):
-    page.locator(".legal").last.tap(position=CORNER)
-
-
-def by_keyboard(page):
-    page.keyboard.press("ArrowRight")
-    page.keyboard.press("Enter")
-
-
-def play_card(page, how):
-    page.wait_for_selector(".choosing")
-    held = len(hand(page))
-    how(page)
-    expect(page.locator(".south .hand .card")).to_have_count(held - 1)
-
-
-def play_deal(page, how):
-    for _ in hand(page):
-        play_card(page, how)
-    page.wait_for_selector("#result")
-
-
-def set_up(page, button, **choices):
-    page.click(button)
-    for name, value in choices.items():
-        field = page.locator(f"[name={name}]")
-        if value is True:
-            field.check()
-        elif name in ("rotation", "points_to_win"):
-            field.fill(value)
-        else:
-            field.select_option(value)
-    page.click("#setup .primary")
-
-
-def upload(page, text, name="deals.pbn"):
-    page.set_input_files("#file", {"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+SCREENS = [
+    (1280, 720),
+    (1280, 600),
+    (1024, 640),
+    (960, 640),
+    (768, 1024),
+    (844, 390),
+    (360, 640),
+    (320, 568),
+    (568, 320),
+]
+OUTER_EDGES = """parts => {
+    const edges = side => parts.map(part => part.getBoundingClientRect()[side]);
+    const least = side => Math.min(...edges(side)), most = side => Math.max(...edges(side));
+    return [least("left"), least("top"), most("right"), most("bottom")];
+}"""
 
 
 def test_a_whole_game_by_mouse_and_keyboard(visit):
@@ -131,6 +113,8 @@ def test_review_download_and_replay_on_a_phone(visit):
     page.wait_for_selector(".choosing")
     assert hand(page) == dealt
     page.tap("#leave-replay")
+    expect(page.locator(".hand [data-card]")).to_have_count(46)
+    page.tap("#leave-review")
     expect(page.locator("#go-on")).to_have_text(re.compile("Next deal|Play again"))
 
 
@@ -141,8 +125,7 @@ def test_an_upload_stays_text_and_a_bad_one_is_explained(visit):
     upload(page, "%" * (2**20 + 1))
     expect(page.locator("#alert")).to_contain_text("1 MiB")
 
-    deal = Deal(parse_hands(DEAL), turn_up=0)
-    boards = [Board(deal, [39, 26, 13, 0, 1], players=[markup] * 4), Board(deal)]
+    boards = [Board(DEAL, [39, 26, 13, 0, 1], players=[markup] * 4), Board(DEAL)]
     upload(page, pbn_text(boards) + f'\n[Dealer "N"]\n[Deal "{markup}"]\n', f"{markup}.pbn")
     for place in (".north .name", "#file-name", "#notes li"):
         expect(page.locator(place)).to_contain_text(markup)
@@ -166,7 +149,7 @@ def test_watching_four_agents_under_other_rules(visit):
         "honours": True,
     }
     set_up(page, "#watch", **choices, points_to_win="1", trump="rotation", rotation="NT, X")
-    expect(page.locator("#setup .fault")).to_contain_text("Trump must be")
+    expect(page.locator("#setup .fault")).to_contain_text("'x' is not a trump")
     page.fill("[name=rotation]", "nt h")
     page.click("#setup .primary")
     page.wait_for_selector("#result")
@@ -178,24 +161,188 @@ def test_watching_four_agents_under_other_rules(visit):
     expect(page.locator("#trump")).to_contain_text("Hearts")
     page.click("#step")
     expect(page.locator(".hand [data-card]")).to_have_count(51)
-    page.click("#pause")
+
+
+def test_a_rubbers_sheet_parts_its_games_and_each_deal_can_be_reviewed(visit):
+    page = visit()
+    set_up(page, "#watch", episode="rubber", points_to_win="1")
     page.wait_for_selector("#result")
+    first = page.locator("#score tr").nth(1).locator("td").all_inner_texts()
+    page.click("#go-on")
+    won = [re.compile(f"Game {number}, won by (North|East)") for number in (1, 2)]
+    expect(page.locator("#sheet tbody th")).to_have_text(won)
+    page.get_by_label("Review deal 1").click()
+    expect(page.locator("#board option")).to_have_text(["Deal 1", "Deal 2"])
+    page.keyboard.press("End")
+    expect(page.locator("#score tr").nth(1).locator("td")).to_have_text(first)
 
 
-def test_a_lost_connection_and_a_lost_game_are_recovered(visit, url):
+def test_a_rotation_in_words_goes_on_over_single_deals(visit):
+    page = visit()
+    set_up(page, "#watch", episode="deal", trump="rotation", rotation="hearts, spades")
+    page.wait_for_selector("#result")
+    expect(page.locator("#trump")).to_contain_text("Hearts")
+    page.click("#go-on")
+    expect(page.locator("#trump")).to_contain_text("Spades")
+    page.click("#new-game")
+    expect(page.locator("[name=rotation]")).to_have_value("hearts, spades")
+    expect(page.locator("[name=north] [value=novice]")).to_have_text("novice (weak)")
+
+
+def test_a_replay_of_a_watched_deal_is_yours(visit):
+    page = visit()
+    set_up(page, "#watch")
+    page.click("#replay")
+    page.wait_for_selector(".choosing")
+    assert len(hand(page)) == 13
+    expect(page.locator(".south .name")).to_contain_text("You")
+
+
+@pytest.mark.parametrize("cancel", ["Escape", "button"])
+def test_dealing_asks_first_and_can_be_cancelled(visit, cancel):
+    page = visit()
+    page.click("#new-game")
+    expect(page.locator("#unfinished")).to_be_hidden()
+    page.click("#setup .close")
+    play_card(page, by_mouse)
+    address, held = page.url, hold(page, "**/api/games")
+    set_up(page, "#new-game", north="random")
+    expect(page.locator("#unfinished")).to_be_visible()
+    wait_for(page, held)
+    with page.expect_event("requestfailed"):
+        page.click("#setup .close") if cancel == "button" else page.keyboard.press(cancel)
+        held[0].continue_()
+    play_card(page, by_mouse)
+    assert (page.url, len(hand(page))) == (address, 11)
+
+
+@pytest.mark.parametrize("hasty", [False, True])
+def test_enter_after_a_hint_plays_the_hinted_card(visit, hasty):
+    page = visit()
+    set_up(page, "#new-game", adviser="heuristic")
+    expect(page.locator("#setup")).to_be_hidden()
+    replay(page, LEAD)
+    page.keyboard.press("Home")
+    assert focused(page) == "S2"
+    held = hold(page, "**/hint")
+    page.keyboard.press("h")
+    wait_for(page, held)
+    if hasty:
+        page.keyboard.press("Enter")
+    held[0].continue_()
+    if not hasty:
+        page.wait_for_selector(".tag.best")
+        page.keyboard.press("Enter")
+    hinted = next(iter(held[0].request.response().json()["preferences"]))
+    expect(page.locator(".south .hand .card")).to_have_count(12)
+    assert hinted not in hand(page) and "S2" in hand(page)
+
+
+def test_a_pause_on_souths_turn_holds_even_while_the_agent_thinks(visit):
+    page, held = visit(), []
+
+    def hold_south(route):
+        held.append(route) if route.fetch().json()["scene"]["turn"] == 2 else route.continue_()
+
+    page.route("**/think", hold_south)
+    set_up(page, "#watch")
+    wait_for(page, held)
+    page.keyboard.press("p")
+    held[0].continue_()
+    for _ in range(2):
+        page.click("#ask-hint")
+        expect(page.locator(".south .tag.best")).to_have_count(1)
+        assert (len(hand(page)), page.inner_text("#pause")) == (13, "Resume")
+        page.reload()
+    page.unroute("**/think")
+    page.click("#pause")
+    expect(page.locator(".south .hand .card")).not_to_have_count(13)
+
+
+def test_a_file_waits_for_a_replay_and_tells_its_boards_apart(visit):
+    page = visit()
+    boards = [Board(DEAL, [39, 26, 13, 0, 1], number=7, result=result) for result in (None, (0, 13))]
+    upload(page, pbn_text(boards))
+    expect(page.locator("#board option")).to_have_text([f"Board 7 ({n} of 2): clubs" for n in (1, 2)])
+    expect(page.locator("#ending")).to_have_text("The record stops after 5 cards, and gives no result.")
+    page.select_option("#board", "1")
+    expect(page.locator("#ending")).to_contain_text(
+        "Its result: North\u2013South 0 tricks, East\u2013West 13"
+    )
+    page.keyboard.press("End")
+    expect(page.locator("#status")).to_contain_text("The record stops after 5 cards. Its result")
+
+    page.click("#review-replay")
+    play_card(page, by_mouse)
+    page.reload()
+    page.get_by_role("button", name="Back to the file").click()
+    expect(page.locator("#status")).to_contain_text("West leads")
+    expect(page.locator("#board")).to_have_value("1")
+    page.click("#leave-review")
+    expect(page.locator("#sheet")).to_contain_text("A game, to 5")
+
+
+def test_the_arrows_go_back_to_the_cards_after_any_control(visit):
     page = visit()
     page.wait_for_selector(".choosing")
-    page.route("**/advance", lambda route: route.abort())
-    while not page.is_visible("#retry"):
-        play_card(page, by_mouse)
-        page.wait_for_selector("#retry:visible, .choosing")
-    page.unroute("**/advance")
-    page.click("#retry")
-    play_card(page, by_mouse)
+    page.click("#new-game")
+    page.press("#setup .primary", "Enter")
+    expect(page.locator("#setup")).to_be_hidden()
+    page.wait_for_selector(".choosing")
+    assert focused(page) in hand(page)
 
-    page.goto(f"{url}#{'0' * 32}")
-    expect(page.locator("#alert")).to_contain_text("no longer open")
-    expect(page.locator(".south .hand .card")).to_have_count(13)
+    replay(page, LEAD)
+    page.focus("#pace")
+    page.keyboard.press("ArrowLeft")
+    assert focused(page) in hand(page) and page.input_value("#pace") == "instant"
+    page.focus("#leave-replay")
+    page.keyboard.press("Tab")  # a menu that is reached by the keyboard can be worked by it
+    page.keyboard.press("ArrowUp")
+    page.keyboard.press("ArrowRight")
+    assert focused(page) in hand(page) and page.input_value("#pace") == "quick"
+
+    upload(page, pbn_text([Board(DEAL, [39, 26, 13, 0, 1])] * 2))
+    expect(page.locator("#board option")).to_have_count(2)
+    for menu, key, status in (
+        ("#board", "ArrowDown", "West plays"),
+        ("#review-agent", "ArrowRight", "West leads"),
+    ):
+        page.focus(menu)
+        page.keyboard.press(key)
+        expect(page.locator("#status")).to_contain_text(status)
+    assert (page.input_value("#board"), page.input_value("#review-agent")) == ("0", "champion")
+
+
+def test_the_table_fits_every_screen_whatever_the_names(visit):
+    page, name = visit(has_touch=True), "runs/" + "a-long-experiment/" * 4
+
+    def lengthen(route):
+        state = route.fetch().json()
+        state["setup"].update(dict.fromkeys(("north", "east", "west", "adviser"), name))
+        route.fulfill(json=state)
+
+    def check(*parts):
+        for width, height in SCREENS:
+            page.set_viewport_size({"width": width, "height": height})
+            page.evaluate("scrollTo(0, 0)")
+            edges = page.locator(", ".join(("#trump", "#score", "nav", *parts))).evaluate_all(OUTER_EDGES)
+            assert min(edges[:2]) >= 0 and edges[2] <= width and edges[3] <= height, (width, height, edges)
+
+    replay(page, LEAD)
+    page.route(re.compile("/api/games/[0-9a-f]+$"), lengthen)
+    page.reload()
+    page.click("#ask-hint")
+    page.wait_for_selector(".tag.best")
+    check(".hand .card", "#status")
+    upload(page, pbn_text([Board(LEAD, players=[name] * 4)]))
+    expect(page.locator(".hand [data-card]")).to_have_count(52)
+    check(".hand .card")
+
+    for _ in range(2):
+        page.click("#show-help")
+        expect(page.locator("#help-title")).to_be_in_viewport()
+        expect(page.locator("#help")).to_contain_text(re.compile("Honours.*A rubber", re.DOTALL))
+        page.click("#help .close")
 
 
 def test_what_version_1_stored_in_the_browser_still_opens(visit):

@@ -1,0 +1,146 @@
+"""Requests that fail or hang, and a server that is started again."""
+
+import importlib.util
+from urllib.parse import urlsplit
+
+import pytest
+from web.browser.pages import (
+    DEAL,
+    LEAD,
+    by_mouse,
+    expect,
+    hand,
+    hold,
+    play_card,
+    replay,
+    set_up,
+    upload,
+    wait_for,
+)
+
+from whist_env.pbn import Board, pbn_text
+
+pytestmark = pytest.mark.browser
+
+QUICK = ("--partner", "random", "--opponents", "random")
+
+
+@pytest.fixture(params=["fails", "hangs"])
+def upset(request):
+    """Makes the request of an action fail or hang, checks the message, and then lets requests through."""
+
+    def upset(page, pattern, action, place="#alert"):
+        page.clock.resume()  # installs a clock that runs as usual, until it is moved on
+        held = hold(page, pattern)
+        action()
+        wait_for(page, held)
+        if request.param == "fails":
+            held[0].abort()
+        else:
+            page.clock.fast_forward(9000)
+        expect(page.locator(place)).to_contain_text(
+            "not answering" if request.param == "fails" else "waiting"
+        )
+        page.route(pattern, lambda route: route.continue_())
+
+    return upset
+
+
+def try_again(page, place="#alert"):
+    page.locator(place).get_by_role("button", name="Try again").click()
+    expect(page.locator(place)).to_be_hidden()
+
+
+def test_a_game_goes_on(visit, upset):
+    page = visit()
+    replay(page, LEAD)
+    upset(page, "**/hint", lambda: page.click("#ask-hint"))
+    try_again(page)
+    expect(page.locator("#hint")).to_be_visible()
+
+    upset(page, "**/play", lambda: by_mouse(page))
+    upset(page, "**/advance", lambda: page.click("#retry"))
+    page.click("#dismiss")
+    page.locator("#status").get_by_role("button", name="Try again").click()
+    page.wait_for_selector(".choosing")
+    assert len(hand(page)) == 12
+
+    upset(page, "**/hint", lambda: page.click("#ask-hint"))
+    play_card(page, by_mouse)
+    expect(page.locator("#alert")).to_be_hidden()
+
+    upset(page, "**/api/games", lambda: set_up(page, "#new-game"), "#setup .fault")
+    page.click("#setup .primary")
+    expect(page.locator(".south .hand .card")).to_have_count(13)
+
+
+def test_a_review_goes_on(visit, upset):
+    page, text = visit(), pbn_text([Board(DEAL, [39, 26, 13, 0, 1])])
+    upset(page, "**/pbn/read", lambda: upload(page, text))
+    upset(page, "**/costs", lambda: page.click("#retry"), "#costs-trouble")
+    if importlib.util.find_spec("endplay"):
+        try_again(page, "#costs-trouble")
+        expect(page.locator("#costs")).to_have_text("No card cost a trick or more.")
+    upset(page, "**/preferences", lambda: page.select_option("#review-agent", "random"), "#agent-trouble")
+    try_again(page, "#agent-trouble")
+    page.click("#forward")
+    expect(page.locator("#thoughts .played")).to_have_count(1)
+    upset(page, "**/pbn/write", lambda: page.click("#review-download"))
+    with page.expect_download():
+        try_again(page)
+
+
+def test_the_first_load_goes_on(visit, upset):
+    page = visit()
+    for pattern in ("**/api/room", "**/pack.svg", "**/api/games/*"):
+        upset(page, pattern, page.reload)
+        expect(page.locator("#status")).not_to_contain_text("Shuffling")
+        try_again(page)
+        page.wait_for_selector(".choosing")
+
+
+def test_a_script_that_does_not_load_leaves_a_way_on(visit):
+    page = visit()
+    page.route("**/game.js", lambda route: route.abort(), times=1)
+    page.reload()
+    page.evaluate("document.getAnimations().forEach(animation => animation.finish())")
+    page.get_by_role("link", name="Load the page again").click()
+    page.wait_for_selector(".choosing")
+
+
+def test_a_card_whose_answer_is_lost_is_played_once(visit):
+    page = visit()
+    replay(page, LEAD)
+    page.route("**/play", lambda route: (route.fetch(), route.abort()), times=1)
+    by_mouse(page)
+    try_again(page)
+    expect(page.locator(".south .hand .card")).to_have_count(12)
+
+
+def test_a_restart_keeps_your_agents_and_rules_or_says_why_not(visit, serve):
+    def expect_table(east, notice):
+        expect(page.locator("#alert")).to_contain_text(notice)
+        expect(page.locator(".east .player")).to_have_text(east)
+
+    with serve(*QUICK, "--agent", "random,seed=1") as url:
+        page, port = visit(url=url), ("--port", str(urlsplit(url).port))
+        set_up(page, "#new-game", east="random,seed=1", episode="rubber", honours=True)
+        expect(page.locator("#setup")).to_be_hidden()
+        page.wait_for_selector(".choosing")
+    with serve(*QUICK, *port, "--agent", "random,seed=1"):
+        page.reload()
+        expect_table("random,seed=1", "no longer open, so here is a new one, with the same agents and rules")
+        expect(page.locator("#sheet")).to_contain_text("A rubber, to 5 points, with honours")
+        page.wait_for_selector(".choosing")
+    with serve(*QUICK, *port):
+        by_mouse(page)  # with no reload
+        expect_table("random", "with the same rules. An agent that is not on offer has been replaced")
+        expect(page.locator("#sheet")).to_contain_text("A rubber")
+        page.wait_for_selector(".choosing")
+    with serve(*QUICK, *port, "--points-to-win", "7"):
+        page.reload()
+        expect_table("random", "with the agents and rules that whist play was given")
+        expect(page.locator("#sheet")).to_contain_text("to 7 points")
+        page.click("#offer")
+        expect(page.locator("#sheet")).to_contain_text("to 5 points")
+        expect(page.locator("#alert")).to_be_hidden()
