@@ -35,7 +35,7 @@ def read_trumps(typed: str | Sequence[str]) -> str | list[str]:
     """The rule option `trump` that is meant by `hearts`, `H,D,S,C`, `HDSC` or `spades, then no trumps`."""
     text = (typed if isinstance(typed, str) else " ".join(typed)).lower()
     text = re.sub(r"\b(no|turn)[\s_-]+", r"\1", text)
-    trumps = []
+    trumps: list[str] = []
     for word in re.findall(r"\w+|[♣♦♥♠]", text):
         if word in _TRUMPS or set(word) <= _TRUMPS.keys():
             trumps += [_TRUMPS[word]] if word in _TRUMPS else map(_TRUMPS.__getitem__, word)
