@@ -27,7 +27,7 @@ setup: .venv/.base
 	$(PYTHON) -m venv .venv
 	$(INSTALL) $(LOCKED) torch==2.13.0
 	$(INSTALL) $(LOCKED) --editable '.[sb3]'
-	$(INSTALL) $(LOCKED) endplay || echo "No solver for this platform: pimc, oracle and open-hand figures are off."
+	$(INSTALL) $(LOCKED) --only-binary endplay endplay || echo "No solver for this platform: pimc, oracle and open-hand figures are off."
 	touch $@
 
 .venv/.dev: .venv/.base requirements/recipes.txt requirements/browser.txt

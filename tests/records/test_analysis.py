@@ -1,12 +1,13 @@
 """`analyse_board` and `whist analyse`."""
 
+import io
 import json
 import sys
 from functools import partial
 
 import pytest
 
-from whist_env import Board, Deal, Tables, WhistError, card_name, load_agent, parse_card, write_pbn
+from whist_env import Board, Deal, Tables, WhistError, card_name, extras, load_agent, parse_card, write_pbn
 from whist_env.agents.solver import card_costs
 from whist_env.cli import analyses
 from whist_env.evaluation.analysis import analyse_board
@@ -94,6 +95,19 @@ def test_without_the_solver_the_agent_still_speaks(whist, file, monkeypatch):
     assert status == 0 and "[solver]" in err and "same card" in out and "Tricks lost" not in out
     status, _, err = whist(file, "--agent", "heuristic", "--mistakes")
     assert status == 1 and "[solver]" in err
+
+
+def test_a_name_that_the_output_cannot_spell_is_escaped(whist, file, monkeypatch):
+    write_pbn(file, [Board(BLUNDER.deal, BLUNDER.plays, players=["Łukasz"] * 4)], overwrite=True)
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert whist(file, "--agent", "random")[0] == 0
+    assert rb"\u0141ukasz" in pipe.buffer.getvalue()
+
+
+def test_where_the_solver_has_no_wheel_the_note_says_so(whist, file, monkeypatch):
+    monkeypatch.setitem(sys.modules, "endplay", None)
+    monkeypatch.setattr(extras, "_SOLVER_HAS_WHEELS", False)
+    assert "needs Python 3.13 or older" in whist(file, "--agent", "random")[2]
 
 
 def test_ctrl_c_keeps_the_finished_boards(whist, file, monkeypatch):

@@ -17,6 +17,7 @@ from whist_env.evaluation.analysis import CardAnalysis, analyse_with, seated
 from whist_env.evaluation.figures import counted
 from whist_env.evaluation.players import Player, printable
 from whist_env.evaluation.progress import progress_bar
+from whist_env.extras import how_to_install
 from whist_env.pbn import Board
 
 FORMAT_VERSION = 1
@@ -41,7 +42,7 @@ def report(boards: list[Board], agent: str, seed: int, mistakes: bool, as_json: 
     if mistakes:
         dds.library()
     elif not solver_available():
-        note("Costs are left out. For them, in the whist-env checkout, run: pip install '.[solver]'")
+        note(f"Costs are left out, since they need the solver. {how_to_install('solver')}")
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
         player = seated(agent, seed)
     finished, status = [], 0

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.metadata
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -38,6 +39,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     """Run the command line. Bad input and failed file access end in one line, not a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the encoding, as in a pipe on Windows
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="whist")
     except (WhistError, OSError) as error:

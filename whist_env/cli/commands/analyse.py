@@ -17,7 +17,7 @@ def command(
         list[int] | None, typer.Option(help="Only the boards of this number. Repeat it for several.")
     ] = None,
     mistakes: Annotated[bool, typer.Option("--mistakes", help="List only cards that cost a trick.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Stop at a board that cannot be used.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Stop at any board that is at fault.")] = False,
     seed: Annotated[int, typer.Option(help="Fixes the agent's draws.")] = 0,
     as_json: options.Json = False,
 ) -> None:
