@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import whist_env
-from whist_env.agents.network.agent import NetworkAgent
+from whist_env.agents.network import NetworkAgent
 from whist_env.agents.sampling import holding_probabilities
 
 DEALS = 2000

@@ -16,20 +16,15 @@ from pathlib import Path
 
 import torch
 
-from whist_env.agents.network.checkpoint import WEIGHTS, Metadata, Shape, write_checkpoint
-from whist_env.agents.network.model import Policy
-from whist_env.agents.network.weights import to_arrays
+from whist_env.networks import Suits, save_network
 
 
 def untrained_network(folder: Path, seed: int) -> str:
     """Write a checkpoint of the default shape, and return its name."""
     torch.manual_seed(seed)
-    shape = Shape.model_validate({})
-    policy = Policy(shape)
+    policy = Suits()
     torch.nn.init.normal_(policy.card_head.weight)
-    folder.mkdir()
-    metadata = Metadata(shape=shape, seed=seed, config={})
-    write_checkpoint(folder, metadata, {WEIGHTS: to_arrays(policy.state_dict())})
+    save_network(policy, folder)
     return str(folder)
 
 

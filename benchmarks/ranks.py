@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 
-from whist_env.agents.network.checkpoint import read_metadata
+from whist_env.networks.checkpoint import read_metadata
 
 ROUNDS = 2
 SETTINGS = ("minutes=0.3", "threads=1", "device=cpu", "reports.matches=0", "reports.final_deals=2")

@@ -5,9 +5,9 @@ python scripts/ship.py runs/champion champion-v2
 
 import sys
 
-from whist_env.agents.network.checkpoint import WEIGHTS, read_checkpoint, write_checkpoint
 from whist_env.bundled import CHECKPOINTS
 from whist_env.errors import WhistError
+from whist_env.networks.checkpoint import WEIGHTS, read_checkpoint, write_checkpoint
 
 
 def ship(run: str, name: str) -> None:

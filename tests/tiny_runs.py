@@ -5,8 +5,8 @@ import subprocess
 import sys
 import time
 
-from whist_env.agents.network.checkpoint import read_metadata
 from whist_env.errors import CheckpointError
+from whist_env.networks.checkpoint import read_metadata
 from whist_training.config_files import load_config
 
 TINY = [

@@ -1,5 +1,7 @@
 """Classic partnership Whist for reinforcement learning."""
 
+from typing import TYPE_CHECKING
+
 from whist_env.agents.base import Agent
 from whist_env.agents.loading import load_agent
 from whist_env.cards import card_name, parse_card
@@ -10,9 +12,27 @@ from whist_env.envs.aec import WhistEnv
 from whist_env.envs.parallel import WhistParallelEnv
 from whist_env.errors import WhistError
 from whist_env.pbn import Board, read_pbn, write_pbn
+from whist_env.references import on_demand
 from whist_env.registry import register_environments
 from whist_env.rules import Rules
 from whist_env.view import Play, SeatView, decode, decode_batch
+
+if TYPE_CHECKING:
+    from whist_env import networks
+    from whist_env.arrays.tables import TorchTables
+    from whist_env.evaluation import play_match, run_benchmark
+    from whist_training.loop import train
+else:  # these are slow to import, and some need torch
+    __getattr__ = on_demand(
+        __name__,
+        {
+            "TorchTables": "whist_env.arrays.tables:TorchTables",
+            "networks": "whist_env.networks",
+            "play_match": "whist_env.evaluation:play_match",
+            "run_benchmark": "whist_env.evaluation:run_benchmark",
+            "train": "whist_training.loop:train",
+        },
+    )
 
 __all__ = [
     "OBSERVATION_SIZE",
@@ -26,6 +46,7 @@ __all__ = [
     "Rules",
     "SeatView",
     "Tables",
+    "TorchTables",
     "WhistEnv",
     "WhistError",
     "WhistParallelEnv",
@@ -34,10 +55,14 @@ __all__ = [
     "decode_batch",
     "env",
     "load_agent",
+    "networks",
     "parallel_env",
     "parse_card",
+    "play_match",
     "raw_env",
     "read_pbn",
+    "run_benchmark",
+    "train",
     "write_pbn",
 ]
 

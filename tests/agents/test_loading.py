@@ -87,7 +87,7 @@ def test_a_factory_is_found_in_the_working_directory(tmp_path, monkeypatch):
         ("", "no agent or file"),
         ("no_such_module:make", "No module named"),
         ("random,depth=2", "depth"),
-        ("search:heuristic", "needs one of this project's networks"),
+        ("search:heuristic", "search needs a network"),
         (7, "not an agent"),
     ],
 )
@@ -118,7 +118,7 @@ def rewrite(**changes):
         ("*.json", truncate, "truncated or damaged"),
         ("*.json", Path.unlink, "holds no checkpoint"),
         ("*.json", lambda file: file.write_text("[]"), "not a whist-env checkpoint"),
-        ("*.json", rewrite(format_version=2), "format_version 2.*upgrade"),
+        ("*.json", rewrite(format_version=3), "format_version 3.*upgrade"),
         ("*.json", rewrite(environment_version=1), "environment_version 1.*upgrade"),
         ("*.json", rewrite(shape={"width": 16}), "does not fit"),
         (

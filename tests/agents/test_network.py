@@ -7,7 +7,7 @@ from whist_env import Deal, load_agent
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.agents.search.worlds import likely_worlds
 from whist_env.cards import bitboard, cards_in
-from whist_env.errors import InvalidInputError
+from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import play_match
 
 
@@ -38,6 +38,45 @@ def test_renaming_the_suits_renames_the_probabilities():
         other.step([renamed(card)])
     expected = np.roll(agent.probabilities(tables.views()), 13, axis=1)
     assert agent.probabilities(other.views()) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["random", "heuristic", "club", "search:club,budget=300,start=13"])
+def test_probabilities_take_one_observation_or_a_batch(name):
+    tables, agent = tables_after(9, n=3), load_agent(name)
+    seen = tables.observe()
+    chances = agent.probabilities(seen)
+    assert chances.sum(axis=1) == pytest.approx([1, 1, 1]) and not chances[seen["action_mask"] == 0].any()
+    assert agent.probabilities(tables.views()) == pytest.approx(chances)
+    assert agent.probabilities(seen["observation"][1]) == pytest.approx(chances[1], abs=1e-5)
+
+
+def test_beliefs_take_the_observation_of_any_seat():
+    tables, agent = tables_after(9, n=3), load_agent("club")
+    seen = tables.observe(tables.turn ^ 1)
+    assert agent.beliefs(seen).sum(axis=(1, 2)) == pytest.approx(
+        [len(view.unseen) for view in whist_env.decode_batch(seen)], abs=1e-3
+    )
+    assert agent.beliefs({key: rows[0] for key, rows in seen.items()}).shape == (3, 52)
+
+
+def test_an_agent_answers_for_a_batch_in_which_some_tables_have_finished():
+    tables, agent = whist_env.Tables(8, seed=0, autoreset=False, episode="game"), load_agent("heuristic")
+    steps = 0
+    while not tables.done.all():
+        steps += tables.done.any()
+        tables.step(agent.act(tables.observe()))
+    assert steps and not tables.illegal_moves.any()
+
+
+@pytest.mark.parametrize(("bias", "plays"), [(-1e9, True), (1e30, True), (np.inf, False), (np.nan, False)])
+def test_no_network_gives_an_illegal_card(bias, plays):
+    agent, seen = load_agent("novice"), tables_after(5).observe()
+    agent.policy.card_head.bias.fill_(bias)
+    if plays:
+        assert seen["action_mask"][np.arange(16), agent.act(seen)].all()
+    else:
+        with pytest.raises(AgentError, match="diverged"):
+            agent.act(seen)
 
 
 def test_probabilities_cover_the_legal_cards_and_temperature_1_draws_from_them():
@@ -102,7 +141,7 @@ def test_search_leaves_the_tricks_before_its_start_to_the_network(plies, start, 
     assert np.array_equal(searched, load_agent("club").probabilities(views)) != searches
 
 
-@pytest.mark.parametrize("setting", ["start=0", "start=14", "budget=5", "trust=-1"])
+@pytest.mark.parametrize("setting", ["start=0", "start=14", "budget=5", "trust=-1", "weight=-1"])
 def test_search_names_a_setting_that_is_out_of_range(setting):
     with pytest.raises(InvalidInputError, match=setting.split("=")[0]):
         load_agent(f"search:club,{setting}")

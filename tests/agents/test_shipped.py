@@ -7,9 +7,9 @@ import pytest
 
 from whist_env import Tables, card_name, load_agent
 from whist_env.agents.loading import LATEST, SHIPPED
-from whist_env.agents.network.checkpoint import WEIGHTS, read_checkpoint
 from whist_env.bundled import CHECKPOINTS
 from whist_env.evaluation import Scorecard
+from whist_env.networks.checkpoint import WEIGHTS, read_checkpoint
 
 PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "pinned-cards.json").read_text())
 CHECKSUMS = {

@@ -11,7 +11,7 @@ from whist_env import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env.engine.play import beats
 from whist_env.errors import AgentError, CheckpointError, InvalidInputError
 from whist_env.learners import SuitAgent, SuitNetwork, load_weights, save_weights
-from whist_env.learners.features import describe
+from whist_env.networks.legacy import describe
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/learners"
 

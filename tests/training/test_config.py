@@ -1,7 +1,10 @@
+from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
+from whist_env import Rules
 from whist_env.bundled import CONFIGS
 from whist_training.config_files import ConfigError, load_config
 
@@ -18,7 +21,7 @@ def test_a_version_1_config_opens():
     assert (config.deals, config.network.width, config.seating.strangers) == (64, 4, ["random"])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_files_from_any_editor(tmp_path, encoding, newline):
     (tmp_path / "c.toml").write_text(TEXT, encoding=encoding, newline=newline)
@@ -36,6 +39,52 @@ def test_settings_change_any_value_and_replace_the_budget():
 
 
 @pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("optimiser.adam_rate=.001", 0.001),
+        ("optimiser.adam_rate = 1E-3", 0.001),
+        ("minutes=5.", 5.0),
+        ("deals=1e6", 10**6),
+        ("deals=1,000,000", 10**6),
+        ("deals=1_000", 1000),
+        ("seed=007", 7),
+        ("ppo.card_values=False", False),
+        ("rules.honours=YES", True),
+        ("rules.honours=1", True),
+        ("device=CPU", "cpu"),
+        ("device='cpu'", "cpu"),
+        ("rules.episode=Game", "game"),
+        ("rules.trump=H, S", ["H", "S"]),
+        ("rules.trump=NT", "NT"),
+        ("seating.partners=club,temperature=1,novice", ["club,temperature=1", "novice"]),
+        ("seating.partners=['club', 'novice']", ["club", "novice"]),
+        ("seating.partners=[]", []),
+        ("network.architecture=transformer", "transformer-1"),
+        ("network.options={'bias': False, 'sizes': (3, 4)}", {"bias": False, "sizes": [3, 4]}),
+    ],
+)
+def test_settings_are_taken_as_people_type_them(setting, value):
+    found = attrgetter(setting.partition("=")[0].strip())(load_config("quick", [setting]))
+    assert found == value and type(found) is type(value)
+
+
+def test_a_file_in_the_home_folder_is_taken_as_typed_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "c.toml").write_text('deals = 1e6\ndevice = "CPU"\nseating.partners = "club"')
+    config = load_config("~/c.toml")
+    assert (config.deals, config.device, config.seating.partners) == (10**6, "cpu", ["club"])
+
+
+def test_every_rule_option_is_a_setting():
+    assert load_config("quick").rules.model_dump() == asdict(Rules())
+
+
+def test_a_size_that_a_users_network_would_ignore_draws_a_warning():
+    with pytest.warns(UserWarning, match="network.width sizes only the built-in"):
+        load_config("quick", ["network.architecture=mine:Mine", "network.width=8"])
+
+
+@pytest.mark.parametrize(
     ("settings", "words"),
     [
         (["ppo.clipp=0.1"], "unknown key 'ppo.clipp'. Did you mean 'ppo.clip'"),
@@ -48,6 +97,11 @@ def test_settings_change_any_value_and_replace_the_budget():
         (["ppo=3"], "ppo is a section"),
         (["seed=1", "seed.x=1"], "seed is not a section"),
         (["clip"], "KEY=VALUE"),
+        (["deals=1.5"], "deals: input should be a valid integer"),
+        (["deals=True"], "deals: input should be a valid integer"),
+        (["rules.trump=X"], "trump must be"),
+        (["init=heuristic"], "init needs a shipped network"),
+        ("deals=5", "settings are a list"),
         (["seating.past_share=0.6", "seating.stranger_share=0.6"], "more than 1"),
     ],
 )
@@ -60,7 +114,7 @@ def test_bad_settings_are_named(settings, words):
     ("data", "words"),
     [
         (b"deals = ", "not valid TOML"),
-        (b"# caf\xe9", "not UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not valid TOML"),
         (b"format_version = 2", "upgrade whist-env"),
     ],
 )

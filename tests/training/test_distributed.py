@@ -1,4 +1,4 @@
-"""Two ranks, started by `torchrun` as two nodes on loopback."""
+"""Several processes: those of `torchrun`, on loopback, and a plain run's own workers."""
 
 import os
 import signal
@@ -8,9 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from tiny_runs import TINY_FLAGS, start_train, tiny_config, wait_for_deals
 
-from whist_env.agents.network.checkpoint import read_metadata
+from whist_env.errors import AgentError
+from whist_env.networks.checkpoint import read_metadata
+from whist_training import hardware
+from whist_training.config_files import ConfigError, load_config
 from whist_training.loop import train
 from whist_training.run_folder import stored_config
 
@@ -18,17 +22,33 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds a rank th
 ENVIRONMENT = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
 
 REPORT_WEIGHTS = """
-import hashlib, sys
-from whist_training import dealer
+import hashlib
+from whist_env.errors import AgentError
+from whist_training import hardware
+from whist_training.config_files import ConfigError, load_config
 from whist_training.loop import train
-from whist_training.run_folder import stored_config
+from whist_training.rollout import Rollouts
 
-play_batch, hands = dealer.play_batch, []
-dealer.play_batch = lambda *arguments: hands.append(batch := play_batch(*arguments)) or batch
-learner = train(stored_config(sys.argv[1], ["deals=192"]), sys.argv[1], resume=True, quiet=True).learner
+play, leads = Rollouts.play, []
+
+def watched(*arguments):
+    batch = list(play(*arguments))
+    leads.append(batch[0].positions.legal[0].numpy().tobytes())
+    return batch
+
+Rollouts.play = watched
+learner = train(out="run", settings=["deals=192"], resume=True, quiet=True).learner
 weights = b"".join(tensor.numpy().tobytes() for tensor in learner.tensors().values())
-print(hashlib.sha256(weights).hexdigest(), hands[0]["hands"][0, 0])
+print(hashlib.sha256(weights).hexdigest(), leads[0].hex())
 """
+
+
+def children(pid):
+    return [
+        int(child)
+        for file in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in file.read_text().split()
+    ]
 
 
 def launchers():
@@ -39,22 +59,24 @@ def launchers():
     return [f"{shared} --node-rank {node}".split() for node in range(2)]
 
 
-def test_two_ranks_take_over_from_one_deal_their_own_cards_and_keep_equal_weights(tmp_path):
+def test_two_nodes_with_no_shared_disk_take_over_deal_their_own_cards_and_keep_equal_weights(tmp_path):
     train(tiny_config(), tmp_path / "run", quiet=True)
     (script := tmp_path / "report.py").write_text(REPORT_WEIGHTS)
+    (elsewhere := tmp_path / "elsewhere").mkdir()
     nodes = [
         subprocess.Popen(
-            [sys.executable, *launcher, script, tmp_path / "run"],
+            [sys.executable, *launcher, script],
             stdout=subprocess.PIPE,
             text=True,
             env=os.environ | ENVIRONMENT,
+            cwd=folder,
         )
-        for launcher in launchers()
+        for launcher, folder in zip(launchers(), (tmp_path, elsewhere), strict=True)
     ]
     (weights, hand), (other_weights, other_hand) = (
         node.communicate(timeout=600)[0].split() for node in nodes
     )
-    assert weights == other_weights and hand != other_hand
+    assert weights == other_weights and hand != other_hand and not list(elsewhere.iterdir())
     progress = read_metadata(tmp_path / "run").progress
     assert (progress.deals, progress.iterations) == (192, 4 + 4)
 
@@ -64,8 +86,7 @@ def test_after_a_rank_is_killed_one_rank_resumes(tmp_path):
     first, second = (start_train(*flags, launcher=launcher, **ENVIRONMENT) for launcher in launchers())
     try:
         wait_for_deals(first, tmp_path, 96)
-        (rank,) = Path(f"/proc/{second.pid}/task/{second.pid}/children").read_text().split()
-        os.kill(int(rank), signal.SIGKILL)
+        os.kill(*children(second.pid), signal.SIGKILL)
         assert "lost contact with another rank" in first.communicate(timeout=600)[0]
     finally:
         for node in (first, second):
@@ -74,3 +95,66 @@ def test_after_a_rank_is_killed_one_rank_resumes(tmp_path):
     deals = read_metadata(tmp_path).progress.deals + 32
     outcome = train(stored_config(tmp_path, [f"deals={deals}"]), tmp_path, resume=True, quiet=True)
     assert outcome.finished and read_metadata(tmp_path).progress.deals == deals
+
+
+def test_torchrun_restarts_one_command_line_after_a_kill(tmp_path):
+    port = launchers()[0][-3]
+    launcher = "-m torch.distributed.run --nproc-per-node 2 --max-restarts 1"
+    launcher += f" --master-addr 127.0.0.1 --master-port {port}"
+    flags = [
+        "--out",
+        tmp_path,
+        "--continue",
+        *TINY_FLAGS,
+        "--deals",
+        1600,
+        "--set",
+        "reports.checkpoint_seconds=0.001",
+    ]
+    process = start_train(*flags, launcher=launcher.split(), **ENVIRONMENT)
+    try:
+        wait_for_deals(process, tmp_path, 96)
+        os.kill(children(process.pid)[-1], signal.SIGKILL)
+        output = process.communicate(timeout=600)[0]
+    finally:
+        process.terminate()
+    assert process.returncode == 0 and output.count("Training in") == 2, output
+    assert read_metadata(tmp_path).progress.deals == 1600
+
+
+def test_workers_share_each_batch_and_end_with_the_run(tmp_path):
+    before = children(os.getpid())
+    outcome = train(
+        tiny_config("processes=2", "deals=71", "network.architecture=mine:Full"), tmp_path, quiet=True
+    )
+    assert (outcome.metadata.progress.deals, outcome.metadata.progress.iterations) == (71, 5)
+    assert children(os.getpid()) == before
+
+
+def test_a_workers_own_error_is_the_one_shown(tmp_path):
+    config = tiny_config("processes=2", f"seating.opponents=mine:Homesick,home={os.getpid()}")
+    with pytest.raises(AgentError, match=r"mine:Homesick.* raised RuntimeError: far from home"):
+        train(config, tmp_path, quiet=True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cores", "count"),
+    [
+        ([], 1, 1),
+        ([], 2, 2),
+        (["ppo.minibatch_deals=48"], 16, 3),
+        (["threads=2"], 16, 1),
+        (["network.architecture=__main__:Mine"], 2, 1),
+    ],
+)
+def test_a_plain_run_follows_the_cores(monkeypatch, settings, cores, count):
+    monkeypatch.setattr(hardware, "usable_cores", lambda: cores)
+    assert hardware.process_count(load_config("quick", settings), torch.device("cpu")) == count
+
+
+def test_more_ranks_than_gpus_are_refused_with_the_remedy(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    with pytest.raises(ConfigError, match=r"2 processes.*1 GPU: give it --nproc-per-node 1"):
+        hardware.choose_device(load_config("quick"))

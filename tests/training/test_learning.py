@@ -1,102 +1,105 @@
-import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny_runs import tiny_config
 
 import whist_env
-from whist_env.agents.network.agent import NetworkAgent
-from whist_env.agents.network.model import Policy
-from whist_env.errors import AgentError
-from whist_env.evaluation import play_match
-from whist_training.loop import train
-from whist_training.minibatch import make_minibatch
-from whist_training.muon import orthogonalise
-from whist_training.ppo import surprises
-from whist_training.rollout import play_batch
-from whist_training.seating import LEARNER, draw_seats, draw_trumps
+from whist_env import load_agent, play_match, train
+from whist_env.errors import CheckpointError, InvalidInputError
+from whist_env.networks.checkpoint import read_metadata
+from whist_training.config_files import ConfigError
+from whist_training.learner import Learner
+from whist_training.torch_rollout import TorchRollouts
 
 
-def choices_of(config, deals=6, guests=()):
-    player = NetworkAgent(Policy(config.network))
-    return play_batch(player, [player, *guests], config.seating, deals, np.random.default_rng(0))
-
-
-def test_a_short_run_learns(tmp_path):
+@pytest.fixture(scope="module")
+def short_runs(tmp_path_factory):
     sizes = ["network.width=24", "network.context=24", "critic.width=24", "critic.context=24"]
-    config = tiny_config(
-        "deals=6400", "ppo.batch_deals=128", "ppo.minibatch_deals=16", "reports.matches=3", *sizes
-    )
-    outcome = train(config, tmp_path, quiet=True)
-    assert play_match(str(tmp_path), "random", deals=500).edge_ci95[0] > 1
-    assert [point.deals for point in outcome.metadata.curve] == [2176, 4352, 6400]
-    events = EventAccumulator(str(tmp_path)).Reload()
-    assert [event.step for event in events.Scalars("match/edge")] == [2176, 4352, 6400]
+    batches = ["deals=4608", "ppo.batch_deals=256", "ppo.minibatch_deals=12", "reports.matches=3"]
+    folder = tmp_path_factory.mktemp("short")
+    return [
+        train(tiny_config(*sizes, *batches, f"engine={engine}"), folder / engine, quiet=True)
+        for engine in ("numba", "torch")
+    ]
+
+
+def test_both_engines_learn_alike_from_the_same_number_of_deals(short_runs):
+    numba, tensors = (play_match(run.folder, "random", deals=1000) for run in short_runs)
+    assert min(numba.edge_ci95[0], tensors.edge_ci95[0]) > 1
+    assert tensors.edge == pytest.approx(numba.edge, abs=0.25)
+
+
+def test_a_run_keeps_its_curves(short_runs):
+    assert [point.deals for point in short_runs[0].metadata.curve] == [1536, 3072, 4608]
+    events = EventAccumulator(str(short_runs[0].folder)).Reload()
+    assert [event.step for event in events.Scalars("match/edge")] == [1536, 3072, 4608]
     assert events.Scalars("train/belief")[-1].value < events.Scalars("train/belief")[0].value
 
 
-@pytest.mark.parametrize("overlap", ["false", "true"])
-def test_the_same_seed_repeats_a_run(tmp_path, overlap):
+@pytest.mark.parametrize("setting", ["engine=numba", "engine=torch", "network.architecture=transformer"])
+def test_the_same_seed_repeats_a_run(tmp_path, setting):
     def weights(name, seed):
-        train(tiny_config(f"seed={seed}", f"overlap={overlap}", "deals=70"), tmp_path / name, quiet=True)
+        train(tiny_config(f"seed={seed}", setting, "deals=22"), tmp_path / name, quiet=True)
         return next((tmp_path / name).glob("weights-*")).read_bytes()
 
     assert weights("a", 1) == weights("b", 1) != weights("c", 2)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_run_on_cuda_resumes_on_the_cpu(tmp_path):
-    assert train(tiny_config("device=cuda"), tmp_path, quiet=True).learner.policy.device.type == "cuda"
-    assert train(tiny_config("deals=96"), tmp_path, resume=True, quiet=True).metadata.progress.deals == 96
+def test_progress_is_measured_with_the_agents_and_rules_that_the_run_trains_for(tmp_path):
+    rules = {"episode": "game", "reward": "win", "honours": True, "points_to_win": 2, "trump": ["H", "NT"]}
+    seating = ["seating.partners=heuristic", "seating.opponents=random"]
+    config = tiny_config(*seating, *(f"rules.{key}={value}" for key, value in rules.items()))
+    (point,) = train(config, tmp_path, quiet=True).metadata.curve
+    match = play_match((tmp_path, "heuristic"), "random", deals=10, **rules)
+    assert (point.edge, *point.edge_ci95) == pytest.approx((match.edge, *match.edge_ci95))
+    assert (point.won, point.match) == (match.figures["games_won"].value, "beside heuristic against random")
 
 
-def test_returns_follow_the_textbook_recursion():
-    batch = make_minibatch(choices_of(tiny_config()), torch.device("cpu"))
-    value, played = torch.randn(2, len(batch.sign), generator=torch.Generator().manual_seed(0))
-    expected, ahead = torch.zeros_like(value), 0.0
-    for row in reversed(range(len(value))):
-        sign = batch.sign[row]
-        surprise = batch.reward[row] + batch.goes_on[row] * ahead - sign * played[row]
-        expected[row], ahead = sign * surprise, sign * value[row] + 0.6 * surprise
-    assert torch.allclose(surprises(batch, value, played, 0.6), expected, atol=1e-5)
+def test_callbacks_get_each_report_and_can_stop_the_run(tmp_path):
+    reports, config = [], tiny_config("reports.matches=4", "reports.match_deals=4")
+    callbacks = [reports.append, lambda figures: figures["deals"] < 32]
+    outcome = train(config, tmp_path, callbacks=callbacks, quiet=True)
+    assert not outcome.finished and read_metadata(tmp_path).progress.deals == 32
+    assert [report["edge"] for report in reports] == [point.edge for point in outcome.metadata.curve]
+    assert train(out=tmp_path, resume=True, callbacks=[reports.append], quiet=True).finished
+    assert [report["deals"] for report in reports] == [16, 32, 48, 64]
+    assert {"edge_low", "edge_high", "policy_loss", "entropy", "seconds"} < reports[0].keys()
 
 
-def test_a_deals_rewards_add_up_to_its_edge_and_forced_cards_are_left_out():
-    choices = choices_of(tiny_config())
-    batch = make_minibatch(choices, torch.device("cpu"))
-    edges = np.bincount(choices["deal"], batch.reward.numpy())
-    assert (edges == choices["to_come"][choices["view"]["ply"] == 0]).all()
-    assert np.isin(edges + 6.5, range(14)).all()
-    assert ((batch.inputs.cards >= 0).sum(1) > 1).all()
-    assert (batch.holders <= batch.possible).all()
+def test_a_callback_that_fails_loses_nothing(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        train(tiny_config("reports.matches=2"), tmp_path, callbacks=[lambda figures: 1 / 0], quiet=True)
+    assert read_metadata(tmp_path).progress.deals == 32
+    with pytest.raises(InvalidInputError, match="a list of functions"):
+        train(tiny_config(), tmp_path, callbacks=print)
 
 
-def test_fixed_opponents_hold_the_other_side():
-    choices = choices_of(tiny_config("seating.opponents=random"), guests=[whist_env.load_agent("random")])
-    assert (choices["sign"] == 1).all() and (choices["others"] == [1, 0, 1]).all()
+def test_snapshots_are_kept_and_play(tmp_path):
+    train(tiny_config("reports.snapshots=2"), tmp_path, quiet=True)
+    first, last = sorted((tmp_path / "snapshots").iterdir())
+    assert [read_metadata(kept).progress.deals for kept in (first, last)] == [32, 64]
+    seen = whist_env.Tables(4, seed=0).observe()
+    early, late, final = (load_agent(path).probabilities(seen) for path in (first, last, tmp_path))
+    assert (late == final).all() and (early != final).any()
 
 
-def test_guests_and_trumps_come_in_the_shares_asked_for():
-    shares = ["past_share=0.1", "stranger_share=0.3", "no_trump_share=0.2", "fixed_trump_share=0.1"]
-    seating, rng = tiny_config(*(f"seating.{share}" for share in shares)).seating, np.random.default_rng(0)
-    seats, trumps = (
-        draw_seats(seating, 20_000, rng),
-        [deal.trump for deal in draw_trumps(seating, 20_000, rng)],
-    )
-    assert (seats[:, 0] == LEARNER).all()
-    assert np.bincount(seats.max(axis=1) + 1) / 20_000 == pytest.approx([0.6, 0.1, 0.3], abs=0.015)
-    assert (trumps.count(None) / 20_000, trumps.count(4) / 20_000) == pytest.approx((0.7, 0.2), abs=0.015)
+@pytest.mark.parametrize("seconds", [0.001, 1000])
+def test_a_diverged_run_says_so_and_keeps_a_checkpoint_that_plays_and_resumes(tmp_path, seconds):
+    sizes = ["network.width=32", "network.context=32", "network.blocks=4", "deals=800"]
+    rates = ["optimiser.adam_rate=1", "optimiser.muon_rate=1", f"reports.checkpoint_seconds={seconds}"]
+    with pytest.raises(CheckpointError, match=r"diverged.*keeps its last good checkpoint"):
+        train(tiny_config(*sizes, *rates), tmp_path, quiet=True)
+    assert play_match(tmp_path, "random", deals=20).deals == 20
+    deals = read_metadata(tmp_path).progress.deals + 32
+    gentle = [f"deals={deals}", "optimiser.adam_rate=1e-4", "optimiser.muon_rate=1e-4"]
+    assert train(out=tmp_path, resume=True, settings=gentle, quiet=True).finished
 
 
-def test_the_oracle_cannot_sit_at_a_training_table(tmp_path):
-    pytest.importorskip("endplay")
-    with pytest.raises(AgentError, match="only evaluation"):
-        train(tiny_config("seating.opponents=oracle"), tmp_path, quiet=True)
-
-
-@pytest.mark.parametrize("shape", [(2, 8, 24), (2, 24, 8)])
-def test_muon_evens_out_singular_values(shape):
-    values = torch.linalg.svdvals(
-        orthogonalise(torch.randn(shape, generator=torch.Generator().manual_seed(0)))
-    )
-    assert values.min() > 0.6 and values.max() < 1.25
+@pytest.mark.parametrize(
+    ("part", "method", "setting"),
+    [(TorchRollouts, "play", "ppo.batch_deals"), (Learner, "learn", "ppo.minibatch_deals")],
+)
+def test_running_out_of_memory_names_the_setting_to_lower(tmp_path, monkeypatch, part, method, setting):
+    monkeypatch.setattr(part, method, lambda *arguments: torch.empty(2**50))
+    with pytest.raises(ConfigError, match=f"out of memory: lower {setting}"):
+        train(tiny_config("engine=torch"), tmp_path, quiet=True)

@@ -2,18 +2,22 @@ import errno
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from tiny_runs import TINY_FLAGS, start_train, tiny_config, wait_for_deals
+from tiny_runs import TINY, TINY_FLAGS, start_train, tiny_config, wait_for_deals
 
-from whist_env.agents.network.checkpoint import read_checkpoint, read_metadata
-from whist_env.errors import CheckpointError
+from whist_env.cli.commands.train import command_line
+from whist_env.errors import CheckpointError, WhistError
+from whist_env.networks.checkpoint import read_checkpoint, read_metadata
 from whist_training import run_folder
 from whist_training.config_files import ConfigError
 from whist_training.loop import train
 from whist_training.run_folder import RunFolderError, stored_config
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SETTINGS = [
     "deals=960",
     "reports.checkpoint_seconds=0.001",
@@ -65,10 +69,75 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, unbroken, monkeypatch, 
     assert resumed_files(tmp_path) == unbroken
 
 
-def test_a_version_1_run_folder_resumes(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "run-v1", tmp_path / "run")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_folder_of_each_version_resumes(tmp_path, version):
+    shutil.copytree(FIXTURES / f"run-v{version}", tmp_path / "run")
     outcome = train(stored_config(tmp_path / "run", ["deals=96"]), tmp_path / "run", resume=True, quiet=True)
     assert [point.deals for point in outcome.metadata.curve] == [64, 96]
+    assert read_metadata(tmp_path / "run").format_version == 2
+
+
+def test_a_version_1_run_keeps_all_its_arrays(tmp_path):
+    shutil.copytree(FIXTURES / "run-v1", tmp_path / "run")
+    tensors = train(out=tmp_path / "run", resume=True, quiet=True).learner.tensors()
+    for name, array in read_checkpoint(FIXTURES / "run-v1", "trainer")[1].items():
+        found = tensors[name].numpy()
+        if found.shape != array.shape:  # the inputs that suits-1 lacked
+            new = np.arange(26, 26 + found.shape[1] - array.shape[1])
+            assert not found[:, new].any()
+            found = np.delete(found, new, axis=1)
+        assert (found == array).all()
+
+
+def test_continue_starts_a_run_then_resumes_it_then_leaves_it_alone(tmp_path):
+    def run(*callbacks):
+        settings = [*TINY, "deals=64", "reports.matches=2", "reports.match_deals=2"]
+        return train(out=tmp_path, settings=settings, resume="auto", callbacks=callbacks, quiet=True)
+
+    assert run(lambda figures: False).metadata.progress.deals == 32
+    assert run().metadata.progress.iterations == 4
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    assert run().finished and before == {file: file.read_bytes() for file in tmp_path.iterdir()}
+
+
+def test_what_a_kill_during_the_first_save_leaves_takes_a_new_run(tmp_path):
+    for name in (".lock", ".whist-12ab.partial", "weights-0123abcd.safetensors"):
+        (tmp_path / name).write_bytes(b"")
+    assert train(tiny_config(), tmp_path, quiet=True).finished
+    assert len(list(tmp_path.glob("*.safetensors"))) == 2 and not list(tmp_path.glob("*.partial"))
+
+
+def test_a_failed_first_save_claims_no_checkpoint(tmp_path, monkeypatch):
+    def fsync(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(CheckpointError, match="Nothing is saved yet"):
+        train(tiny_config(), tmp_path / "run", quiet=True)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["seed=9", "seating.opponents=nobody", "seating.opponents=mine:Guest,fault=illegal", "init=club"],
+)
+def test_a_refused_change_leaves_the_stored_run_as_it_was(tmp_path, setting):
+    shutil.copytree(FIXTURES / "run-v1", tmp_path / "run")
+    with pytest.raises(WhistError):
+        train(out=tmp_path / "run", settings=["deals=96", setting], resume=True, quiet=True)
+    assert read_checkpoint(tmp_path / "run")[0] == read_checkpoint(FIXTURES / "run-v1")[0]
+
+
+def test_a_run_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    train(tiny_config("deals=16"), "~/run", quiet=True)
+    assert stored_config("~/run").deals == read_metadata(tmp_path / "run").progress.deals == 16
+
+
+@pytest.mark.parametrize(("platform", "quoted"), [("linux", "'my runs\\a'"), ("win32", '"my runs\\a"')])
+def test_hints_are_quoted_for_the_systems_shell(monkeypatch, platform, quoted):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert command_line("whist", "my runs\\a") == f"whist {quoted}"
 
 
 def test_nothing_is_overwritten(tmp_path):

@@ -3,9 +3,9 @@ import platform
 import pytest
 from tiny_runs import tiny_config
 
+from whist_training.hardware import flushing
 from whist_training.learner import Learner
 from whist_training.loop import train
-from whist_training.subnormals import flushing
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="torch cannot flush on every CPU")

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+from whist_env.agents.scoring import ScoringAgent
 
 from whist_env import OBSERVATION_SLICES, WhistError
-from whist_env.agents.scoring import ScoringAgent
 from whist_env.checks import whole_number
 from whist_env.errors import CheckpointError, MissingExtraError
 from whist_env.extras import require

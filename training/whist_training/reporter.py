@@ -1,66 +1,84 @@
-"""What the first rank shows and keeps: the bar, the curves, the matches and the checkpoints."""
+"""What the first process shows and keeps: the bar, the curves, the matches and the checkpoints."""
 
+import itertools
+import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
+import numpy as np
 from rich import progress as bars
 from rich.console import Console
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
-from whist_env.agents.network.agent import NetworkAgent
-from whist_env.agents.network.checkpoint import CurvePoint, Metadata
+from whist_env.agents.loading import AgentLike
+from whist_env.agents.network import NetworkAgent
 from whist_env.errors import CheckpointError
-from whist_env.evaluation import play_match
+from whist_env.evaluation import MatchResult, play_match
+from whist_env.evaluation.intervals import Estimate
+from whist_env.networks.checkpoint import CurvePoint
 from whist_training import run_folder
-from whist_training.config import Config
-from whist_training.curves import Curves
 from whist_training.learner import Learner
+
+# It gets each report's figures, and stops the run by returning False.
+Callback: TypeAlias = Callable[[dict[str, float]], object]
 
 OPPONENT = "heuristic-v1"
 _STEPS = 10_000
 
 
 class Reporter:
-    """Follows `metadata.progress`, and adds its matches to `metadata.curve`."""
+    """Follows the progress in `start.metadata`, and adds its matches to the curve there."""
 
     def __init__(
-        self, folder: Path, config: Config, metadata: Metadata, learner: Learner, bar: bars.Progress
+        self, start: run_folder.Start, learner: Learner, bar: bars.Progress, callbacks: Sequence[Callback]
     ) -> None:
-        self._folder, self._config, self._metadata, self._learner, self._bar = (
-            folder,
-            config,
-            metadata,
-            learner,
-            bar,
-        )
-        self._spent = config.share_spent(metadata.progress)
+        self._folder, self._config, self._metadata = start.folder, start.config, start.metadata
+        self._learner, self._bar, self._callbacks = learner, bar, callbacks
+        progress = self._metadata.progress
+        self._spent = self._config.share_spent(progress)
         self._task = bar.add_task(
-            "training", total=_STEPS, completed=int(_STEPS * self._spent), deals=metadata.progress.deals
+            "training", total=_STEPS, completed=int(_STEPS * self._spent), deals=progress.deals
         )
-        self.save()
-        with self._writing():
-            self._curves = Curves(folder, metadata.progress.deals)
-        bar.console.print(f"Training in {folder} on {learner.policy.device}", markup=False, highlight=False)
+        self._losses: Mapping[str, float] = {}
+        self.wants_stop = False
+        # A resumed run's changed config is stored only once an iteration has shown that it works.
+        self._saved_at = -math.inf
+        if not run_folder.holds_run(self._folder):
+            self.save()
+        self._curves = Curves(self._folder, progress.deals)
 
     def iteration_done(self, losses: Mapping[str, float]) -> None:
         """Show and record an iteration, and play a match or save if one is due."""
         progress, reports = self._metadata.progress, self._config.reports
-        before, self._spent = self._spent, self._config.share_spent(progress)
+        before, self._spent, self._losses = self._spent, self._config.share_spent(progress), losses
+
+        def is_due(times: int) -> bool:
+            return int(before * times) < int(self._spent * times)
+
         self._bar.update(self._task, completed=_STEPS * self._spent, deals=progress.deals)
         scalars = {f"train/{name}": value for name, value in losses.items()}
         self._record(scalars | {"time/deals_per_second": progress.deals / progress.seconds})
-        if self._spent < 1 and int(before * reports.matches) < int(self._spent * reports.matches):
-            self._play_match(reports.match_deals)
+        if self._spent < 1 and is_due(reports.matches):
+            self._report(reports.match_deals)
+        if is_due(reports.snapshots):
+            with self._writing():
+                kept = self._folder / run_folder.SNAPSHOTS / f"{progress.deals:010}"
+                run_folder.save(kept, self._metadata, self._learner, resumable=False)
         if time.monotonic() - self._saved_at >= reports.checkpoint_seconds:
             self.save()
 
     def finish(self) -> None:
         """Save, and play the closing match if the budget is spent."""
-        self.save()
+        if self._losses:
+            self.save()
         curve = self._metadata.curve
         if self._spent == 1 and not (curve and curve[-1].deals == self._metadata.progress.deals):
-            self._play_match(self._config.reports.final_deals)
+            self._report(self._config.reports.final_deals)
             self.save()
 
     def save(self) -> None:
@@ -69,17 +87,56 @@ class Reporter:
             run_folder.save(self._folder, self._metadata, self._learner)
         self._saved_at = time.monotonic()
 
-    def _play_match(self, deals: int) -> None:
-        progress = self._metadata.progress
-        match = play_match(NetworkAgent(self._learner.average), OPPONENT, deals=deals, seed=self._config.seed)
-        point = CurvePoint(
-            deals=progress.deals, seconds=progress.seconds, edge=match.edge, edge_ci95=match.edge_ci95
-        )
+    def _report(self, deals: int) -> None:
+        self._learner.check()
+        point, progress = self._measure(deals), self._metadata.progress
         self._metadata.curve.append(point)
-        self._record({"match/edge": point.edge})
+        figures = {"edge": point.edge, "edge_low": point.edge_ci95[0], "edge_high": point.edge_ci95[1]}
+        if point.won is not None and point.won_ci95:
+            figures |= {"won": point.won, "won_low": point.won_ci95[0], "won_high": point.won_ci95[1]}
+        self._record({f"match/{name}": figures[name] for name in ("edge", "won") if name in figures})
         self._bar.console.print(
-            f"{self._spent:4.0%} {point.deals:>10,} deals   edge against heuristic {edge_text(point)}",
+            f"{self._spent:4.0%} {point.deals:>10,} deals   {point_text(point)}",
+            markup=False,
             highlight=False,
+        )
+        figures |= progress.model_dump() | {"spent": self._spent}
+        figures |= {
+            name if name in ("entropy", "kl") else f"{name}_loss": loss for name, loss in self._losses.items()
+        }
+        try:
+            for callback in self._callbacks:
+                answer = callback(dict(figures))
+                self.wants_stop |= isinstance(answer, bool | np.bool_) and not answer
+        except Exception:
+            self.save()
+            raise
+
+    def _measure(self, deals: int) -> CurvePoint:
+        """Play beside each fixed partner and against each fixed opponent, under the run's rules."""
+        rules, seating, progress = self._config.rules, self._config.seating, self._metadata.progress
+        player, opponents = NetworkAgent(self._learner.average), seating.opponents or [OPPONENT]
+        partners: Sequence[AgentLike] = [*seating.partners] or [player]
+        pairings = list(itertools.product(partners, opponents))
+        length = {"deal": 1, "game": rules.points_to_win, "rubber": 2.5 * rules.points_to_win}[rules.episode]
+        episodes = max(round(deals / length / len(pairings)), 2)
+        matches = [
+            play_match((player, partner), opponent, episodes, seed, progress=False, **rules.model_dump())
+            for seed, (partner, opponent) in enumerate(pairings, self._config.seed)
+        ]
+        edge, beside = (
+            _mean(matches, "edge"),
+            f"beside {', '.join(seating.partners)} " * bool(seating.partners),
+        )
+        won = _mean(matches, f"{rules.episode}s_won") if rules.reward == "win" else None
+        return CurvePoint(
+            deals=progress.deals,
+            seconds=progress.seconds,
+            edge=edge.value,
+            edge_ci95=edge.ci95,
+            match=f"{beside}against {', '.join(opponents)}",
+            won=won.value if won else None,
+            won_ci95=won.ci95 if won else None,
         )
 
     def _record(self, scalars: Mapping[str, float]) -> None:
@@ -91,16 +148,52 @@ class Reporter:
         try:
             yield
         except OSError as error:
-            raise CheckpointError(
-                f"cannot write to {self._folder}: {error.strerror}. Its last checkpoint is whole: "
-                "mend that, then carry on with --resume"
-            ) from None
+            advice = (
+                "Its last checkpoint is whole: mend that, then carry on with --resume"
+                if run_folder.holds_run(self._folder)
+                else "Nothing is saved yet: mend that, then start again"
+            )
+            raise CheckpointError(f"cannot write to {self._folder}: {error.strerror}. {advice}") from None
 
 
-def edge_text(point: CurvePoint) -> str:
-    """An edge with its interval."""
+class Curves:
+    """TensorBoard's scalars from `deals` on. They are written in step: a thread would hide a full disk."""
+
+    def __init__(self, folder: Path, deals: int) -> None:
+        self._file = folder / f"events.out.tfevents.{time.time_ns()}.whist"
+        # The second tells TensorBoard to drop the points that a killed run wrote after its last checkpoint.
+        self._waiting = [
+            Event(file_version="brain.Event:2"),
+            Event(step=deals + 1, session_log=SessionLog(status=SessionLog.START)),
+        ]
+
+    def add(self, deals: int, scalars: Mapping[str, float]) -> None:
+        """Record a point on each named curve."""
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+        events, self._waiting = [*self._waiting, Event(step=deals, summary=Summary(value=values))], []
+        with self._file.open("ab") as stream:
+            for event in events:
+                event.wall_time = time.time()
+                RecordWriter(stream).write(event.SerializeToString())
+
+
+def _mean(matches: Sequence[MatchResult], figure: str) -> Estimate:
+    """The matches have their own deals, so their margins add as independent errors."""
+    values, intervals = zip(*(match.figures[figure] for match in matches), strict=True)
+    below, above = np.linalg.norm(np.array(intervals).T - values, axis=1) / len(matches)
+    mean = float(np.mean(values))
+    return Estimate(mean, (mean - float(below), mean + float(above)))
+
+
+def point_text(point: CurvePoint) -> str:
+    """A match's figures with their intervals."""
     low, high = point.edge_ci95
-    return f"{point.edge:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
+    text = f"edge {point.match} {point.edge:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
+    return (
+        f"{text}, won {point.won:.1%} ({point.won_ci95[0]:.1%} to {point.won_ci95[1]:.1%})"
+        if point.won_ci95
+        else text
+    )
 
 
 def progress_bar(quiet: bool) -> bars.Progress:
@@ -115,4 +208,5 @@ def progress_bar(quiet: bool) -> bars.Progress:
         console=Console(stderr=True, quiet=quiet, soft_wrap=True),
         refresh_per_second=2,
         transient=True,
+        redirect_stdout=False,
     )

@@ -1,80 +1,150 @@
-"""Playing a batch of deals, and keeping the learner's real choices."""
+"""Where minibatches come from, and the source that plays on the Numba engine."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
-from whist_env.agents.base import Agent, cards_for
-from whist_env.agents.network.agent import NetworkAgent
-from whist_env.agents.network.features.actor import MOST_LEGAL
+from whist_env.agents.base import Agent
+from whist_env.agents.network import NetworkAgent
+from whist_env.agents.referee import Referee
 from whist_env.engine.legal import legal_masks
-from whist_env.engine.record import TABLE, Ints, Records
+from whist_env.engine.record import TABLE, Floats, Ints, Records
 from whist_env.engine.tables import Tables
-from whist_training.config import Seating
-from whist_training.seating import LEARNER, draw_seats, draw_trumps
+from whist_env.networks.kernels import encode_view_hands, encode_views
+from whist_env.networks.protocol import IMPOSSIBLE, ViewPositions
+from whist_training.config import Config
+from whist_training.learner import Learner
+from whist_training.loss import Deals, Minibatch
+from whist_training.seating import LEARNER, draw_seats, guest_names, load_guest, reward_scale, table_rules
 
-# A position where the learner had more than one legal card. Seats count from the one on play.
+# A turn on which the learner had more than one legal card. Seats count from the one on play.
 CHOICE = np.dtype(
     [
         ("view", TABLE),
         ("hands", np.int64, 4),
-        ("others", np.float32, 3),  # 1 for each other seat that a guest holds
-        ("log_probabilities", np.float32, MOST_LEGAL),
-        ("slot", np.int64),
-        ("deal", np.int64),
-        ("sign", np.float32),  # 1 for North-South, -1 for East-West
-        ("to_come", np.float32),  # half of North-South's tricks minus East-West's, from here to the end
+        ("at", np.int64),
+        ("card", np.int64),
+        ("log_probabilities", np.float32, 52),
+        ("guests", np.float32, 3),
+        ("sign", np.float32),
     ],
     align=True,
 )
 
 
-def play_batch(
-    learner: NetworkAgent, guests: Sequence[Agent], seating: Seating, size: int, rng: np.random.Generator
-) -> Records:
-    """Play `size` deals. Returns the choices, CHOICE[n], deal by deal and in the order played."""
-    tables = Tables(size, seed=int(rng.integers(2**63)), autoreset=False, illegal_move="raise")
-    tables.reset(deals=draw_trumps(seating, size, rng))
-    seats = draw_seats(seating, size, rng)
-    for guest in guests:
-        if hasattr(guest, "reseed"):
-            guest.reseed(int(rng.integers(2**63)))
+class Rollouts(ABC):
+    """Plays one deal at every table for each iteration. A game goes on from one iteration to the next.
 
-    plies = []
-    for _ in range(52):
-        on_play = seats[np.arange(size), tables.turn]
-        legal = legal_masks(tables.records)
-        cards = legal.argmax(axis=1)
-        is_free = legal.sum(axis=1) > 1  # a forced card teaches nothing, so the network never sees it
-        for number, guest in enumerate(guests):
-            if len(rows := np.flatnonzero(is_free & (on_play == number))):
-                cards[rows] = cards_for(guest, tables, rows)
-        rows = np.flatnonzero(is_free & (on_play == LEARNER))
-        choices, cards[rows] = _choose(learner, tables, seats, rows, rng)
-        plies.append(choices)
-        tables.step(cards)
+    Deals and draws follow from the seed, the process's `number` and the iteration.
+    """
 
-    choices = np.concatenate(plies, dtype=CHOICE)
-    choices["to_come"] += _lead(tables)[choices["deal"]]
-    return choices[np.argsort(choices["deal"], kind="stable")]
+    def __init__(self, config: Config, learner: Learner, number: int) -> None:
+        self._config, self._learner, self._number = config, learner, number
+        self._next: tuple[int, int] | None = None
 
+    def play(self, iteration: int, deals: int, steps: int) -> Iterator[Minibatch]:
+        """Play `deals` deals with the learner's policy now. They come as `steps` minibatches."""
+        if self._next != (iteration, deals):
+            seed = np.random.default_rng([self._config.seed, self._number]).integers(2**63)
+            tables = self._open_tables(deals, int(seed), table_rules(self._config))
+            tables.skip_to(iteration + np.arange(deals))  # apart, so that a batch has every trump
+            tables.reset()
+        self._next = iteration + 1, deals
+        rng = np.random.default_rng([self._config.seed, self._number, iteration, 1])
+        self._learner.policy.eval()
+        with torch.no_grad(), self._learner.autocast():
+            self._play(draw_seats(self._config.seating, deals, rng), rng)
+        return (self._minibatch(deals * step // steps, deals * (step + 1) // steps) for step in range(steps))
 
-def _choose(
-    learner: NetworkAgent, tables: Tables, seats: Ints, rows: Ints, rng: np.random.Generator
-) -> tuple[Records, Ints]:
-    views, turn = tables.views(rows=rows), tables.turn[rows]
-    cards, log_probabilities = learner.slot_log_probabilities(views)
-    slots = (log_probabilities + rng.gumbel(size=cards.shape)).argmax(axis=1)
-    clockwise = rows[:, None], (turn[:, None] + np.arange(4)) % 4
-    choices = np.zeros(len(rows), CHOICE)
-    choices["view"], choices["hands"] = views, tables.records["hands"][clockwise]
-    choices["others"] = seats[clockwise][:, 1:] != LEARNER
-    choices["log_probabilities"], choices["slot"] = log_probabilities, slots
-    choices["deal"], choices["sign"] = rows, 1 - 2 * (turn % 2)
-    choices["to_come"] = -_lead(tables)[rows]
-    return choices, cards[np.arange(len(rows)), slots]
+    @abstractmethod
+    def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> Any:
+        """Make the tables, keep them and return them."""
+
+    @abstractmethod
+    def _play(self, seats: Ints, rng: np.random.Generator) -> None:
+        """Play a deal at each table, with `draw_seats`' players, and keep what happened."""
+
+    @abstractmethod
+    def _minibatch(self, start: int, stop: int) -> Minibatch:
+        """What happened at these tables."""
 
 
-def _lead(tables: Tables) -> Records:
-    tricks = tables.tricks
-    return (tricks[:, 0] - tricks[:, 1]) / 2
+class NumbaRollouts(Rollouts):
+    """Any agent may be a guest, and the network is asked only where the learner has a choice."""
+
+    def __init__(self, config: Config, learner: Learner, number: int) -> None:
+        super().__init__(config, learner, number)
+        self._player = NetworkAgent(learner.policy)
+        self._guests: list[tuple[str, Agent]] = [("the past self", NetworkAgent(learner.past))]
+        self._guests += [(name, load_guest(name)) for name in guest_names(config.seating)]
+
+    def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> Tables:
+        self._tables = Tables(size, seed, illegal_move="raise", **rules)
+        return self._tables
+
+    def _play(self, seats: Ints, rng: np.random.Generator) -> None:
+        tables, size = self._tables, len(seats)
+        referee = Referee(tables, self._guests, "training table {}".format)
+        for _, guest in self._guests:
+            if hasattr(guest, "reseed"):
+                guest.reseed(int(rng.integers(2**63)))
+
+        is_choice, rewards = np.zeros((size, 52), np.bool_), np.zeros((size, 52), np.float32)
+        before, plies = self._standings(), []
+        for ply in range(52):
+            legal, on_play = legal_masks(tables.records), seats[np.arange(size), tables.turn]
+            is_free = legal.sum(axis=1) > 1  # a forced card teaches nothing, so nobody is asked for it
+            cards = np.where(
+                is_free, referee.cards(np.where(is_free, on_play, LEARNER)), legal.argmax(axis=1)
+            )
+            is_choice[:, ply] = is_free & (on_play == LEARNER)
+            rows = np.flatnonzero(is_choice[:, ply])
+            plies.append(self._choose(seats, rows, ply, rng))
+            cards[rows] = plies[-1]["card"]
+            paid, done = tables.step(cards)
+            rewards[:, ply] = paid[:, 0] * reward_scale(self._config.rules)
+
+        choices = np.concatenate(plies, dtype=CHOICE)
+        self._choices = choices[np.argsort(choices["at"])]
+        standings = np.stack([before, self._standings()], 1)
+        self._deals = Deals(*map(self._tensor, (is_choice, rewards, standings, (~done).astype(np.float32))))
+
+    def _choose(self, seats: Ints, rows: Ints, ply: int, rng: np.random.Generator) -> Records:
+        tables, choices = self._tables, np.zeros(len(rows), CHOICE)
+        views, turn = tables.views(rows=rows), tables.turn[rows]
+        log_probabilities = self._player.log_probabilities(views)
+        sums = np.exp(log_probabilities).cumsum(axis=1, dtype=np.float64)
+        clockwise = rows[:, None], (turn[:, None] + np.arange(4)) % 4
+        choices["view"], choices["hands"] = views, tables.records["hands"][clockwise]
+        choices["at"], choices["sign"] = 52 * rows + ply, 1 - 2 * (turn % 2)
+        choices["card"] = (sums > sums[:, -1:] * rng.random((len(rows), 1))).argmax(axis=1)
+        choices["log_probabilities"] = np.maximum(log_probabilities, IMPOSSIBLE)
+        choices["guests"] = seats[clockwise][:, 1:] != LEARNER
+        return choices
+
+    def _standings(self) -> Floats:
+        return encode_views(self._tables.views(0))[1]
+
+    def _minibatch(self, start: int, stop: int) -> Minibatch:
+        first, last = np.searchsorted(self._choices["at"], [52 * start, 52 * stop])
+        choices = self._choices[first:last]
+        positions, hands = ViewPositions(choices["view"], self._learner.device), choices["hands"].copy()
+        return Minibatch(
+            deals=Deals(*(part[start:stop] for part in self._deals)),
+            at=self._tensor(choices["at"] - 52 * start),
+            positions=positions,
+            hands=self._tensor(encode_view_hands(positions.views, hands)),
+            holders=self._tensor(hands[:, 1:, None] & 1 << np.arange(52) != 0),
+            guests=self._tensor(choices["guests"]),
+            old_log_probabilities=self._tensor(choices["log_probabilities"]),
+            card=self._tensor(choices["card"])[:, None],
+            sign=self._tensor(choices["sign"]),
+        )
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array.copy()).to(self._learner.device)

@@ -1,17 +1,23 @@
 """What an agent is, and the base of the built-in ones."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from whist_env.checks import as_array
 from whist_env.engine.decode import decode_views
-from whist_env.engine.record import Floats, Ints, Records
+from whist_env.engine.record import TABLE, Floats, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
+
+# One observation or a batch, as the dict or its array; or the engine's views, TABLE[n].
+Seen: TypeAlias = Mapping[str, Any] | NDArray[Any]
+
+_CERTAIN = np.eye(52, dtype=np.float32)
 
 
 class Pace(IntEnum):
@@ -39,28 +45,48 @@ class ViewAgent(ABC):
     def choose(self, views: Records) -> Ints:
         """A legal card, int[n], for each view, TABLE[n], of a seat on play."""
 
-    def probabilities(self, views: Records) -> Floats:
-        """How strongly the agent prefers each card, float32[n, 52]. By default, 1 for its choice."""
-        return np.eye(52, dtype=np.float32)[self.choose(views)]
+    def probabilities(self, observation: Seen) -> Floats:
+        """How strongly the agent prefers each card: float32[52], or [n, 52]. By default, 1 for its choice."""
+        return chances_for(lambda views: _CERTAIN[self.choose(views)], observation)
 
     def act(self, observation: Mapping[str, Any]) -> Any:
         """A card for one observation, or an array of cards, int[n], for a batch."""
-        views = decode_views(observation)
-        on_play = (views["turn"] == 0) & (views["ply"] < 52)
-        if on_play.all():
-            cards = self.choose(views) if len(views) else np.zeros(0, np.int64)
-        else:
-            cards = _placeholders(observation, on_play)
-            if on_play.any():
-                cards[on_play] = self.choose(views[on_play])
-        values = observation["observation"] if isinstance(observation, Mapping) else observation
-        return int(cards[0]) if np.ndim(values) == 1 else cards
+        cards = for_views(self.choose, observation, np.arange(52))
+        return cards if np.ndim(cards) else int(cards)
 
 
-def _placeholders(observation: Mapping[str, Any], on_play: Any) -> Ints:
-    """Parallel and vector environments ask idle seats for a card too, and mark one in the mask."""
-    given = isinstance(observation, Mapping) and "action_mask" in observation
-    masks = np.reshape(observation["action_mask"], (-1, 52)) if given else np.zeros((len(on_play), 52))
+def for_views(answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] | None = None) -> Any:
+    """`answer(views)` for a batch of observations or views, or its only row for one observation.
+
+    Parallel and vector environments ask idle seats too, and mark one card in their mask. Given `idle`, which
+    has an answer for each card, those seats get that card's, a finished table gets card 0's, and only
+    the seats on play are put to `answer`.
+    """
+    is_views = isinstance(seen, np.ndarray) and seen.dtype == TABLE
+    views = cast(Records, seen) if is_views else decode_views(seen)
+    on_play = (views["turn"] == 0) & (views["ply"] < 52)
+    if idle is None or (len(views) and on_play.all()):
+        answers = answer(views)
+    else:
+        answers = idle[_placeholders(seen, on_play | (views["ply"] == 52))]
+        if on_play.any():
+            answers[on_play] = answer(views[on_play])
+    is_single = (
+        not is_views and as_array(seen["observation"] if isinstance(seen, Mapping) else seen).ndim == 1
+    )
+    return answers[0] if is_single else answers
+
+
+def chances_for(answer: Callable[[Records], Floats], seen: Seen) -> Floats:
+    """`for_views`, for an answer that is a probability for each card."""
+    return cast(Floats, for_views(answer, seen, _CERTAIN))
+
+
+def _placeholders(seen: Seen, on_play: Any) -> Ints:
+    if isinstance(seen, Mapping) and "action_mask" in seen:
+        masks = as_array(seen["action_mask"]).reshape(-1, 52)
+    else:
+        masks = np.zeros((len(on_play), 52))
     if not (usable := on_play | masks.any(axis=1)).all():
         raise InvalidInputError(f"observation {np.argmin(usable)} has no legal card: its seat is not on play")
     return np.asarray(masks.argmax(axis=1))

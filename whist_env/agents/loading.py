@@ -1,11 +1,9 @@
 """From a name to an agent."""
 
-import importlib
 import inspect
 import json
 import os
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +12,8 @@ from whist_env.agents.base import Agent
 from whist_env.bundled import CHECKPOINTS
 from whist_env.checks import suggestion, whole_number
 from whist_env.errors import AgentError
+from whist_env.files import user_path
+from whist_env.references import import_factory, import_reference
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent
 
@@ -29,7 +29,7 @@ _FAMILIES = {
     "search": "whist_env.agents.search:SearchAgent",
     "openspiel": "whist_env.openspiel:load_bot",
 }
-_NETWORK = "whist_env.agents.network.agent:NetworkAgent"
+_NETWORK = "whist_env.agents.network:NetworkAgent"
 _SB3 = "whist_env.agents.sb3:SB3Agent"
 
 # A plain name stands for the latest version. A versioned name never changes its play.
@@ -45,8 +45,8 @@ def load_agent(agent: AgentLike, seed: int | None = 0, **settings: Any) -> Agent
     """The agent with this name; an object that has `act` is returned as it is.
 
     A name is a built-in, else a path (run folder, checkpoint or SB3 zip), else `module:factory`.
-    SB3 zips and factories run code. Settings may also follow the name, as in
-    `champion,temperature=1`.
+    SB3 zips and factories run code, and so does a checkpoint of a user's own architecture, which opens only
+    with `trust=True`. Settings may also follow the name, as in `champion,temperature=1`.
     """
     if not isinstance(agent, str | os.PathLike):
         if settings:
@@ -62,7 +62,7 @@ def load_agent(agent: AgentLike, seed: int | None = 0, **settings: Any) -> Agent
 def split_settings(text: str) -> tuple[str, dict[str, Any]]:
     """`name,key=value,...` as the name and its settings. A value is JSON, or else text."""
     settings: dict[str, Any] = {}
-    while (match := _SETTING.fullmatch(text)) and not os.path.exists(text):  # noqa: PTH110
+    while (match := _SETTING.fullmatch(text)) and not _existing(text):
         text, key, value = match.groups()
         try:
             settings.setdefault(key, json.loads(value))
@@ -76,13 +76,13 @@ def _find(name: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     fixed = LATEST.get(name, name)
     family, colon, argument = name.partition(":")
     if fixed in _PLAIN:
-        return _import(_PLAIN[fixed]), ()
-    if fixed in SHIPPED:
-        return _import(_NETWORK), (CHECKPOINTS / fixed,)
+        return import_reference(_PLAIN[fixed]), ()
     if colon and family in _FAMILIES:
-        return _import(_FAMILIES[family]), (argument,)
-    if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111 (pathlib raises on odd names)
-        return _import(_SB3 if path.lower().endswith(".zip") else _NETWORK), (Path(path),)
+        return import_reference(_FAMILIES[family]), (argument,)
+    if path := checkpoint_path(name):
+        return import_reference(_NETWORK), (path,)
+    if path := _existing(name):
+        return import_reference(_SB3), (path,)
     if _FACTORY.fullmatch(name):
         return import_factory(name), ()
     known = (*BUILT_IN, "pimc:20", "search:champion", "openspiel:ismcts")
@@ -92,27 +92,16 @@ def _find(name: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     )
 
 
-def _import(reference: str) -> Any:
-    module, _, attributes = reference.partition(":")
-    found = importlib.import_module(module)
-    for attribute in attributes.split("."):
-        found = getattr(found, attribute)
-    return found
+def checkpoint_path(name: str) -> Path | None:
+    """The checkpoint that a name without settings stands for, if it stands for one."""
+    fixed = LATEST.get(name, name)
+    if fixed in SHIPPED:
+        return CHECKPOINTS / fixed
+    return None if fixed in _PLAIN or name.lower().endswith(".zip") else _existing(name)
 
 
-def import_factory(reference: str) -> Any:
-    """What `module:factory` names. Importing it runs the user's code."""
-    # It stays on the path, since a factory may import its neighbours when it is called.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    importlib.invalidate_caches()
-    try:
-        factory = _import(reference)
-    except Exception as error:
-        raise AgentError(f"cannot load {reference!r}: {type(error).__name__}: {error}") from error
-    if not callable(factory):
-        raise AgentError(f"{reference!r} is not a function or a class")
-    return factory
+def _existing(name: str) -> Path | None:
+    return path if name and os.path.exists(path := user_path(name)) else None  # noqa: PTH110 (odd names raise)
 
 
 def _check_call(

@@ -7,49 +7,43 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
+from torch import Tensor, nn
 
-from whist_env.agents.scoring import ScoringAgent
+from whist_env.agents.network import NetworkAgent
 from whist_env.engine.layout import OBSERVATION_SIZE
-from whist_env.engine.record import Floats, Observation
 from whist_env.errors import CheckpointError, WhistError
 from whist_env.extras import require
+from whist_env.files import user_path
 
 _DESIGN = ("policy_class", "policy_kwargs", "observation_space", "action_space")
 _SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (52,)}
 
 
-class PolicyAgent(ScoringAgent):
-    """A frozen policy, built on the CPU from a model's attributes and its policy's weights."""
+class FrozenPolicy(nn.Module):
+    """An SB3 policy as a network, built on the CPU from a model's attributes and its policy's weights."""
 
-    def __init__(
-        self, design: Mapping[str, Any], weights: Mapping[str, Any], seed: int | None, temperature: float
-    ) -> None:
-        super().__init__(seed, temperature)
+    def __init__(self, design: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
+        super().__init__()
         build, options, observations, actions = (design[key] for key in _DESIGN)
         _check_spaces(observations, actions)
         with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would shift a seeded run
-            self._policy = build(observations, actions, lambda _: 0.0, **options)
-        _check_kind(self._policy)
-        self._policy.load_state_dict(weights)
-        self._policy.set_training_mode(False)
+            self.policy = build(observations, actions, lambda _: 0.0, **options)
+        _check_kind(self.policy)
+        self.policy.load_state_dict(weights)
 
-    @torch.no_grad()
-    def _scores(self, observation: Observation) -> Floats:
-        policy = self._policy
-        tensors = {key: torch.from_numpy(values) for key, values in observation.items()}
+    def forward(self, observation: Tensor, mask: Tensor) -> Any:
+        """Logits, or a DQN's action values."""
+        policy, parts = self.policy, {"observation": observation, "action_mask": mask}
         space = policy.observation_space
-        seen = (
-            {key: tensors[key] for key in space} if isinstance(space, spaces.Dict) else tensors["observation"]
-        )
+        seen = {key: parts[key] for key in space} if isinstance(space, spaces.Dict) else observation
         if hasattr(policy, "q_net"):
-            return np.asarray(policy.q_net(seen).numpy())
-        return np.asarray(policy.get_distribution(seen).distribution.logits.numpy())
+            return policy.q_net(seen)
+        return policy.get_distribution(seen).distribution.logits
 
 
-class SB3Agent(PolicyAgent):
+class SB3Agent(NetworkAgent):
     """The MaskablePPO, PPO, A2C or DQN model in a zip. It plays legal cards, masked in training or not.
 
     Opening a zip unpickles parts of it, which runs code.
@@ -61,7 +55,7 @@ class SB3Agent(PolicyAgent):
         for module in ("stable_baselines3", "sb3_contrib"):
             require(module, "sb3")
         try:
-            super().__init__(*_read_zip(Path(path)), seed, temperature)
+            super().__init__(FrozenPolicy(*_read_zip(user_path(path))), seed, temperature)
         except _UnfitError as error:
             raise CheckpointError(f"{path} cannot play Whist: {error}") from None
         except WhistError:

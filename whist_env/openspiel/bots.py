@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from whist_env.agents.base import Pace, ViewAgent
-from whist_env.agents.loading import import_factory
 from whist_env.agents.sampling import sample_deals
 from whist_env.cards import NO_CARD, TRUMPS, Card, Seat
 from whist_env.checks import one_of, suggestion
@@ -16,6 +15,7 @@ from whist_env.engine.record import Ints, Records, View
 from whist_env.errors import AgentError
 from whist_env.openspiel.game import WhistGame
 from whist_env.openspiel.stock import STOCK_BOTS
+from whist_env.references import import_factory
 from whist_env.rules import REWARDS
 
 MakeBot: TypeAlias = Callable[[WhistGame, Seat, np.random.RandomState], Any]

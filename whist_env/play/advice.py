@@ -41,6 +41,7 @@ def preferences(agent: Agent, observation: Observation) -> dict[str, float]:
 def hint(agent: Agent, observation: Observation) -> Hint:
     """The agent's preferences, and where the unseen cards lie."""
     own = getattr(agent, "beliefs", None) if isinstance(agent, ViewAgent) else None
+    own = own if getattr(agent, "has_belief_head", True) else None
     chances = np.asarray((own or holding_probabilities)(decode_views(observation))[0], float).round(4)
     unseen = sorted_names(bitboard(decode(observation).unseen))
     beliefs = {name: chances[:, parse_card(name)].tolist() for name in unseen}

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from whist_env.agents.base import Pace, ViewAgent
+from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for
 from whist_env.agents.loading import load_agent
-from whist_env.agents.network.agent import NetworkAgent
-from whist_env.agents.network.features.ranks import live_cards, live_rank
+from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.kernels import play_each, views_on_play
 from whist_env.agents.search.worlds import DRAWN_FOR_EACH_KEPT, likely_worlds
 from whist_env.checks import real_number, whole_number
 from whist_env.engine.record import Floats, Ints, Records, View
 from whist_env.errors import AgentError
+from whist_env.networks.kernels import live_cards, live_rank
 
 _MOST_CANDIDATES = 3
 _LEAST_PRIOR = 0.005
@@ -21,23 +21,31 @@ _FREE_SHARE = 0.75  # forced cards need no network
 class SearchAgent(ViewAgent):
     """Tries the network's likeliest cards on the same guessed deals, with the network in all four seats.
 
-    It plays the best by log-probability + `trust` x mean tricks, so it leaves the policy, on which partner's
+    It plays the best by log-probability + `weight` x mean tricks, so it leaves the policy, on which partner's
     inferences rest, only for a clear gain. `budget` caps the positions that the network judges for a card.
     Before trick `start` the network plays alone: there the noise of the guesses outweighs the gain.
+    `trust=True` opens a user's own architecture; a number there is the older spelling of `weight`.
     """
 
     pace = Pace.SLOW
 
     def __init__(
-        self, name: str, seed: int | None = None, budget: int = 3500, trust: float = 25.0, start: int = 4
+        self,
+        name: str,
+        seed: int | None = None,
+        budget: int = 3500,
+        trust: bool | float = False,
+        start: int = 4,
+        weight: float = 25.0,
     ) -> None:
         self.budget = whole_number("budget", budget, 200, 10**8)
-        self.trust = real_number("trust", trust, 0, 10**6)
+        given = ("weight", weight) if isinstance(trust, bool) else ("trust", trust)
+        self.weight = real_number(*given, 0, 10**6)
         self.start = whole_number("start", start, 1, 13)
-        network = load_agent(name)
+        network = load_agent(name, trust=True) if trust is True else load_agent(name)
         if not isinstance(network, NetworkAgent):
-            raise AgentError(f"search needs one of this project's networks, such as champion, not {name!r}")
-        self.network = network
+            raise AgentError(f"search needs a network, such as champion or a run folder, not {name!r}")
+        self.network, self.has_belief_head = network, network.has_belief_head
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
@@ -47,21 +55,24 @@ class SearchAgent(ViewAgent):
     def choose(self, views: Records) -> Ints:
         return np.asarray(self.probabilities(views).argmax(axis=1))
 
-    def probabilities(self, views: Records) -> Floats:
-        """The policy after the search's update, float32[n, 52]. Touching cards count as one."""
+    def probabilities(self, observation: Seen) -> Floats:
+        """The policy after the search's update: float32[52], or [n, 52]. Touching cards count as one."""
+        return chances_for(self._searched, observation)
+
+    def _searched(self, views: Records) -> Floats:
         policy = self.network.probabilities(views)
         for row in np.flatnonzero(views["ply"] >= 4 * (self.start - 1)):
             cards, weights = _candidates(views[row], policy[row])
             if len(cards) > 1:
                 tricks = self.mean_tricks(views[row : row + 1], cards)
-                weights = weights * np.exp(self.trust * (tricks - tricks.max()))
+                weights = weights * np.exp(self.weight * (tricks - tricks.max()))
             policy[row] = 0
             policy[row, cards] = weights / weights.sum()
         return policy
 
-    def beliefs(self, views: Records) -> Floats:
-        """The network's beliefs, float32[n, 3, 52]."""
-        return self.network.beliefs(views)
+    def beliefs(self, observation: Seen) -> Floats:
+        """The network's beliefs: float32[3, 52], or [n, 3, 52]."""
+        return self.network.beliefs(observation)
 
     def mean_tricks(self, view: Records, cards: Ints) -> Floats:
         """The side's expected tricks after each of some legal cards. `view` is TABLE[1]."""

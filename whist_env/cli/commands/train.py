@@ -1,10 +1,15 @@
 """`whist train`."""
 
+import os
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from whist_env.errors import InvalidInputError
 
 
 def command(
@@ -18,7 +23,18 @@ def command(
     resume: Annotated[
         bool, typer.Option("--resume", help="Carry on with the run in --out, or the latest under runs/.")
     ] = False,
-    deals: Annotated[int | None, typer.Option(help="A budget in deals, in place of the config's.")] = None,
+    carry_on: Annotated[
+        bool, typer.Option("--continue", help="Start the run in --out or resume it, whichever fits.")
+    ] = False,
+    init: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Start from a shipped network or a checkpoint.")
+    ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Let a stored run import the network class that it names.")
+    ] = False,
+    deals: Annotated[
+        str | None, typer.Option(metavar="N", help="A budget in deals, in place of the config's.")
+    ] = None,
     minutes: Annotated[
         float | None, typer.Option(help="A budget in minutes, in place of the config's.")
     ] = None,
@@ -31,29 +47,34 @@ def command(
     ] = None,
 ) -> None:
     """Train a partnership by self-play."""
-    from whist_training import run_folder
-    from whist_training.config_files import load_config
+    if resume and carry_on:
+        raise InvalidInputError("give --resume, which needs a saved run, or --continue, which does not")
+    # Before torch loads. Its threads would spin while they wait, which starves them on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     from whist_training.loop import train
-    from whist_training.reporter import edge_text
+    from whist_training.reporter import point_text
 
     flags = {"deals": deals, "minutes": minutes, "seed": seed}
     changes = [*(settings or []), *(f"{key}={value}" for key, value in flags.items() if value is not None)]
-    name = Path(config or "").stem
-    folder = out or (run_folder.latest_folder(name) if resume else run_folder.new_folder(name or "quick"))
-    if resume and config is None:
-        chosen = run_folder.stored_config(folder, changes)
-    else:
-        chosen = load_config(config or "quick", changes)
-
-    outcome = train(chosen, folder, resume=resume)
+    outcome = train(
+        config, out, settings=changes, init=init, resume="auto" if carry_on else resume, trust=trust
+    )
     if not outcome.is_first_rank:
         return
-    progress, run = outcome.metadata.progress, shlex.quote(str(folder))
+    progress, run, is_own = (
+        outcome.metadata.progress,
+        str(outcome.folder),
+        ":" in outcome.metadata.architecture,
+    )
     spent = f"{progress.deals:,} deals in {progress.seconds / 60:.1f} minutes"
     if not outcome.finished:
-        print(f"Stopped and saved after {spent}. Carry on with: whist train --out {run} --resume")
+        again = command_line("whist", "train", "--out", run, "--resume", *["--trust"] * is_own)
+        print(f"Stopped and saved after {spent}. Carry on with: {again}")
         raise typer.Exit(130)
-    print(
-        f"Trained on {spent}. Edge against heuristic: {edge_text(outcome.metadata.curve[-1])} tricks a deal."
-    )
-    print(f"Next: whist eval {run} champion")
+    print(f"Trained on {spent}: {point_text(outcome.metadata.curve[-1])}.")
+    print("Next:", command_line("whist", "eval", run + ",trust=true" * is_own, "champion"))
+
+
+def command_line(*words: str) -> str:
+    """A command as this system's shell takes it. Windows knows only double quotes."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

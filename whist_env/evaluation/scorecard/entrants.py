@@ -1,17 +1,14 @@
 """The agents on a scorecard."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from whist_env.agents.loading import BUILT_IN, LATEST, SHIPPED, AgentLike, split_settings
-from whist_env.agents.network.checkpoint import CurvePoint, read_metadata
-from whist_env.bundled import CHECKPOINTS
+from whist_env.agents.loading import LATEST, AgentLike, checkpoint_path, split_settings
 from whist_env.errors import AgentError, CheckpointError
 from whist_env.evaluation.players import Player
+from whist_env.networks.checkpoint import CurvePoint, read_metadata
 
 _PLAIN_NAME = re.compile(rf"^((?:search:)*)({'|'.join(LATEST)})(?=$|,\s*\w+=)")
 
@@ -32,13 +29,12 @@ def entrants(agents: Sequence[AgentLike]) -> list[Player]:
 
 def learning_curve(player: Player) -> list[CurvePoint]:
     """The curve of a run folder or a shipped network. Other agents have none."""
-    name, _ = split_settings(player.name)
-    path = CHECKPOINTS / name if name in SHIPPED else Path(os.path.expanduser(name))  # noqa: PTH111
-    if player.agent is not None or (name in BUILT_IN and name not in SHIPPED):
+    path = checkpoint_path(split_settings(player.name)[0])
+    if player.agent is not None or path is None:
         return []
     try:
         return read_metadata(path).curve
-    except (CheckpointError, OSError):  # not a path, or not one to a checkpoint
+    except (CheckpointError, OSError):  # a file of another kind
         return []
 
 

@@ -7,10 +7,10 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from whist_env.agents.network.checkpoint import CurvePoint
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.intervals import Interval
 from whist_env.evaluation.players import label
+from whist_env.networks.checkpoint import CurvePoint
 
 SCORECARD_FORMAT = 1
 ANCHOR = "heuristic-v1"  # the stranger, the opponent in the open-hand deals, and the zero of the ratings

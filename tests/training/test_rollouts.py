@@ -1,0 +1,126 @@
+"""Both sources of minibatches, and who sits at their tables."""
+
+import numpy as np
+import pytest
+import torch
+from tiny_runs import tiny_config
+from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
+
+import whist_env
+from whist_env.errors import AgentError
+from whist_env.networks.protocol import log_chances, run
+from whist_training.config_files import ConfigError
+from whist_training.learner import Learner
+from whist_training.loop import make_rollouts, train
+from whist_training.seating import LEARNER, draw_seats, table_rules
+
+both_engines = pytest.mark.parametrize("engine", ["engine=numba", "engine=torch"])
+GUESTS = ["seating.past_share=0.3", "seating.stranger_share=0.5", "seating.strangers=random,novice"]
+
+
+def minibatches(*settings, iterations=1, deals=6):
+    config = tiny_config(*settings)
+    learner = Learner(config, torch.device("cpu"))
+    torch.nn.init.normal_(learner.policy.card_head.weight)
+    rollouts = make_rollouts(config, learner, 0)
+    return learner, [next(rollouts.play(iteration, deals, 1)) for iteration in range(iterations)]
+
+
+def choices(batch):
+    return batch.deals.is_choice.flatten()[batch.at]
+
+
+@both_engines
+def test_a_minibatch_tells_what_was_played(engine):
+    learner, (batch,) = minibatches(engine, *GUESTS)
+    chosen, positions = choices(batch), batch.positions
+    assert chosen.sum() == batch.deals.is_choice.sum() and (positions.legal[chosen].sum(1) > 1).all()
+    assert positions.legal.gather(1, batch.card).all() and (batch.holders <= positions.possible).all()
+    assert np.isin(batch.deals.rewards.sum(1) + 6.5, range(14)).all() and not batch.deals.unfinished.any()
+    again = log_chances(run(learner.policy, positions)[0], positions.legal)
+    torch.testing.assert_close(again, batch.old_log_probabilities, atol=1e-4, rtol=1e-4)
+    views = whist_env.decode_batch(positions.observation)
+    assert [len(view.history) for view in views] == (batch.at % 52).tolist()
+    assert [len(view.unseen) for view in views] == batch.holders.sum((1, 2)).tolist()
+
+
+def test_both_engines_deal_the_same_cards():
+    leads = [
+        batch.positions.observation[batch.at % 52 == 0]
+        for engine in ("numba", "torch")
+        for batch in minibatches(f"engine={engine}", "seating.no_trump_share=0.5", iterations=2)[1]
+    ]
+    assert torch.equal(leads[0], leads[2]) and torch.equal(leads[1], leads[3])
+    assert not torch.equal(leads[0], leads[1])
+
+
+@both_engines
+def test_a_game_goes_on_from_one_iteration_to_the_next_and_pays_its_winner(engine):
+    _, batches = minibatches(
+        engine, "rules.episode=game", "rules.reward=win", "rules.points_to_win=2", iterations=3
+    )
+    for deals in (batch.deals for batch in batches):
+        assert torch.equal(deals.rewards.sum(1).abs(), 4 * (1 - deals.unfinished))
+    unfinished = torch.stack([batch.deals.unfinished for batch in batches])
+    assert unfinished.any() and not unfinished.all(0).any()  # a game to 2 takes three deals at most
+    assert torch.equal(batches[0].deals.standings[:, 1], batches[1].deals.standings[:, 0])
+
+
+@both_engines
+@pytest.mark.parametrize(
+    ("settings", "guests", "signs"),
+    [
+        (["seating.opponents=random"], [1, 0, 1], {1}),
+        (["seating.partners=random", "seating.opponents=novice"], [1, 1, 1], {1}),
+        (["seating.partners=random"], None, {1, -1}),
+    ],
+)
+def test_fixed_agents_hold_their_seats(engine, settings, guests, signs):
+    _, (batch,) = minibatches(engine, *settings)
+    seated = batch.guests[choices(batch)]
+    assert set(batch.sign[choices(batch)].tolist()) == signs
+    assert (seated == torch.tensor(guests)).all() if guests else seated[:, 1].all()
+
+
+def test_guests_and_trumps_come_in_the_shares_asked_for():
+    shares = ["past_share=0.1", "stranger_share=0.3", "no_trump_share=0.2", "fixed_trump_share=0.1"]
+    config = tiny_config(*(f"seating.{share}" for share in shares))
+    seats, trumps = (
+        draw_seats(config.seating, 200, np.random.default_rng(0)),
+        table_rules(config)["trump"][:100],
+    )
+    assert (seats[:, 0] == LEARNER).all()
+    assert np.bincount(seats.max(axis=1) + 1) / 200 == pytest.approx([0.6, 0.1, 0.3], abs=0.015)
+    assert (trumps.count("turn_up"), trumps.count("NT")) == pytest.approx((70, 20), abs=2)
+
+
+def test_the_oracle_cannot_sit_at_a_training_table(tmp_path):
+    pytest.importorskip("endplay")
+    with pytest.raises(AgentError, match="only evaluation"):
+        train(tiny_config("seating.opponents=oracle"), tmp_path, quiet=True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("illegal", "played an illegal card"), ("float", "gave a bad answer"), ("none", "played -1")],
+)
+def test_a_guests_bad_card_is_blamed_on_it_by_name(fault, words):
+    with pytest.raises(AgentError, match=f"mine:Guest,fault={fault} {words}"):
+        minibatches(f"seating.partners=mine:Guest,fault={fault}")
+
+
+def test_the_torch_engine_names_a_guest_that_needs_the_host():
+    with pytest.raises(ConfigError, match=r"not search:novice.*engine=numba"):
+        minibatches("engine=torch", "seating.opponents=search:novice")
+
+
+def test_an_iteration_on_the_torch_engine_reads_nothing_back_and_has_fixed_shapes():
+    settings = ["engine=torch", "rules.episode=rubber", "precision=bfloat16", "seating.past_share=0.5"]
+    config = tiny_config(*settings)
+    learner = Learner(config, torch.device("cpu"))
+    rollouts = make_rollouts(config, learner, 0)
+    rollouts.play(0, 4, 1)
+    with FakeTensorMode(allow_non_fake_inputs=True):  # which has no values, and raises if one is wanted
+        means = learner.learn(rollouts.play(1, 4, 1), 1, 0.5, False, lambda gradients: None)
+    with pytest.raises(DataDependentOutputException):
+        means["value"].item()

@@ -1,1 +1,0 @@
-"""Kernels that read hidden cards. Only the critic and the belief head's targets use them."""

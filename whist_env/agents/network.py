@@ -1,0 +1,102 @@
+"""The agent that plays with a network."""
+
+import os
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import nn
+
+from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for, for_views
+from whist_env.agents.sampling import holding_probabilities
+from whist_env.checks import one_of, real_number
+from whist_env.engine.legal import legal_masks
+from whist_env.engine.record import Floats, Ints, Records
+from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, run
+from whist_env.networks.weights import load_network
+
+_CHUNK = 512  # positions a pass: enough to be efficient, and few enough to stay in the cache
+_BALANCING_ROUNDS = 20
+
+
+class NetworkAgent(ViewAgent):
+    """Plays the likeliest card, or at a `temperature` above 0 draws one; 1 is the policy as trained.
+
+    `source` is a network, which is put in eval mode, or the path of a checkpoint. One that holds a user's
+    own architecture needs `trust`.
+    """
+
+    pace = Pace.FAST
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str] | nn.Module,
+        seed: int | None = None,
+        temperature: float = 0.0,
+        trust: bool = False,
+    ) -> None:
+        self.temperature = real_number("temperature", temperature, 0, 100)
+        one_of("trust", trust, (False, True))
+        self.policy = source.eval() if isinstance(source, nn.Module) else load_network(source, trust)
+        self.has_belief_head = hasattr(self.policy, "belief_logits") and hasattr(self.policy, "with_hidden")
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the draws afresh."""
+        self._rng = np.random.default_rng(seed)
+
+    def choose(self, views: Records) -> Ints:
+        legal = legal_masks(views)
+        cards = legal.argmax(axis=1)
+        if len(free := np.flatnonzero(legal.sum(axis=1) > 1)):
+            scores = self.log_probabilities(views[free])
+            if self.temperature:  # a draw for each legal card, in rising order
+                noise = self._rng.gumbel(size=(len(free), 13)).astype(np.float32)
+                scores += self.temperature * np.take_along_axis(noise, legal[free].cumsum(axis=1) - 1, axis=1)
+            cards[free] = scores.argmax(axis=1)
+        return np.asarray(cards)
+
+    def probabilities(self, observation: Seen) -> Floats:
+        """The policy as trained, whatever the temperature: float32[52], or [n, 52] for a batch."""
+        return chances_for(lambda views: np.exp(self.log_probabilities(views)), observation)
+
+    def beliefs(self, observation: Seen) -> Floats:
+        """The chance that the seat 1, 2 or 3 places on holds each card: float32[3, 52], or [n, 3, 52].
+
+        Without a belief head, every layout that fits the play counts alike.
+        """
+        guess = self._beliefs if self.has_belief_head else holding_probabilities
+        return np.asarray(for_views(guess, observation))
+
+    @torch.no_grad()
+    def log_probabilities(self, views: Records) -> Floats:
+        """float32[n, 52] for views of seats on play, and minus infinity for illegal cards."""
+        parts = [np.zeros((0, 52), np.float32)]
+        for positions in self._chunks(views):
+            logits, legal = run(self.policy, positions)[0], positions.legal
+            parts.append(torch.where(legal, logits.float(), -torch.inf).log_softmax(1).cpu().numpy())
+        if np.isnan(found := np.concatenate(parts)).any():
+            raise DivergedError("the network gives a legal card no finite score: its training has diverged")
+        return found
+
+    @torch.no_grad()
+    def _beliefs(self, views: Records) -> Floats:
+        parts = [np.zeros((0, 3, 52), np.float32)]
+        for positions in self._chunks(views):
+            logits = self.policy.belief_logits(run(self.policy, positions)[1])  # type: ignore[operator]
+            parts.append((log_chances(logits, positions.possible).exp() * positions.possible).cpu().numpy())
+        return _balance(np.concatenate(parts), 13 - np.bitwise_count(views["played"][:, 1:]))
+
+    def _chunks(self, views: Records) -> Iterator[ViewPositions]:
+        device = device_of(self.policy)
+        return (
+            ViewPositions(views[start : start + _CHUNK], device) for start in range(0, len(views), _CHUNK)
+        )
+
+
+def _balance(beliefs: Floats, hand_sizes: Ints) -> Floats:
+    """Rescale in turn, so that a seat's chances sum to its number of cards and a card's to 1."""
+    for _ in range(_BALANCING_ROUNDS):
+        beliefs *= (hand_sizes / np.maximum(beliefs.sum(axis=2), 1e-20))[:, :, None]
+        beliefs /= np.maximum(beliefs.sum(axis=1, keepdims=True), 1e-20)
+    return beliefs

@@ -1,0 +1,105 @@
+"""Policies for Stable-Baselines3. Users' zips refer to these classes by module and name, so none may move."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from torch import Tensor, nn
+
+from whist_env.errors import InvalidInputError
+from whist_env.networks.legacy import RULED_OUT, SuitNetwork
+
+_EXPLORATION = 0.1  # the temperature, in units of reward, at which a Q policy tries other cards
+
+
+class _Extractor(BaseFeaturesExtractor):
+    """The whole network stands where SB3 expects features: 52 logits, then the value."""
+
+    def __init__(self, observation_space: spaces.Space[Any], width: int) -> None:
+        super().__init__(observation_space, features_dim=53)
+        self.network = SuitNetwork(width)
+
+    def forward(self, seen: PyTorchObs) -> Tensor:
+        parts = seen if isinstance(seen, dict) else {"observation": seen}
+        return torch.cat(self.network(parts["observation"], parts.get("action_mask")), 1)
+
+
+class _Columns(nn.Module):
+    def __init__(self, start: int, stop: int) -> None:
+        super().__init__()
+        self.columns = slice(start, stop)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features[:, self.columns]
+
+
+class _Dueling(nn.Module):
+    """Action values: the position's value, plus each card's lead over the mean playable card."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        scores, value = features[:, :52], features[:, 52:]
+        playable = scores > RULED_OUT
+        mean = (scores * playable).sum(1, keepdim=True) / playable.sum(1, keepdim=True).clamp(min=1)
+        return (value + scores - mean).masked_fill(~playable, RULED_OUT)
+
+
+class _SharedSuits:
+    """Takes `width`, and fixes the options that would choose another network."""
+
+    def __init__(self, *arguments: Any, width: int = 64, **options: Any) -> None:
+        self._width = width
+        if clashes := sorted(options.keys() & self._network_options().keys()):
+            raise InvalidInputError(f"{type(self).__name__} has no {clashes[0]}: its size is set by width")
+        super().__init__(*arguments, **self._network_options(), **options)
+
+    def _network_options(self) -> dict[str, Any]:
+        return {
+            "net_arch": [],
+            "features_extractor_class": _Extractor,
+            "features_extractor_kwargs": {"width": self._width},
+        }
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        options = super()._get_constructor_parameters()  # type: ignore[misc]
+        return {key: options[key] for key in options.keys() - self._network_options()} | {
+            "width": self._width
+        }
+
+
+class _ActorCritic(_SharedSuits):
+    action_net: Any
+    value_net: Any
+
+    def _build(self: Any, lr_schedule: Schedule) -> None:
+        # SB3's own heads are dense layers, which would give each of the 52 cards weights of its own.
+        self._build_mlp_extractor()
+        self.action_net, self.value_net = _Columns(0, 52), _Columns(52, 53)
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+
+
+class MaskableSuitPolicy(_ActorCritic, MaskableActorCriticPolicy):
+    """For `MaskablePPO`, with dict or flat observations."""
+
+
+class SuitPolicy(_ActorCritic, ActorCriticPolicy):
+    """For `PPO` and `A2C`. It reads the mask from a dict observation, and so plays only legal cards."""
+
+
+class SuitQPolicy(_SharedSuits, DQNPolicy):
+    """For `DQN`. It reads the mask from a dict observation, and explores among the legal cards by itself."""
+
+    def make_q_net(self) -> QNetwork:
+        network = super().make_q_net()
+        network.q_net = nn.Sequential(_Dueling())
+        return network
+
+    def _predict(self, obs: PyTorchObs, deterministic: bool = True) -> Tensor:
+        values: Tensor = self.q_net(obs)
+        if deterministic:
+            return values.argmax(1)
+        return torch.multinomial((values / _EXPLORATION).softmax(1), 1)[:, 0]

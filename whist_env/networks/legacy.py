@@ -1,0 +1,214 @@
+"""Older architectures, which stay loadable: `suits-1`, and `SuitNetwork` with its own kind of file."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from whist_env.checks import whole_number
+from whist_env.errors import CheckpointError, InvalidInputError
+from whist_env.files import user_path, write_whole
+from whist_env.networks.checkpoint import Arrays
+from whist_env.networks.features import above, below, fields
+from whist_env.networks.kernels import TABLE_SIZE
+
+SUITS_1_TABLE_SIZE = 26
+
+FORMAT, VERSION = "whist-suit-network", "1"
+CARD_FEATURES, SUIT_FEATURES = 12, 31
+MAX_WIDTH = 4096
+# Finite, so that an entropy never meets 0 * inf.
+RULED_OUT = -1e4
+
+
+def upgrade_suits_1(arrays: Arrays) -> Arrays:
+    """Arrays of `suits-1` as those of `suits-2`. The inputs that it lacked get weights of 0."""
+    places = [SUITS_1_TABLE_SIZE] * (TABLE_SIZE - SUITS_1_TABLE_SIZE)
+    return {
+        name: np.insert(array, places, 0, axis=1)
+        if "table_in.weight" in name and array.ndim == 2 and array.shape[1] >= SUITS_1_TABLE_SIZE
+        else array
+        for name, array in arrays.items()
+    }
+
+
+class Description(NamedTuple):
+    """What the network reads."""
+
+    cards: Tensor  # float[n, 52, CARD_FEATURES]
+    suits: Tensor  # float[n, 4, SUIT_FEATURES]; each ends with the same facts about the trick
+    hand: Tensor  # float[n, 52]
+    roles: Tensor  # float[n, 3, 4]: weights that pick out the trump suit, the suit led and the mean suit
+
+
+def describe(observation: Tensor) -> Description:
+    """The features of observations, float32[n, N]."""
+    field = fields(observation)
+    hand, trick, turn_up = (field[name].unflatten(1, (4, 13)) for name in ("hand", "trick", "turn_up"))
+    played = field["played"].unflatten(1, (4, 4, 13))
+    trump, led = field["trump"][:, :4], field["led"]
+    unseen = (1 - hand - played.sum(1)).clamp(min=0)
+    threats = above(unseen)
+    master = (threats == 0).float()
+
+    ruffed = (trick.amax(2) * trump * (1 - led)).amax(1, keepdim=True)
+    on_top = ruffed * trump + (1 - ruffed) * led
+    trick_above = above(trick).clamp(max=1)
+    best = trick * (1 - trick_above) * on_top[..., None]
+    higher = hand * (1 - trick_above) * torch.maximum(on_top, trump * led.amax(1, keepdim=True))[..., None]
+
+    cards = _card_features(hand, unseen, threats, higher)
+    own = [
+        trump,
+        led,
+        hand.sum(2) / 4,
+        hand.amax(2),
+        unseen.sum(2) / 8,
+        unseen.amax(2),
+        (hand * master).sum(2) / 2,
+        (hand * (threats <= 1)).sum(2) / 2,
+        (hand * (threats <= 3)).sum(2) / 2,
+        higher.amax(2),
+    ]
+    by_seat = [field["voids"].unflatten(1, (4, 4))[:, 1:], played.sum(3) / 3]
+    shared = [
+        field["position"],
+        field["winning"][:, 1:],
+        field["dealer"][:, 1:] * (turn_up * unseen).sum((1, 2))[:, None],  # who still holds the turn-up
+        ruffed,
+        (best * master).sum((1, 2))[:, None],
+        (best * threats).sum((1, 2))[:, None] / 6,
+        hand.sum((1, 2))[:, None] / 13,
+    ]
+    rows = torch.cat([torch.stack(own, 1), *by_seat, torch.cat(shared, 1)[..., None].expand(-1, -1, 4)], 1)
+    roles = torch.stack([trump, led, torch.full_like(led, 0.25)], 1)
+    return Description(cards, rows.transpose(1, 2), hand.flatten(1), roles)
+
+
+def _card_features(hand: Tensor, unseen: Tensor, threats: Tensor, higher: Tensor) -> Tensor:
+    """Each argument is float[n, 4, 13]. `higher` marks the held cards that top the trick so far."""
+    held_above, held_below = above(hand), below(hand)
+    columns = [
+        higher,
+        higher * (below(higher) == 0),
+        threats / 6,
+        *((threats == count).float() for count in range(3)),
+        below(unseen) / 6,
+        held_above / 3,
+        held_below / 3,
+        (held_above == 0).float(),
+        (held_below == 0).float(),
+        torch.linspace(0, 1, 13, device=hand.device).expand_as(hand),
+    ]
+    return torch.stack(columns, 1).flatten(2).transpose(1, 2)
+
+
+class SuitNetwork(nn.Module):
+    """An actor and a critic with one set of weights for all four suits and all thirteen held cards.
+
+    What it learns about one suit holds for the others, so it needs far fewer deals than an MLP.
+    Observations may have any leading axes, or none.
+    """
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        self.width = width = whole_number("width", width, 2, MAX_WIDTH)
+        self.suit_layer = nn.Linear(SUIT_FEATURES, width)
+        self.table_layer = nn.Linear(3 * width, width)
+        self.card_layer = nn.Linear(CARD_FEATURES, width)
+        self.suit_to_card = nn.Linear(width, width, bias=False)
+        self.table_to_card = nn.Linear(width, width, bias=False)
+        self.actor = _head(width, width // 2)
+        self.critic = _head(width, width)
+
+    def forward(self, observation: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Logits, float[..., 52], and values, float[..., 1], for observations, float[..., N].
+
+        Cards outside the hand, or outside `mask`, [..., 52], get logits too low ever to be drawn.
+        """
+        features, suits, table = self._read(observation)
+        logits = self._score_hand(features, suits, table).reshape(*observation.shape[:-1], 52)
+        if mask is not None:
+            logits = logits.masked_fill(mask == 0, RULED_OUT)
+        return logits, self.critic(table).reshape(*observation.shape[:-1], 1)
+
+    def value(self, observation: Tensor) -> Tensor:
+        """The values alone, float[..., 1], at a fraction of the cost."""
+        values: Tensor = self.critic(self._read(observation)[2])
+        return values.reshape(*observation.shape[:-1], 1)
+
+    def _read(self, observation: Tensor) -> tuple[Description, Tensor, Tensor]:
+        """The features, a code for each suit, float[n, 4, width], and one for the table, float[n, width]."""
+        features = describe(observation)
+        suits = self.suit_layer(features.suits).relu()
+        return features, suits, self.table_layer((features.roles @ suits).flatten(1)).relu()
+
+    def _score_hand(self, features: Description, suits: Tensor, table: Tensor) -> Tensor:
+        # A hand has at most 13 cards, so scoring only those saves three quarters of the work.
+        held, cards = features.hand.topk(13, dim=1)
+        described = features.cards.gather(1, cards[..., None].expand(-1, -1, CARD_FEATURES))
+        context = self.suit_to_card(suits) + self.table_to_card(table)[:, None]
+        in_suit = (cards[..., None] // 13 == torch.arange(4, device=cards.device)).float()
+        codes = (self.card_layer(described) + in_suit @ context).relu()
+        scores = self.actor(codes)[..., 0].masked_fill(held == 0, RULED_OUT)
+        return torch.full_like(features.hand, RULED_OUT).scatter(1, cards, scores)
+
+
+class SuitActor(SuitNetwork):
+    """The same weights as a network of today's kind, which gives logits alone."""
+
+    def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:  # type: ignore[override]
+        return super().forward(observation, mask)[0]
+
+
+def _head(width: int, hidden: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+
+
+def save_weights(network: SuitNetwork, path: str | os.PathLike[str]) -> None:
+    """Write the weights to a new file, making its folder if need be."""
+    target = user_path(path)
+    if target.exists():
+        raise CheckpointError(f"{target} exists already: choose another path")
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+    metadata = {"format": FORMAT, "version": VERSION, "width": str(network.width)}
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(target, safetensors.torch.save(tensors, metadata))
+
+
+def load_weights(path: str | os.PathLike[str], kind: type[SuitNetwork] = SuitNetwork) -> SuitNetwork:
+    """The network that `save_weights` wrote, on the CPU."""
+    if not isinstance(path, str | os.PathLike) or not (source := user_path(path)).is_file():
+        raise CheckpointError(f"{path} is not a file: name the safetensors file that save_weights wrote")
+    try:
+        with safe_open(source, "pt") as file:
+            width = _width(source, file.metadata() or {})
+        with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would shift a seeded run
+            network = kind(width)
+        network.load_state_dict(safetensors.torch.load_file(source))
+    except (SafetensorError, InvalidInputError, RuntimeError) as error:
+        raise CheckpointError(f"{source} is damaged: {' '.join(str(error).split())}") from None
+    return network
+
+
+def is_suit_network_file(path: Path) -> bool:
+    """Whether this file says that `save_weights` wrote it."""
+    try:
+        with safe_open(path, "pt") as file:
+            return bool((file.metadata() or {}).get("format") == FORMAT)
+    except (SafetensorError, OSError):
+        return False
+
+
+def _width(source: Path, metadata: dict[str, str]) -> int:
+    if metadata.get("format") != FORMAT:
+        raise CheckpointError(f"{source} does not hold a SuitNetwork: its format is not {FORMAT!r}")
+    if (version := metadata.get("version")) != VERSION:
+        raise CheckpointError(f"{source} has format version {version}, not {VERSION}: upgrade whist-env")
+    width = metadata.get("width", "")
+    return int(width) if width.isdecimal() else 0
