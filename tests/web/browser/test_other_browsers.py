@@ -47,7 +47,7 @@ def test_a_deal_is_played_downloaded_and_opened_again(url, tmp_path, launch):
         def one(selector):
             return until(lambda _: every(selector))[0]
 
-        def cards(selector):
+        def cards(selector):  # in one step, since a hand may be redrawn while its elements are fetched
             script = "return [...document.querySelectorAll(arguments[0])].map(card => card.dataset.card)"
             return browser.execute_script(script, selector)
 
@@ -65,7 +65,7 @@ def test_a_deal_is_played_downloaded_and_opened_again(url, tmp_path, launch):
                 webdriver.ActionChains(browser, 0).move_to_element_with_offset(
                     one(".legal"), -20, 0
                 ).click().perform()
-            until(lambda _, left=left: len(every(".south .hand .card")) == left)
+            until(lambda _, left=left: len(cards(".south .hand .card")) == left)
 
         until(lambda _: one("#download").is_displayed())
         one("#download").click()
