@@ -8,6 +8,7 @@ from whist_env.cards import NO_CARD, Card, Seat, as_card
 from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
+from whist_env.engine.replay import target_for
 from whist_env.errors import IllegalCardError, InvalidDealError, InvalidInputError
 from whist_env.pbn.replay import replay
 from whist_env.rules import Rules
@@ -71,7 +72,7 @@ class Board:
         """
         if self.rules is not None:
             honours, points_to_win = self.rules.honours, self.rules.points_to_win
-        return {"honours": honours, "points_to_win": max(points_to_win, max(self.deal.score) + 1)}
+        return {"honours": honours, "points_to_win": target_for(self.deal, points_to_win)}
 
 
 def can_end_in(tricks: tuple[int, int], result: Sequence[int]) -> bool:
