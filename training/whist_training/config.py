@@ -69,6 +69,7 @@ class PPO(Section):
     clip: float = Field(0.2, gt=0, description="PPO's limit on the change of a card's probability")
     gae_lambda: float = Field(0.7, ge=0, le=1, description="trust in the rest of the deal over the critic")
     card_values: bool = Field(True, description="the critic values every legal card, not just the position")
+    blind_critic: bool = Field(False, description="hide the other hands from the critic, as a baseline")
     shared_trunk: bool = Field(True, description="the critic's gradient reaches the policy's hidden state")
     entropy: float = Field(0.015, ge=0, description="weight of the entropy bonus at the start")
     final_entropy: float = Field(0.004, ge=0, description="and at the end")

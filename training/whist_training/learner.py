@@ -96,7 +96,7 @@ class Learner:
             self._gradients.zero_()
             with self.autocast():
                 policy = self.average if critic_only else self.policy  # the same weights, but frozen
-                predicted = predict(policy, self.critic, self._latest, ppo.shared_trunk)
+                predicted = predict(policy, self.critic, self._latest, ppo)
             loss, parts = losses(predicted, self._latest, ppo, entropy_weight, whole_games)
             loss.backward()
             average(self._gradients)
@@ -112,7 +112,7 @@ class Learner:
         if self._latest is None:
             return
         for policy in (self.policy.eval(), self.average):
-            predicted = predict(policy, self.critic, self._latest, shared_trunk=False)
+            predicted = predict(policy, self.critic, self._latest, self._config.ppo)
             outputs = predicted.logits[self._latest.positions.legal], predicted.values, predicted.card_values
             if not all((output.abs() < _LARGEST_OUTPUT).all() for output in outputs):
                 raise DivergedError("the networks' outputs have left all bounds")

@@ -48,13 +48,14 @@ class Predictions(NamedTuple):
     standing_values: Tensor  # [d, 2]: what North-South have to come from the start of each deal
 
 
-def predict(policy: nn.Module, critic: Critic, batch: Minibatch, shared_trunk: bool) -> Predictions:
+def predict(policy: nn.Module, critic: Critic, batch: Minibatch, settings: PPO) -> Predictions:
     """Run both networks."""
     logits, hidden = run(policy, batch.positions)
     belief_head = None if hidden is None else getattr(policy, "belief_logits", None)
     seen = seen_by_critic(batch.positions.features, hidden)
+    hands = torch.zeros_like(batch.hands) if settings.blind_critic else batch.hands
     values, card_values = critic(
-        batch.positions.features, seen if shared_trunk else seen.detach(), batch.hands, batch.guests
+        batch.positions.features, seen if settings.shared_trunk else seen.detach(), hands, batch.guests
     )
     return Predictions(
         logits,

@@ -6,14 +6,14 @@ The JSON is replaced last and in one step, so a folder holds one whole checkpoin
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_serializer
 from safetensors import SafetensorError
 
 from whist_env.errors import CheckpointError
@@ -47,6 +47,13 @@ class CurvePoint(BaseModel):
     match: str = "against heuristic-v1"
     won: float | None = None  # the share of episodes, in a run that is paid for winning them
     won_ci95: tuple[float, float] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_defaults(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """A plain run's points keep the four keys that scorecards have always had."""
+        return {
+            key: value for key, value in dump(self).items() if value != CurvePoint.model_fields[key].default
+        }
 
 
 class Progress(BaseModel):
