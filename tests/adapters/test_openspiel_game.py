@@ -79,7 +79,7 @@ def test_follows_the_aec_environment(rules, options):
         if moment.seat is not None:
             assert state.legal_actions_mask(seat) == moment.observations[seat]["action_mask"].tolist()
             state.apply_action(moment.card)
-            assert state.rewards() == [moment.reward, -moment.reward] * 2
+            assert state.is_terminal() or state.rewards() == state.returns() == [0] * 4
     assert state.is_terminal()
     assert game.min_utility() <= state.returns()[0] == sum(m.reward for m in moments) <= game.max_utility()
     assert len(state.history()) < game.max_game_length()
@@ -112,6 +112,29 @@ def replayed(state):
     for move in state.history():
         fresh.apply_action_with_legality_check(move)
     return fresh
+
+
+@pytest.mark.parametrize("trump", ["turn_up", "H-S"])
+@pytest.mark.parametrize(
+    "options", [{}, {"score": (4, 2)}, {"trump": "NT", "score": (0, 3)}, {"deal": HANDS, "turn_up": "HK"}]
+)
+def test_the_history_of_a_set_deal_keeps_its_score_and_trump(trump, options):
+    state = load(episode="game", trump=trump).new_dealt_state(3, options)
+    env = whist_env.env(episode="game", trump=trump.split("-"))
+    env.reset(3, options)
+    assert np.array_equal(replayed(state).observation_tensor(0), env.observe("player_0")["observation"])
+    assert state.action_to_string(-1, state.history()[0]).startswith("NESW"[env.tables.deal(0).dealer])
+    twin = replayed(advance(state, 10_000))
+    assert (twin.information_state_string(0), twin.returns()) == (
+        state.information_state_string(0),
+        state.returns(),
+    )
+
+
+def test_a_set_score_must_be_short_of_the_game():
+    move = load().new_dealt_state(0, {"score": (4, 0)}).history()[0]
+    with pytest.raises(InvalidInputError, match="already won"):
+        load(points_to_win=4).new_initial_state().apply_action(move)
 
 
 def test_resampling_gives_each_hidden_card_its_exact_chance():
@@ -147,15 +170,16 @@ def test_observers_show_the_hands_that_they_are_asked_for():
     )
 
 
-def test_rl_environment_pays_every_reward_across_deals():
-    env = rl_environment.Environment("python_whist", episode="game", points_to_win=3)
+@pytest.mark.parametrize("rules", [{}, {"episode": "game"}, {"episode": "game", "reward": "points"}])
+def test_a_learner_that_reads_rewards_on_its_turns_and_at_the_end_gets_its_return(rules):
+    env = rl_environment.Environment("python_whist", **rules)
     env.seed(0)
     step, paid = env.reset(), np.zeros(4)
     while not step.last():
-        step = env.step([step.observations["legal_actions"][step.current_player()][0]])
-        paid += step.rewards
-    assert len(env.get_state.history()) > 105
-    assert paid.tolist() == env.get_state.returns()
+        seat = step.current_player()
+        paid[seat] += step.rewards[seat] if step.rewards else 0
+        step = env.step([step.observations["legal_actions"][seat][0]])
+    assert (paid + step.rewards).tolist() == env.get_state.returns() != [0] * 4
     assert env.observation_spec()["info_state"] == (whist_env.OBSERVATION_SIZE,)
 
 
@@ -215,7 +239,8 @@ def test_illegal_cards_fare_as_in_the_aec_environment(rule):
             if not state.is_terminal():
                 env.step(card)
                 state.apply_action(card)
-                assert state.rewards() == list(env.rewards.values())
+    ours, theirs = env.tables.tricks[0]
+    assert state.rewards() == [ours - theirs, theirs - ours] * 2
     assert np.array_equal(state.observation_tensor(0), env.observe("player_0")["observation"])
     assert state.resample_from_infostate(0, lambda: 0.5).history()[53:] == list(env.tables.plays(0))
 

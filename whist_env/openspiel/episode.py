@@ -11,26 +11,32 @@ from whist_env.cards import NO_CARD, SEATS, TRUMPS, Bitboard, Card, Seat, card_n
 from whist_env.engine.batch import view_tables
 from whist_env.engine.dealing import deal_pack
 from whist_env.engine.legal import legal_masks
-from whist_env.engine.record import TABLE, Ints, Records
+from whist_env.engine.record import TABLE, Ints, Records, Table
 from whist_env.engine.single import FINISHED, REFUSED, step_one
 from whist_env.errors import InvalidInputError
+from whist_env.rules import MAX_POINTS, TURN_UP
 
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's numbers for them
 DEALER = 52  # chance's move `DEALER + seat` picks the first dealer
 CARD_NAMES = tuple(map(card_name, range(52)))
 
+# A higher first move, which chance never makes by itself, also sets how the first deal starts.
+_SET_UP = DEALER + 4
+_SET_UP_AXES = (TURN_UP + 1, MAX_POINTS, MAX_POINTS, 2, 2, 4)  # trump, each side's points and games, dealer
+SET_UP_MOVES = range(_SET_UP, _SET_UP + int(np.prod(_SET_UP_AXES)))
+
 
 class Episode:
     """The engine plays and scores, but its shuffles give way to the cards that chance deals.
 
-    `opening`, TABLE[1], has the rules, the starting score and the first deal's kind of trump.
+    `opening`, TABLE[1], has the rules and the first deal's kind of trump.
     """
 
     def __init__(self, opening: Records, rotation: Ints) -> None:
         self.opening, self.rotation = opening, rotation
         self.records = opening.copy()
         self.player = CHANCE
-        self.reward = self.total = 0.0  # North-South's, for the last card and for the episode
+        self.total = 0.0  # what North-South have earned
         # Tuples, so that a copy can share them.
         self.moves: tuple[int, ...] = ()  # what took effect, where OpenSpiel's history has what was tried
         self.pack: tuple[Card, ...] = ()  # this deal's cards in the order dealt
@@ -67,11 +73,20 @@ class Episode:
         """Make chance's move."""
         if self.moves and 0 <= move < 52 and move not in self.pack:
             self.pack += (move,)
+        elif not self.moves and int(move) in SET_UP_MOVES:
+            self._set_up(move)
         elif self.moves or not DEALER <= move < DEALER + 4:
             raise InvalidInputError(f"{move} is not among chance_outcomes()")
         self.moves += (move,)
         if len(self.pack) == 52:
             self._begin_play()
+
+    def _set_up(self, move: int) -> None:
+        table, (trump, *standing, _) = self.records[0], np.unravel_index(move - _SET_UP, _SET_UP_AXES)
+        if max(standing[:2]) >= table["points_to_win"]:
+            raise InvalidInputError(f"{move} sets a score that has already won this game")
+        table["score"], table["games"] = standing[:2], standing[2:]
+        table["trump"], table["turn_up"] = (0, 0) if trump == TURN_UP else (trump, NO_CARD)
 
     def _begin_play(self) -> None:
         table, dealer = self.records[0], self.dealer
@@ -94,16 +109,16 @@ class Episode:
     def play_illegal(self, card: Card) -> None:
         """Let the engine replace an illegal card, or ask for another."""
         ply, legal = len(self.plays), self.legal_cards()
-        status, turn, self.reward = step_one(self.records, card, self.rotation, True)
+        status, turn, reward = step_one(self.records, card, self.rotation, True)
         table = self.records[0]
         if table["ply"] != ply:  # a deal's last card is forced, and may be wiped by the next deal
-            self._record(legal[0] if ply == 51 else int(table["plays"][ply]), status, turn, self.reward)
+            self._record(legal[0] if ply == 51 else int(table["plays"][ply]), status, turn, reward)
 
     def _record(self, card: Card, status: int, turn: Seat, reward: float) -> None:
         self.moves += (card,)
         self.plays += (card,)
         self.public += f" {SEATS[self.player]}:{CARD_NAMES[card]}"
-        self.reward, self.total = reward, self.total + reward
+        self.total += reward
         self.player = TERMINAL if status == FINISHED else turn
         if len(self.plays) == 52 and status != FINISHED:
             self.earlier += (self.public,)
@@ -119,6 +134,17 @@ class Episode:
         views = np.zeros(1, TABLE)
         view_tables(self.records, np.zeros(1, np.int64), np.array([seat]), views)
         return [*before, *pack_of(sample_deals(views[0], 1, rng)[0], rng), *self.plays]
+
+
+def first_move(table: Table, opening: Table) -> int:
+    """The move that gives `opening` a table's dealer, kind of trump and standing."""
+    start, usual = (
+        [each["trump"] if each["turn_up"] == NO_CARD else TURN_UP, *each["score"], *each["games"]]
+        for each in (table, opening)
+    )
+    if start == usual:
+        return DEALER + int(table["dealer"])
+    return _SET_UP + int(np.ravel_multi_index((*start, table["dealer"]), _SET_UP_AXES))
 
 
 def pack_of(table: Any, rng: np.random.Generator) -> list[Card]:

@@ -12,7 +12,7 @@ from whist_env.deals import Deal
 from whist_env.engine.record import Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
-from whist_env.openspiel.episode import DEALER, Episode, pack_of
+from whist_env.openspiel.episode import DEALER, Episode, first_move, pack_of
 from whist_env.openspiel.observer import WhistObserver
 from whist_env.openspiel.state import WhistState
 from whist_env.rules import MAX_RETRIES, Rules
@@ -30,7 +30,7 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
         self._options: dict[str, Any] = given | {"trump": trump}
         self._tables = Tables(1, 0, autoreset=False, **self._options)
         self.rules = self._tables.rules
-        super().__init__(_game_type(self.rules), _game_info(self.rules), given | {"trump": "-".join(trump)})
+        super().__init__(_game_type(), _game_info(self.rules), given | {"trump": "-".join(trump)})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WhistGame, (self._options,)
@@ -50,9 +50,9 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
 
     def _state_at(self, tables: Records, rng: np.random.Generator) -> WhistState:
         """The state that has the hands, score and play of TABLE[1], as an episode's first deal."""
-        table, opening = tables[0], self._tables.at(tables).records
+        table, opening = tables[0], self._tables.records
         moves = [
-            DEALER + int(table["dealer"]),
+            first_move(table, opening[0]),
             *pack_of(table, rng),
             *table["plays"][: table["ply"]].tolist(),
         ]
@@ -74,12 +74,11 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
 
 def register_game() -> None:
     """Let `pyspiel.load_game` find the game."""
-    pyspiel.register_game(_game_type(Rules()), WhistGame)
+    pyspiel.register_game(_game_type(), WhistGame)
 
 
-def _game_type(rules: Rules) -> pyspiel.GameType:
+def _game_type() -> pyspiel.GameType:
     kinds = pyspiel.GameType
-    pays_once = rules.reward == "win" or (rules.reward, rules.episode) == ("points", "deal")
     return kinds(
         short_name="python_whist",
         long_name="Python Whist",
@@ -87,7 +86,7 @@ def _game_type(rules: Rules) -> pyspiel.GameType:
         chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
         information=kinds.Information.IMPERFECT_INFORMATION,
         utility=kinds.Utility.ZERO_SUM,
-        reward_model=kinds.RewardModel.TERMINAL if pays_once else kinds.RewardModel.REWARDS,
+        reward_model=kinds.RewardModel.TERMINAL,
         max_num_players=4,
         min_num_players=4,
         provides_information_state_string=True,

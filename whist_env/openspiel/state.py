@@ -8,7 +8,7 @@ import pyspiel
 
 from whist_env.cards import SEAT_NAMES, Card, Seat, as_card, parse_seat
 from whist_env.errors import ResetNeededError
-from whist_env.openspiel.episode import CARD_NAMES, CHANCE, DEALER, TERMINAL, Episode
+from whist_env.openspiel.episode import CARD_NAMES, CHANCE, DEALER, SET_UP_MOVES, TERMINAL, Episode
 from whist_env.render.text import table_text
 
 
@@ -50,17 +50,26 @@ class WhistState(pyspiel.State):  # type: ignore[misc]
             self.get_game()._report_fault(episode, action)
             episode.play_illegal(action)
 
+    def apply_action_with_legality_check(self, action: int) -> None:
+        """It also takes the first move of a set deal's history, which is not among `chance_outcomes()`."""
+        if not self._episode.moves and int(action) in SET_UP_MOVES:
+            self.apply_action(action)
+        else:
+            super().apply_action_with_legality_check(action)
+
     def _action_to_string(self, player: int, action: int) -> str:
         if player != CHANCE:
             return CARD_NAMES[as_card(action)]
-        return f"Deal {CARD_NAMES[action]}" if action < DEALER else f"{SEAT_NAMES[action - DEALER]} deals"
+        return (
+            f"Deal {CARD_NAMES[action]}" if action < DEALER else f"{SEAT_NAMES[(action - DEALER) % 4]} deals"
+        )
 
     def rewards(self) -> list[float]:
-        """What the last card paid. It stands through the chance nodes that follow."""
-        return for_each_seat(self._episode.reward)
+        """Nothing until the end: OpenSpiel's learners miss what is paid while another seat is on play."""
+        return self.returns()
 
     def returns(self) -> list[float]:
-        return for_each_seat(self._episode.total)
+        return for_each_seat(self._episode.total if self.is_terminal() else 0.0)
 
     def resample_from_infostate(self, player: Seat, sampler: Callable[[], float]) -> "WhistState":
         """A state that `player` cannot tell from this one, drawn uniformly. `sampler` gives [0, 1)."""
