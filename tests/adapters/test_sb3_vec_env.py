@@ -119,3 +119,10 @@ def test_a_copy_goes_on_as_the_original_does(copier):
     run(env, 4)
     twin = copier(env)
     assert data_equivalence(run(env, 20), run(twin, 20), exact=True)
+
+
+def test_each_table_has_its_own_action_masks_attribute():
+    env = WhistVecEnv(3, seed=0)
+    methods = env.get_attr("action_masks", [2, 0])
+    env.reset()
+    assert np.array_equal([method() for method in methods], env.action_masks()[[2, 0]])

@@ -176,3 +176,21 @@ def test_renders_a_frame_for_each_table():
     first, second = env.render()
     assert "Dealer" in first
     assert first != second
+
+
+@pytest.mark.parametrize("mode", AUTORESETS)
+@pytest.mark.parametrize("limit", [5, 13])
+def test_max_episode_steps_truncates_as_gymnasiums_time_limit_does(mode, limit):
+    native = gymnasium.make_vec("Whist-v0", 2, autoreset_mode=mode, max_episode_steps=limit)
+    synced = gymnasium.make_vec("Whist-v0", 2, "sync", {"autoreset_mode": mode}, max_episode_steps=limit)
+    for env in (native, synced):
+        env.reset(seed=[1, 2])
+    cuts = 0
+    for step in range(30):
+        for env in (native, synced) if step == 2 else ():
+            env.reset(options={"reset_mask": np.array([True, False])})
+        cards = native.action_masks().argmax(axis=1)
+        ours, theirs = native.step(cards), synced.step(cards)
+        assert data_equivalence(ours, theirs, exact=True)
+        cuts += ours[3].sum()
+    assert cuts >= 3

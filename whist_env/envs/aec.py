@@ -10,12 +10,12 @@ from pettingzoo import AECEnv
 from whist_env.cards import as_card
 from whist_env.deals import Deal
 from whist_env.engine.layout import OBSERVATION_SIZE
-from whist_env.engine.record import Floats, Observation
+from whist_env.engine.record import Floats, Masks
 from whist_env.engine.single import FINISHED, MID_TRICK, REFUSED, unchecked_calls
 from whist_env.engine.tables import Tables
 from whist_env.envs.info import SeatInfos
 from whist_env.envs.seeding import Seeder
-from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
+from whist_env.envs.spaces import PLAYERS, action_space, hands_from, observation_space, state_space
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
 
@@ -47,6 +47,8 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         points_to_win: int = 5,
         trump: str | Sequence[str] = "turn_up",
         illegal_move: str = "replace",
+        flat: bool = False,
+        state: bool = False,
         render_mode: str | None = None,
         render_seat: int | str | None = None,
         version: int = 0,
@@ -66,7 +68,8 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             version=version,
         )
         self.possible_agents = list(PLAYERS)
-        self.observation_spaces = {player: observation_space() for player in PLAYERS}
+        self.observation_spaces = {player: observation_space(flat, state) for player in PLAYERS}
+        self._flat, self._shows_hands = flat, state
         self.action_spaces = {player: action_space() for player in PLAYERS}
         self.state_space = state_space()
         self.agents: list[str] = []
@@ -90,7 +93,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self.__dict__.update(state)
         self._bind()
 
-    def observation_space(self, agent: str) -> spaces.Dict:
+    def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
@@ -151,17 +154,28 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self.agent_selection = self.agents[0] if self.agents else agent
 
-    def observe(self, agent: str) -> Observation:
-        """`observation`, float32[N], and `action_mask`, int8[52], for any seat at any time."""
+    def observe(self, agent: str) -> Any:
+        """`observation`, float32[N], and `action_mask`, int8[52], for any seat at any time.
+
+        The option `state` adds `state`, float32[208]. With `flat` it is the first array alone.
+        """
         seat = _SEATS.get(agent)
         if seat is None or not self._started:
             self._need_reset("observe")
             raise InvalidInputError(f"{agent!r} is not an agent: use one of {', '.join(PLAYERS)}")
         values, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(52, _INT8)
         self._observe_one(self.tables.records, seat, values, mask)
-        return {"observation": values, "action_mask": mask}
+        if self._shows_hands:
+            hands = hands_from(np.array([seat]), self.tables.records["hands"])[0]
+            return {"observation": values, "action_mask": mask, "state": hands}
+        return values if self._flat else {"observation": values, "action_mask": mask}
 
-    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+    def _mask(self, agent: str) -> Masks:
+        if self._flat:
+            return np.asarray(self.tables.observe(_SEATS[agent])["action_mask"][0])
+        return np.asarray(self.observe(agent)["action_mask"])
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Observation, reward since the seat last played, termination, truncation and info."""
         if not self.agents:
             raise ResetNeededError("no episode is in progress: call reset() before last()")
@@ -169,7 +183,8 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         seen = self.observe(agent)
         info = self._infos.get(agent)
         if info is None:
-            info = self._infos[agent] = dict(self._standing, action_mask=seen["action_mask"])
+            mask = self._mask(agent) if self._flat else seen["action_mask"]
+            info = self._infos[agent] = dict(self._standing, action_mask=mask)
         reward = self._cumulative_rewards[agent]
         return seen if observe else None, reward, self.terminations[agent], self.truncations[agent], info
 
@@ -184,11 +199,8 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
     def infos(self) -> dict[str, dict[str, Any]]:
         """Each seat's info, built only when asked for."""
         if len(built := self._infos) < len(self.agents):
-            self._infos = SeatInfos(
-                (
-                    agent,
-                    built.get(agent) or dict(self._standing, action_mask=self.observe(agent)["action_mask"]),
-                )
+            self._infos = (dict if self._flat else SeatInfos)(
+                (agent, built.get(agent) or dict(self._standing, action_mask=self._mask(agent)))
                 for agent in self.agents
             )
         return self._infos

@@ -1,7 +1,8 @@
 """The infos of the PettingZoo environments, which suit both AgileRL and TorchRL.
 
 AgileRL reads the mask from the info alone. TorchRL's wrapper (0.11 to 0.15) deep-copies the seats' infos,
-and fails if its copy holds a mask that the observation has too.
+and fails if its copy holds a mask that the observation has too. A flat observation has none, so its infos
+stay a plain dict.
 """
 
 import copy

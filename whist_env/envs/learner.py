@@ -1,7 +1,6 @@
 """The batched core of the Gymnasium and Stable-Baselines3 environments."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from itertools import repeat
 from typing import Any, TypeAlias
 
@@ -11,26 +10,23 @@ from numpy.typing import ArrayLike, NDArray
 
 from whist_env.agents.referee import Referee
 from whist_env.cards import parse_seat
-from whist_env.checks import one_of, suggestion, whole_number
-from whist_env.engine.inputs import DealLike, checked_setups
+from whist_env.checks import whole_number
+from whist_env.engine.inputs import DealLike, checked_cards, checked_setups
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Flags, Floats, Ints
 from whist_env.engine.tables import Tables
 from whist_env.envs.idle import IDLE_CARD
 from whist_env.envs.kernels.seating import LEARNER, busiest_agent, draw_lots
 from whist_env.envs.lineup import DEFAULT_AGENT, Lineup, Pool
-from whist_env.envs.spaces import observation_space
+from whist_env.envs.spaces import check_rule_names, hands_from, observation_space
 from whist_env.errors import AgentError, InvalidInputError, ResetNeededError
 from whist_env.render.renderer import Renderer
-from whist_env.rules import Rules
 
 Seeds: TypeAlias = int | Sequence[int | None] | None
 Deals: TypeAlias = DealLike | Sequence[DealLike] | None
 Infos: TypeAlias = dict[str, NDArray[Any]]
 
 _SIDES = ("NS", "EW")
-_OPTIONS = ("seat", "partner", "opponents", "flat", "render_mode", "render_seat")
-_RULES = tuple(field.name for field in fields(Rules))
 _SEAT_LOT, _PARTNER_LOT, _OPPONENTS_LOT = range(3)
 
 
@@ -53,15 +49,14 @@ class LearnerTables:
         partner: Pool = DEFAULT_AGENT,
         opponents: Pool = DEFAULT_AGENT,
         flat: bool = False,
+        state: bool = False,
         render_mode: str | None = None,
         render_seat: int | str | None = None,
         **rules: Any,
     ) -> None:
-        for name in rules:
-            if name not in _RULES:
-                raise InvalidInputError(f"unknown option {name!r}.{suggestion(name, _OPTIONS + _RULES)}")
-        one_of("flat", flat, (False, True))
-        self._flat = flat
+        check_rule_names(rules, ("seat", "partner", "opponents"))
+        self.observation_space: gymnasium.Space[Any] = observation_space(flat, state)  # of one table
+        self._flat, self._shows_hands = flat, state
         self._seat, self._holds_side = _parse_holding(seat)
         self.renderer = Renderer(render_mode, render_seat)
         self.tables = Tables(n, autoreset=False, **rules)
@@ -75,10 +70,6 @@ class LearnerTables:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only.
         self.__dict__.update(state, **{name: state[name].copy() for name in ("_lots", "_players", "_seats")})
-
-    def observation_space(self) -> gymnasium.Space[Any]:
-        """The space of one table's observation."""
-        return observation_space()["observation"] if self._flat else observation_space()
 
     def set_agents(self, partner: Pool | None, opponents: Pool | None) -> None:
         """Seat other agents, from the next card on."""
@@ -103,13 +94,18 @@ class LearnerTables:
         self._show(rows)
         self._play_others(np.zeros(size, np.float32))  # no trick can end before the learner has played
 
-    def step(self, cards: ArrayLike) -> tuple[Floats, Flags]:
-        """Play the learner's `cards`, int[n], then the other seats'. Finished tables ignore their card.
+    def step(self, cards: ArrayLike, only: Flags | None = None) -> tuple[Floats, Flags]:
+        """Play the learner's `cards`, int[n], then the other seats'.
 
-        Returns the reward of the learner's side, float32[n], and which episodes are over, bool[n].
+        Finished tables ignore their card, as do those outside `only`, bool[n]. Returns the reward of the
+        learner's side, float32[n], and which episodes are over, bool[n].
         """
         self.need_episode("step()")
-        rewards = self.tables.step(cards)[0][:, 0]
+        if only is None:
+            rewards = self.tables.step(cards)[0][:, 0]
+        else:
+            rewards = np.zeros(len(only), np.float32)
+            rewards[only] = self.tables.step(checked_cards(cards, len(only))[only], rows=only)[0][:, 0]
         self._show(None)
         self._play_others(rewards)
         return np.where(self._seats & 1, 0 - rewards, rewards), self.tables.done
@@ -120,6 +116,8 @@ class LearnerTables:
         records, seats = self.tables.records, self._seats[chosen]
         seen = self.tables.observe(seats, rows=rows)
         seen["action_mask"][records["ply"][chosen] == 52, IDLE_CARD] = 1
+        if self._shows_hands:
+            seen["state"] = hands_from(seats, records["hands"][chosen])
         infos = {
             "action_mask": seen["action_mask"].copy(),
             "tricks": records["tricks"][chosen].copy(),

@@ -8,15 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from whist_env.engine.record import Floats, Observation
+from whist_env.engine.record import Floats
 from whist_env.envs.aec import WhistEnv
 from whist_env.envs.idle import IDLE_CARD
-from whist_env.envs.info import SeatInfos
-from whist_env.envs.spaces import PLAYERS
+from whist_env.envs.spaces import PLAYERS, check_rule_names
 from whist_env.errors import InvalidInputError, ResetNeededError
-from whist_env.rules import Rules
 
-Observations: TypeAlias = dict[str, Observation]
+Observations: TypeAlias = dict[str, Any]
 Infos: TypeAlias = dict[str, dict[str, Any]]
 
 
@@ -30,10 +28,18 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
     np_random: np.random.Generator | None = None  # if set, it seeds the next unseeded reset
 
     def __init__(
-        self, *, render_mode: str | None = None, render_seat: int | str | None = None, **rules: Any
+        self,
+        *,
+        flat: bool = False,
+        state: bool = False,
+        render_mode: str | None = None,
+        render_seat: int | str | None = None,
+        **rules: Any,
     ) -> None:
-        Rules.from_options(**rules)  # for its message about a misspelt option
-        self._aec = WhistEnv(render_mode=render_mode, render_seat=render_seat, **rules)
+        check_rule_names(rules)
+        self._aec = WhistEnv(
+            flat=flat, state=state, render_mode=render_mode, render_seat=render_seat, **rules
+        )
         self.tables = self._aec.tables
         self.render_mode = render_mode
         self.possible_agents = list(PLAYERS)
@@ -42,7 +48,7 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
         self.action_spaces = self._aec.action_spaces
         self.state_space = self._aec.state_space
 
-    def observation_space(self, agent: str) -> spaces.Dict:
+    def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
@@ -85,11 +91,12 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def _observe(self) -> tuple[Observations, Infos]:
         observations = {player: self._aec.observe(player) for player in PLAYERS}
-        infos = SeatInfos()
+        infos = copy.copy(self._aec.infos)  # of the same kind, for TorchRL's sake
         for player, info in self._aec.infos.items():
             on_play = bool(self.agents) and player == self._aec.agent_selection
+            infos[player] = {key: copy.copy(value) for key, value in info.items()} | {"on_play": on_play}
             if not on_play:
-                observations[player]["action_mask"][IDLE_CARD] = 1
-            info = {**info, "action_mask": observations[player]["action_mask"], "on_play": on_play}
-            infos[player] = {key: copy.copy(value) for key, value in info.items()}
+                infos[player]["action_mask"][IDLE_CARD] = 1
+                if isinstance(observations[player], dict):
+                    observations[player]["action_mask"][IDLE_CARD] = 1
         return observations, infos

@@ -1,5 +1,6 @@
 """Many tables as one Stable-Baselines3 `VecEnv`. It needs the extra `sb3`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class WhistVecEnv(VecEnv):
         self._core = LearnerTables(num_envs, **options)
         self.tables = self._core.tables
         self.render_mode = self._core.renderer.mode
-        super().__init__(len(self.tables), self._core.observation_space(), action_space())
+        super().__init__(len(self.tables), self._core.observation_space, action_space())
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._cards: Any = None
         if seed is not None:
@@ -89,8 +90,13 @@ class WhistVecEnv(VecEnv):
         return [method(*method_args, **method_kwargs)] * len(rows)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """The tables share their attributes."""
+        """Each table has its own method `action_masks`. They share their other attributes."""
+        if attr_name == "action_masks":
+            return [partial(self._mask_at, row) for row in self._get_indices(indices)]
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def _mask_at(self, row: int) -> Flags:
+        return np.asarray(self.action_masks()[row])
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if attr_name in ("partner", "opponents"):

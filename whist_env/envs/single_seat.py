@@ -21,7 +21,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     """The learner holds a seat, or both seats of a partnership, and agents play the rest.
 
     A step's reward is all that the learner's side gains before its next turn. `options` are
-    `render_seat` and the rule options; `docs/adapters.md` describes them all.
+    `state`, `render_seat` and the rule options; `docs/adapters.md` describes them all.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -42,7 +42,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         self.tables = self._core.tables
         self._seeder = Seeder()
         self.render_mode = render_mode
-        self.observation_space = self._core.observation_space()
+        self.observation_space = self._core.observation_space
         self.action_space = action_space()
 
     def reset(

@@ -1,19 +1,56 @@
-"""The spaces that every environment shares."""
+"""The spaces that every environment shares, and the options that shape an observation."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from whist_env.checks import one_of, suggestion
 from whist_env.engine.layout import OBSERVATION_SIZE, STATE_SIZE
+from whist_env.engine.record import Floats, Ints
+from whist_env.errors import InvalidInputError
+from whist_env.rules import Rules
 
 PLAYERS = ("player_0", "player_1", "player_2", "player_3")
 
+_RULES = tuple(field.name for field in fields(Rules))
+_SHARED_OPTIONS = ("flat", "state", "render_mode", "render_seat")
 
-def observation_space() -> spaces.Dict:
-    """The observation and its mask."""
-    return spaces.Dict(
-        observation=spaces.Box(0, 1, (OBSERVATION_SIZE,), np.float32),
-        action_mask=spaces.Box(0, 1, (52,), np.int8),
-    )
+
+class UnknownOptionError(InvalidInputError, TypeError):
+    """Also Python's error, in Python's words, by which libraries such as TorchRL probe for a keyword."""
+
+
+def check_rule_names(names: Iterable[str], own_options: Iterable[str] = ()) -> None:
+    """Raise unless each keyword that an environment has left over is a rule option."""
+    for name in names:
+        if name not in _RULES:
+            hint = suggestion(name, (*own_options, *_SHARED_OPTIONS, *_RULES))
+            raise UnknownOptionError(f"unknown option: unexpected keyword argument {name!r}.{hint}")
+
+
+def observation_space(flat: bool = False, state: bool = False) -> Any:
+    """The observation and its mask; with `state`, the four hands too; with `flat`, the observation alone."""
+    one_of("flat", flat, (False, True))
+    one_of("state", state, (False, True))
+    if flat and state:
+        raise InvalidInputError("flat=True leaves no key for state=True, and would show the actor every hand")
+    parts = {
+        "observation": spaces.Box(0, 1, (OBSERVATION_SIZE,), np.float32),
+        "action_mask": spaces.Box(0, 1, (52,), np.int8),
+    }
+    if state:
+        parts["state"] = spaces.Box(0, 1, (4 * 52,), np.float32)
+    return parts["observation"] if flat else spaces.Dict(list(parts.items()))  # a list keeps its order
+
+
+def hands_from(seats: Ints, hands: Ints) -> Floats:
+    """The entry `state`, float32[n, 208]: bitboards, int[n, 4], as cards held, clockwise from each seat."""
+    turned = np.take_along_axis(hands, (seats[:, None] + np.arange(4)) & 3, axis=1).astype("<i8")
+    held = np.unpackbits(turned[..., None].view(np.uint8), axis=2, count=52, bitorder="little")
+    return held.reshape(-1, 4 * 52).astype(np.float32)
 
 
 def action_space() -> spaces.Discrete[np.int64]:

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
+from whist_env.checks import whole_number
 from whist_env.engine.record import Flags, Ints
 from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, each_table
 from whist_env.envs.lineup import Pool
@@ -18,7 +19,10 @@ from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
 
 
 class WhistVectorEnv(VectorEnv[Any, Any, Any]):
-    """`num_envs` tables of `SingleSeatEnv`, whose options it takes, stepped together."""
+    """`num_envs` tables of `SingleSeatEnv`, whose options it takes, stepped together.
+
+    `max_episode_steps` truncates episodes, as it does in `gymnasium.make`.
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": list(RENDER_MODES),
@@ -31,16 +35,20 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
+        is_unlimited = max_episode_steps in (None, -1)  # Gymnasium's two ways to say so
+        self._limit = np.inf if is_unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         self.autoreset_mode = _parse_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._core = LearnerTables(num_envs, **options)
         self.tables = self._core.tables
         self._seeder = Seeder()
         self.num_envs = len(self.tables)
+        self._steps = np.zeros(self.num_envs, np.int64)  # in each table's episode
         self.render_mode = self._core.renderer.mode
-        self.single_observation_space = self._core.observation_space()
+        self.single_observation_space = self._core.observation_space
         self.single_action_space = action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -53,24 +61,27 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         mask = options.get("reset_mask") if isinstance(options, Mapping) else None
         rows = None if mask is None else self._masked_rows(mask)
         self._core.reset(self._seeder.seed(seed, users_generator(self)), options, rows)
+        self._steps = np.zeros_like(self._steps) if mask is None else np.where(mask, 0, self._steps)
         super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
         return self._observe()
 
     def step(self, actions: ArrayLike) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
         """Play a card at each table, int[n], and let the other seats play until the learner's next turn."""
-        waiting = np.flatnonzero(self.tables.done)
+        cut = self._steps >= self._limit
+        waiting = np.flatnonzero(self.tables.done | cut)
         if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise NoEpisodeError(f"table {waiting[0]} has finished: reset it, with the option reset_mask")
-        rewards, terminations = self._core.step(actions)
-        terminations[waiting] = False
+        rewards, terminations = self._core.step(actions, ~cut if cut.any() else None)
+        self._steps = self._steps + 1
+        truncations = self._steps >= self._limit
+        terminations[waiting] = truncations[waiting] = False
         finals = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminations.any():
-            waiting = np.flatnonzero(terminations)
-            finals = self._finals(waiting)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (ended := terminations | truncations).any():
+            waiting, finals = np.flatnonzero(ended), self._finals(ended)
         if len(waiting):
             self._core.reset(rows=waiting)
+            self._steps[waiting] = 0
         observations, infos = self._observe()
-        truncations = np.zeros(self.num_envs, np.bool_)
         return observations, rewards.astype(np.float64), terminations, truncations, infos | finals
 
     def action_masks(self) -> Flags:
@@ -100,10 +111,11 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         observations, infos = self._core.observe()
         return observations, _with_presence(infos, np.ones(self.num_envs, np.bool_))
 
-    def _finals(self, rows: Ints) -> dict[str, Any]:
+    def _finals(self, finished: Flags) -> dict[str, Any]:
         """The last observations and infos of finished tables, laid out as `SyncVectorEnv` does."""
+        rows = np.flatnonzero(finished)
         observations, infos = self._core.observe(rows)
-        finished, last_observations = self.tables.done, np.full(self.num_envs, None, object)
+        last_observations = np.full(self.num_envs, None, object)
         last_observations[rows] = np.fromiter(each_table(observations), object, len(rows))
         last_infos = {
             key: np.zeros((self.num_envs, *part.shape[1:]), part.dtype) for key, part in infos.items()
