@@ -5,6 +5,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 
 import whist_env
 from whist_env.errors import CheckpointError, InvalidInputError, MissingExtraError
@@ -16,6 +17,7 @@ from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
 from stable_baselines3.common.vec_env import VecMonitor  # noqa: E402
 
 from whist_env.agents.sb3 import SB3Agent  # noqa: E402
+from whist_env.envs.learner import each_table  # noqa: E402
 from whist_env.envs.sb3 import WhistVecEnv  # noqa: E402
 from whist_env.learners.sb3 import MaskableSuitPolicy, SelfPlayCallback, SuitPolicy, SuitQPolicy  # noqa: E402
 
@@ -56,6 +58,33 @@ def test_a_zip_plays_the_models_card_or_else_a_legal_one(algorithm, stock, flat,
     assert seen["action_mask"][rows, cards].all()
     np.testing.assert_array_equal(cards[legal], own[legal])
     assert legal.all() if masks or not (stock or flat) else not legal.all()
+
+
+def test_torchs_own_zip_is_not_taken_for_a_model(tmp_path):
+    torch.save({}, tmp_path / "weights.pt")
+    with pytest.raises(CheckpointError, match="is not a checkpoint"):
+        whist_env.load_agent(tmp_path / "weights.pt")
+
+
+def test_a_zip_trained_behind_flatten_observation_plays_its_cards(positions, tmp_path):
+    env, seen = gymnasium.make("Whist-v0"), positions.observe()
+    model = small(MaskablePPO, "MlpPolicy", FlattenObservation(env))
+    rows = [gymnasium.spaces.flatten(env.observation_space, each) for each in each_table(seen)]
+    own, _ = model.predict(np.array(rows), action_masks=seen["action_mask"], deterministic=True)
+    np.testing.assert_array_equal(whist_env.load_agent(saved(model, tmp_path)).act(seen), own)
+
+
+@pytest.mark.parametrize("name", ["model", "lr0.01", "model.pt", "ppo,seed=1"])
+def test_a_zip_opens_by_the_name_that_it_was_saved_under(name, tmp_path):
+    small(PPO).save(path := tmp_path / name)
+    assert whist_env.load_agent(f"{path},temperature=1").temperature == 1
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "checkpoint.json"])
+def test_a_zip_is_not_unpickled_under_the_name_of_a_checkpoint(name, tmp_path):
+    small(PPO).save(tmp_path / name)
+    with pytest.raises(CheckpointError):
+        whist_env.load_agent(tmp_path / name)
 
 
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, DQN])
@@ -112,7 +141,7 @@ def test_a_cut_zip_is_named(tmp_path):
     [
         (lambda: PPO("MlpPolicy", "CartPole-v1"), "not the 52 cards"),
         (
-            lambda: PPO("MlpPolicy", gymnasium.wrappers.FlattenObservation(gymnasium.make("Whist-v0"))),
+            lambda: PPO("MlpPolicy", FrameStackObservation(gymnasium.make("Whist-v0", flat=True), 2)),
             "observes",
         ),
         (lambda: contrib.RecurrentPPO("MultiInputLstmPolicy", WhistVecEnv(1)), "recurrent"),

@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 import re
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -97,11 +98,25 @@ def checkpoint_path(name: str) -> Path | None:
     fixed = LATEST.get(name, name)
     if fixed in SHIPPED:
         return CHECKPOINTS / fixed
-    return None if fixed in _PLAIN or name.lower().endswith(".zip") else _existing(name)
+    path = None if fixed in _PLAIN else _existing(name)
+    return None if path is None or _is_sb3_zip(path) else path
+
+
+def _is_sb3_zip(path: Path) -> bool:
+    """SB3 saves under any suffix. A zip runs code, so none may pass under the suffixes of our own files."""
+    if (suffix := path.suffix.lower()) in (".zip", ".json", ".safetensors"):
+        return suffix == ".zip"
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "policy.pth" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
 
 
 def _existing(name: str) -> Path | None:
-    return path if name and os.path.exists(path := user_path(name)) else None  # noqa: PTH110 (odd names raise)
+    """The file or folder of this name. As in SB3's `load`, a zip's suffix may be left out."""
+    paths = (user_path(name + suffix) for suffix in ("", ".zip") if name)
+    return next(filter(os.path.exists, paths), None)  # pathlib's test raises on odd names
 
 
 def _check_call(

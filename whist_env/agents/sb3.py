@@ -13,34 +13,61 @@ from torch import Tensor, nn
 
 from whist_env.agents.network import NetworkAgent
 from whist_env.engine.layout import OBSERVATION_SIZE
+from whist_env.engine.tables import Tables
 from whist_env.errors import CheckpointError, WhistError
 from whist_env.extras import require
 from whist_env.files import user_path
 
 _DESIGN = ("policy_class", "policy_kwargs", "observation_space", "action_space")
-_SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (52,)}
+_SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (52,), "state": (4 * 52,)}
+# What an array holds, by its shape: `flat=True` gives the first, and `FlattenObservation` the others.
+_JOINED = {
+    (sum(_SHAPES[key][0] for key in keys),): keys
+    for keys in (("observation",), ("observation", "action_mask"), tuple(_SHAPES))
+}
 
 
 class FrozenPolicy(nn.Module):
-    """An SB3 policy as a network, built on the CPU from a model's attributes and its policy's weights."""
+    """An SB3 policy as a network, built on the CPU from a model's attributes and its policy's weights.
+
+    A policy that was trained with `state=True` gets zeros for the hands.
+    """
 
     def __init__(self, design: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
         super().__init__()
         build, options, observations, actions = (design[key] for key in _DESIGN)
-        _check_spaces(observations, actions)
+        self._keys = _keys_observed(observations, actions)
         with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would shift a seeded run
             self.policy = build(observations, actions, lambda _: 0.0, **options)
         _check_kind(self.policy)
         self.policy.load_state_dict(weights)
+        if "state" in self._keys:
+            self.eval()._check_blind()
 
     def forward(self, observation: Tensor, mask: Tensor) -> Any:
         """Logits, or a DQN's action values."""
-        policy, parts = self.policy, {"observation": observation, "action_mask": mask}
-        space = policy.observation_space
-        seen = {key: parts[key] for key in space} if isinstance(space, spaces.Dict) else observation
+        return self._scores(observation, mask, observation.new_zeros(observation.shape[0], 4 * 52))
+
+    def _scores(self, *entries: Tensor) -> Any:
+        policy, parts = self.policy, dict(zip(_SHAPES, entries, strict=True))
+        seen: Any = {key: parts[key] for key in self._keys}
+        if not isinstance(policy.observation_space, spaces.Dict):
+            seen = torch.cat(list(seen.values()), 1)
         if hasattr(policy, "q_net"):
             return policy.q_net(seen)
         return policy.get_distribution(seen).distribution.logits
+
+    @torch.no_grad()
+    def _check_blind(self) -> None:
+        observation, mask = (torch.from_numpy(part).float() for part in Tables(16, seed=0).observe().values())
+        hands = torch.rand(len(mask), 4 * 52, generator=torch.Generator().manual_seed(0)).round()
+        if not torch.allclose(
+            self(observation, mask), self._scores(observation, mask, hands), equal_nan=True
+        ):
+            raise _UnfitError(
+                "its actor reads 'state', the four hands, which no player may see. With state=True, train a "
+                "policy that gives them to its critic alone, such as MaskableWhistPolicy or WhistPolicy"
+            )
 
 
 class SB3Agent(NetworkAgent):
@@ -84,13 +111,16 @@ def _read_zip(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     return design, weights
 
 
-def _check_spaces(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> None:
+def _keys_observed(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> tuple[str, ...]:
     if actions != spaces.Discrete(52):
         raise _UnfitError(f"its actions are {actions}, not the 52 cards")
+    if observations.shape in _JOINED:
+        return _JOINED[observations.shape]
     parts = observations.spaces if isinstance(observations, spaces.Dict) else {"observation": observations}
     shapes = {key: part.shape for key, part in parts.items()}
     if "observation" not in shapes or not shapes.items() <= _SHAPES.items():
-        raise _UnfitError(f"it observes {shapes}, not {_SHAPES} or the observation alone")
+        raise _UnfitError(f"it observes {shapes}, not the entries of {_SHAPES}, as a dict or flattened")
+    return tuple(shapes)
 
 
 def _check_kind(policy: Any) -> None:

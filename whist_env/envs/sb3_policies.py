@@ -12,7 +12,9 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
 from whist_env.errors import InvalidInputError
+from whist_env.networks.actor_critic import ActorCritic
 from whist_env.networks.legacy import RULED_OUT, SuitNetwork
+from whist_env.networks.muon import Muon
 
 _EXPLORATION = 0.1  # the temperature, in units of reward, at which a Q policy tries other cards
 
@@ -27,6 +29,17 @@ class _Extractor(BaseFeaturesExtractor):
     def forward(self, seen: PyTorchObs) -> Tensor:
         parts = seen if isinstance(seen, dict) else {"observation": seen}
         return torch.cat(self.network(parts["observation"], parts.get("action_mask")), 1)
+
+
+class _SeeingExtractor(BaseFeaturesExtractor):
+    """The same 53 columns, from `ActorCritic`."""
+
+    def __init__(self, observation_space: spaces.Space[Any], **size: int) -> None:
+        super().__init__(observation_space, features_dim=53)
+        self.network = ActorCritic(**size)
+
+    def forward(self, seen: dict[str, Tensor]) -> Tensor:
+        return torch.cat(self.network(seen["observation"], seen.get("action_mask"), seen.get("state")), 1)
 
 
 class _Columns(nn.Module):
@@ -79,7 +92,57 @@ class _ActorCritic(_SharedSuits):
         # SB3's own heads are dense layers, which would give each of the 52 cards weights of its own.
         self._build_mlp_extractor()
         self.action_net, self.value_net = _Columns(0, 52), _Columns(52, 53)
-        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+        weights = self if self.optimizer_class is Muon else self.parameters()  # Muon picks its matrices
+        self.optimizer = self.optimizer_class(weights, lr=lr_schedule(1), **self.optimizer_kwargs)
+
+
+class _SeeingCritic(_ActorCritic):
+    """Takes `width`, `context` and `blocks`, as `ActorCritic` does, and learns by Muon unless told not to."""
+
+    features_extractor: Any
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        *arguments: Any,
+        context: int = 128,
+        blocks: int = 2,
+        **options: Any,
+    ) -> None:
+        if not isinstance(observation_space, spaces.Dict) or "state" not in observation_space.spaces:
+            raise InvalidInputError(
+                f"{type(self).__name__}'s critic needs the four hands: make the environment with state=True"
+            )
+        self._size = {"context": context, "blocks": blocks}
+        super().__init__(observation_space, *arguments, **{"optimizer_class": Muon, **options})
+
+    @property
+    def network(self) -> ActorCritic:
+        """The actor and the critic."""
+        network: ActorCritic = self.features_extractor.network
+        return network
+
+    def get_distribution(self, obs: Any, *arguments: Any, **options: Any) -> Any:
+        """The actor's choice. It is not given the hands, which also spares the critic's work."""
+        seen = {key: part for key, part in obs.items() if key != "state"}
+        return super().get_distribution(seen, *arguments, **options)  # type: ignore[misc]
+
+    def _network_options(self) -> dict[str, Any]:
+        return super()._network_options() | {
+            "features_extractor_class": _SeeingExtractor,
+            "features_extractor_kwargs": {"width": self._width, **self._size},
+        }
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self._size
+
+
+class MaskableWhistPolicy(_SeeingCritic, MaskableActorCriticPolicy):
+    """For `MaskablePPO`: the built-in actor, and a critic that sees all hands. It needs `state=True`."""
+
+
+class WhistPolicy(_SeeingCritic, ActorCriticPolicy):
+    """The same for `PPO`. It reads the mask from the observation, and so plays only legal cards."""
 
 
 class MaskableSuitPolicy(_ActorCritic, MaskableActorCriticPolicy):
