@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCKED := --constraint requirements/dev.txt
 
-.PHONY: train play test lint setup
+.PHONY: train play test lint setup gpu
 
 train: setup
 	$(BIN)/whist train $(ARGS)
@@ -18,7 +18,20 @@ test: .venv/.dev
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+# For a machine that has its own torch and may be offline, so it installs nothing.
+MINUTES ?= 10
+DEVICE ?= cuda
+TABLES ?= 262144
+gpu: export PYTHONPATH := $(CURDIR):$(CURDIR)/training:$(PYTHONPATH)
+gpu:
+	$(PYTHON) -m pytest -q -rs -k cuda tests/arrays/test_torch_tables.py tests/training/test_cuda.py
+	$(PYTHON) benchmarks/arrays.py --device $(DEVICE) --tables $(TABLES)
+	$(PYTHON) benchmarks/training.py gpu device=$(DEVICE) $(SET)
+	$(PYTHON) -m whist_env train --config gpu --out runs/gpu --continue --minutes $(MINUTES) \
+		$(addprefix --set ,device=$(DEVICE) $(SET)) $(ARGS)
 
 setup: .venv/.base
 

@@ -40,7 +40,9 @@ def test_reference_tables_are_current(page, table):
     assert table in (ROOT / "docs" / page).read_text(), f"docs/{page} should hold:\n{table}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/environment.md", "docs/agents.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("environment", "agents", "networks", "training"))]
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}

@@ -17,7 +17,7 @@ BRIEF = ["threads=1", "device=cpu", "deals=8", "reports.final_deals=2"]
 
 
 def assert_same_play(one, other):
-    seen = tables_after(70, n=64, episode="game").observe()
+    seen = tables_after(18, n=64).observe()
     before, after = (load_agent(agent, trust=True).probabilities(seen) for agent in (one, other))
     assert after == pytest.approx(before, abs=1e-4)
 

@@ -21,7 +21,7 @@ GUESTS = ["seating.past_share=0.3", "seating.stranger_share=0.5", "seating.stran
 def minibatches(*settings, iterations=1, deals=6):
     config = tiny_config(*settings)
     learner = Learner(config, torch.device("cpu"))
-    torch.nn.init.normal_(learner.policy.card_head.weight)
+    torch.nn.init.normal_(learner.policy.card_head.weight, std=3)
     rollouts = make_rollouts(config, learner, 0)
     return learner, [next(rollouts.play(iteration, deals, 1)) for iteration in range(iterations)]
 
@@ -124,3 +124,11 @@ def test_an_iteration_on_the_torch_engine_reads_nothing_back_and_has_fixed_shape
         means = learner.learn(rollouts.play(1, 4, 1), 1, 0.5, False, lambda gradients: None)
     with pytest.raises(DataDependentOutputException):
         means["value"].item()
+
+
+def test_sure_choices_are_thinned_and_the_rest_stand_for_them():
+    whole, thin = (minibatches(f"ppo.sure_share={share}", deals=200)[1][0] for share in (1, 0.2))
+    assert torch.equal(whole.deals.rewards, thin.deals.rewards) and (whole.weight == 1).all()
+    assert len(thin.at) == thin.deals.is_choice.sum() < 0.97 * len(whole.at)
+    assert thin.weight.sum() == pytest.approx(len(whole.at), rel=0.02)
+    assert (thin.weight[thin.old_log_probabilities.exp().amax(1) < 0.6] == 1).all()

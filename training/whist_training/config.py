@@ -44,7 +44,7 @@ class Network(Section, Shape):
         return {size: getattr(self, size) for size in Shape.model_fields if takes_sizes} | self.options
 
 
-class RuleOptions(Section):
+class TrainingRules(Section):
     """The game that is trained for. `docs/environment.md` describes the options."""
 
     episode: Literal["deal", "game", "rubber"] = Field("deal", description="`deal`, `game` or `rubber`")
@@ -66,6 +66,12 @@ class PPO(Section):
 
     batch_deals: int = Field(128, ge=1, le=65_536, description="deals played for an iteration")
     minibatch_deals: int = Field(32, ge=1, description="deals in a gradient step")
+    sure_share: float = Field(
+        1.0,
+        gt=0,
+        le=1,
+        description="share of the choices that the policy is sure of to learn from; Numba only",
+    )
     clip: float = Field(0.2, gt=0, description="PPO's limit on the change of a card's probability")
     gae_lambda: float = Field(0.7, ge=0, le=1, description="trust in the rest of the deal over the critic")
     card_values: bool = Field(True, description="the critic values every legal card, not just the position")
@@ -165,7 +171,10 @@ class Config(Section):
     )
     cuda_graphs: bool = Field(True, description="on CUDA, play the deals by replaying a captured graph")
     overlap: bool | None = Field(None, description="has no effect; older configs hold it")
-    rules: RuleOptions = RuleOptions()
+    rules: TrainingRules = TrainingRules()
+    mix: list[TrainingRules] = Field(
+        [], description="further rules; iterations take `rules` and these in turn"
+    )
     network: Network = Network()
     critic: Shape = Shape()
     ppo: PPO = PPO()
@@ -178,6 +187,13 @@ class Config(Section):
         if sum(getattr(self, budget) is not None for budget in BUDGETS) != 1:
             raise ValueError(f"give exactly one budget: {', '.join(BUDGETS)}")
         return self
+
+    def turns(self) -> list["Config"]:
+        """For each turn of the cycle that `mix` makes, this config with that turn's rules and own deals."""
+        return [
+            self.model_copy(update={"rules": rules, "seed": self.seed + (turn << 32)})
+            for turn, rules in enumerate([self.rules, *self.mix])
+        ]
 
     def share_spent(self, progress: Progress) -> float:
         """How much of the budget is gone, from 0 to 1."""

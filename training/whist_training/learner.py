@@ -78,11 +78,8 @@ class Learner:
 
         `average` replaces a tensor with its mean over the processes.
         """
-        ppo, settings, whole_games = (
-            self._config.ppo,
-            self._config.optimiser,
-            self._config.rules.episode != "deal",
-        )
+        ppo, settings, turns = self._config.ppo, self._config.optimiser, self._config.turns()
+        whole_games = turns[iteration % len(turns)].rules.episode != "deal"
         entropy_weight = ppo.entropy + spent * (ppo.final_entropy - ppo.entropy)
         scale = min(1, (iteration + 1) / (_WARM_UP_ITERATIONS + 1), (1 - spent) / settings.decay_share)
         rates = Optimiser() if critic_only else settings  # a new critic needs the pace of a new run

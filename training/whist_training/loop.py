@@ -136,7 +136,7 @@ def _run(
         stack.enter_context(hardware.claimed(config, device, on_node))
         stack.enter_context(_divergence(start.folder, peers))
         learner = start.learner(device)
-        rollouts = make_rollouts(config, learner, peers.number)
+        rollouts = [make_rollouts(turn, learner, peers.number) for turn in config.turns()]
         stop = stack.enter_context(_stop_requests())
         bar = stack.enter_context(progress_bar(quiet or not peers.is_first))
         reporter = Reporter(start, learner, bar, callbacks) if peers.is_first else None
@@ -149,8 +149,9 @@ def _run(
             # For a user's network that draws, as dropout does.
             draws = np.random.default_rng([config.seed, peers.number, progress.iterations, 2])
             torch.manual_seed(int(draws.integers(2**63)))
+            cycle, turn = divmod(progress.iterations, len(rollouts))
             with hardware.memory_set_by("ppo.batch_deals"):
-                batch = rollouts.play(progress.iterations, own_deals, steps)
+                batch = rollouts[turn].play(cycle, own_deals, steps)
             with hardware.memory_set_by("ppo.minibatch_deals"):
                 critic_only = spent < start.metadata.critic_share
                 means = learner.learn(batch, progress.iterations, spent, critic_only, peers.average)

@@ -36,6 +36,7 @@ class Minibatch(NamedTuple):
     old_log_probabilities: Tensor  # [n, 52]
     card: Tensor  # int[n, 1]: the one played
     sign: Tensor  # [n]: 1 for North-South, -1 for East-West
+    weight: Tensor | float = 1.0  # [n]: how many choices each stands for, where some were passed over
 
 
 class Predictions(NamedTuple):
@@ -71,7 +72,7 @@ def losses(
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss to minimise, and its parts for the curves."""
     counted = batch.deals.is_choice.flatten()[batch.at].float()
-    share = counted / counted.sum().clamp(min=1)
+    share = counted * batch.weight / (counted * batch.weight).sum().clamp(min=1)
     log_probabilities = log_chances(predicted.logits, batch.positions.legal)
     old_probabilities = batch.old_log_probabilities.exp()
 
@@ -91,7 +92,7 @@ def losses(
     clipped_ratios = ratios.clamp(1 - settings.clip, 1 + settings.clip)
     parts = {
         "policy": -torch.minimum(ratios * advantages, clipped_ratios * advantages).sum(1) @ share,
-        "value": (action_values - returns).square() @ share + standing_loss,
+        "value": (action_values - returns).square() @ counted / counted.sum().clamp(min=1) + standing_loss,
         "entropy": -(log_probabilities.exp() * log_probabilities).sum(1) @ share,
         "kl": -(old_probabilities * log_ratios.detach()).sum(1) @ share,
     }

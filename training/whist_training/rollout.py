@@ -22,6 +22,8 @@ from whist_training.learner import Learner
 from whist_training.loss import Deals, Minibatch
 from whist_training.seating import LEARNER, draw_seats, guest_names, load_guest, reward_scale, table_rules
 
+_UNSURE = 0.3  # a choice is always learned from if two draws from the policy would differ this often
+
 # A turn on which the learner had more than one legal card. Seats count from the one on play.
 CHOICE = np.dtype(
     [
@@ -32,6 +34,7 @@ CHOICE = np.dtype(
         ("log_probabilities", np.float32, 52),
         ("guests", np.float32, 3),
         ("sign", np.float32),
+        ("weight", np.float32),
     ],
     align=True,
 )
@@ -81,7 +84,9 @@ class NumbaRollouts(Rollouts):
         super().__init__(config, learner, number)
         self._player = NetworkAgent(learner.policy)
         self._guests: list[tuple[str, Agent]] = [("the past self", NetworkAgent(learner.past))]
-        self._guests += [(name, load_guest(name)) for name in guest_names(config.seating)]
+        self._guests += [
+            (name, load_guest(name, config.rules.episode)) for name in guest_names(config.seating)
+        ]
 
     def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> Tables:
         self._tables = Tables(size, seed, illegal_move="raise", **rules)
@@ -94,23 +99,23 @@ class NumbaRollouts(Rollouts):
             if hasattr(guest, "reseed"):
                 guest.reseed(int(rng.integers(2**63)))
 
-        is_choice, rewards = np.zeros((size, 52), np.bool_), np.zeros((size, 52), np.float32)
-        before, plies = self._standings(), []
+        rewards, before, plies = np.zeros((size, 52), np.float32), self._standings(), []
         for ply in range(52):
             legal, on_play = legal_masks(tables.records), seats[np.arange(size), tables.turn]
             is_free = legal.sum(axis=1) > 1  # a forced card teaches nothing, so nobody is asked for it
             cards = np.where(
                 is_free, referee.cards(np.where(is_free, on_play, LEARNER)), legal.argmax(axis=1)
             )
-            is_choice[:, ply] = is_free & (on_play == LEARNER)
-            rows = np.flatnonzero(is_choice[:, ply])
+            rows = np.flatnonzero(is_free & (on_play == LEARNER))
             plies.append(self._choose(seats, rows, ply, rng))
             cards[rows] = plies[-1]["card"]
             paid, done = tables.step(cards)
             rewards[:, ply] = paid[:, 0] * reward_scale(self._config.rules)
 
         choices = np.concatenate(plies, dtype=CHOICE)
-        self._choices = choices[np.argsort(choices["at"])]
+        kept = np.flatnonzero(rng.random(len(choices)) * choices["weight"] < 1)  # the rest pass as forced
+        self._choices = choices[kept[np.argsort(choices["at"][kept])]]
+        is_choice = np.isin(np.arange(size * 52), self._choices["at"]).reshape(size, 52)
         standings = np.stack([before, self._standings()], 1)
         self._deals = Deals(*map(self._tensor, (is_choice, rewards, standings, (~done).astype(np.float32))))
 
@@ -118,13 +123,17 @@ class NumbaRollouts(Rollouts):
         tables, choices = self._tables, np.zeros(len(rows), CHOICE)
         views, turn = tables.views(rows=rows), tables.turn[rows]
         log_probabilities = self._player.log_probabilities(views)
-        sums = np.exp(log_probabilities).cumsum(axis=1, dtype=np.float64)
+        probabilities = np.exp(log_probabilities)
+        sums = probabilities.cumsum(axis=1, dtype=np.float64)
         clockwise = rows[:, None], (turn[:, None] + np.arange(4)) % 4
         choices["view"], choices["hands"] = views, tables.records["hands"][clockwise]
         choices["at"], choices["sign"] = 52 * rows + ply, 1 - 2 * (turn % 2)
         choices["card"] = (sums > sums[:, -1:] * rng.random((len(rows), 1))).argmax(axis=1)
         choices["log_probabilities"] = np.maximum(log_probabilities, IMPOSSIBLE)
         choices["guests"] = seats[clockwise][:, 1:] != LEARNER
+        # A choice's gradient is about as large as the root of the policy's doubt.
+        doubt = np.maximum(1 - np.square(probabilities).sum(axis=1), 0)
+        choices["weight"] = 1 / np.clip(np.sqrt(doubt / _UNSURE), self._config.ppo.sure_share, 1)
         return choices
 
     def _standings(self) -> Floats:
@@ -144,6 +153,7 @@ class NumbaRollouts(Rollouts):
             old_log_probabilities=self._tensor(choices["log_probabilities"]),
             card=self._tensor(choices["card"])[:, None],
             sign=self._tensor(choices["sign"]),
+            weight=self._tensor(choices["weight"]),
         )
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:

@@ -174,7 +174,8 @@ def _initialise(learner: Learner, config: Config, init: str) -> bool:
     trainer = _trainer_arrays(path, learner)
     critic = learner.critic.state_dict(prefix="critic.")
     copy_arrays({name: trainer[name] for name in trainer.keys() & critic.keys()}, critic, path)
-    return before.rules == config.rules and metadata.critic_share <= before.share_spent(metadata.progress)
+    same_task = (before.rules, before.mix) == (config.rules, config.mix)
+    return same_task and metadata.critic_share <= before.share_spent(metadata.progress)
 
 
 @torch.no_grad()

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whist_env.agents.base import Agent
-from whist_env.agents.loading import load_agent
+from whist_env.agents.loading import for_episode, load_agent
 from whist_env.cards import SUITS
 from whist_env.engine.record import Flags, Ints
 from whist_env.errors import AgentError
-from whist_training.config import Config, RuleOptions, Seating
+from whist_training.config import Config, Seating, TrainingRules
 
 LEARNER, PAST_SELF = -1, 0  # other guests are numbered from 1
 
@@ -27,9 +27,9 @@ def guest_names(seating: Seating) -> list[str]:
     return [*seating.opponents, *seating.partners, *(seating.strangers if seating.stranger_share else [])]
 
 
-def load_guest(name: str) -> Agent:
+def load_guest(name: str, episode: str = "deal") -> Agent:
     """The agent of this name, if it plays fair."""
-    guest = load_agent(name)
+    guest = load_agent(for_episode(name, episode))
     if getattr(guest, "sees_hidden_cards", False):
         raise AgentError(f"{name} sees hidden cards, so only evaluation can seat it")
     return guest
@@ -74,7 +74,7 @@ def table_rules(config: Config) -> dict[str, Any]:
     return rules | {"trump": rotation}
 
 
-def reward_scale(rules: RuleOptions) -> float:
+def reward_scale(rules: TrainingRules) -> float:
     """What the engine's rewards are multiplied by, so that one entropy bonus suits them all."""
     return {"tricks": 0.5, "points": 1.0, "win": _WIN_SCALE[rules.episode]}[rules.reward]
 

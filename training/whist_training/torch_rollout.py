@@ -14,6 +14,7 @@ from whist_env.agents.uniform import RandomAgent
 from whist_env.arrays.tables import TorchTables
 from whist_env.bundled import STAND_INS
 from whist_env.engine.record import Ints
+from whist_env.networks.aims import LoveAll
 from whist_env.networks.features import encode, encode_hands
 from whist_env.networks.protocol import ObservedPositions, log_chances, run
 from whist_training.config import Config
@@ -36,6 +37,7 @@ class HostGuestError(ConfigError):
 class _Guest(NamedTuple):
     network: nn.Module | None  # without one, every legal card scores alike
     temperature: float
+    score: LoveAll | None = None
 
 
 class _Turns(NamedTuple):
@@ -62,7 +64,9 @@ class TorchRollouts(Rollouts):
     def _on_device(self, name: str) -> _Guest:
         stand_in = STAND_INS / LATEST.get(name, name)
         agent = (
-            load_agent(stand_in) if stand_in.parent == STAND_INS and stand_in.is_dir() else load_guest(name)
+            load_agent(stand_in)
+            if stand_in.parent == STAND_INS and stand_in.is_dir()
+            else load_guest(name, self._config.rules.episode)
         )
         if type(agent) is RandomAgent:
             return _Guest(None, 1)
@@ -71,7 +75,10 @@ class TorchRollouts(Rollouts):
                 f"the torch engine seats only networks, random and heuristic, not {name}: set engine=numba, "
                 f"or seat a network that imitates it, from python -m whist_training.imitation"
             )
-        return _Guest(copy.deepcopy(agent.policy).to(self._device), agent.temperature)
+        rules, score = self._config.rules, agent.score_shown
+        is_true = rules.episode == "deal" and score == (rules.points_to_win, rules.honours)
+        network = copy.deepcopy(agent.policy).to(self._device)
+        return _Guest(network, agent.temperature, None if is_true else score)
 
     def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> TorchTables:
         self._tables = TorchTables(size, seed, device=self._device, **rules)
@@ -122,6 +129,8 @@ class TorchRollouts(Rollouts):
         for number, (guest, rows) in enumerate(zip(self._guests, self._guest_rows, strict=True)):
             if len(rows):
                 theirs = positions.select(rows)
+                if guest.score:
+                    theirs = ObservedPositions(guest.score.in_observation(theirs.observation), theirs.legal)
                 logits = run(guest.network, theirs)[0] if guest.network is not None else 0 * noise[rows]
                 chosen = (log_chances(logits, theirs.legal) + guest.temperature * noise[rows]).argmax(1)
                 cards = cards.index_copy(0, rows, torch.where(on_play[rows] == number, chosen, cards[rows]))

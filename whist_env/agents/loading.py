@@ -60,6 +60,16 @@ def load_agent(agent: AgentLike, seed: int | None = 0, **settings: Any) -> Agent
     return _checked(factory(*arguments, **keywords), f"what {name!r} returned")
 
 
+def for_episode(agent: AgentLike, episode: str) -> AgentLike:
+    """The name with `aim=game`, where games or rubbers are played, if it takes an aim and gives none."""
+    if episode == "deal" or not isinstance(agent, str | os.PathLike):
+        return agent
+    name, written = split_settings(os.fspath(agent))
+    if "aim" in written or "aim" not in inspect.signature(_find(name)[0]).parameters:
+        return agent
+    return f"{os.fspath(agent)},aim=game"
+
+
 def split_settings(text: str) -> tuple[str, dict[str, Any]]:
     """`name,key=value,...` as the name and its settings. A value is JSON, or else text."""
     settings: dict[str, Any] = {}

@@ -12,8 +12,9 @@ from whist_env.agents.sampling import holding_probabilities
 from whist_env.checks import one_of, real_number
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Floats, Ints, Records
+from whist_env.networks.aims import score_shown
 from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, run
-from whist_env.networks.weights import load_network
+from whist_env.networks.weights import network_of, read_arrays
 
 _CHUNK = 512  # positions a pass: enough to be efficient, and few enough to stay in the cache
 _BALANCING_ROUNDS = 20
@@ -23,7 +24,7 @@ class NetworkAgent(ViewAgent):
     """Plays the likeliest card, or at a `temperature` above 0 draws one; 1 is the policy as trained.
 
     `source` is a network, which is put in eval mode, or the path of a checkpoint. One that holds a user's
-    own architecture needs `trust`.
+    own architecture needs `trust`. `aim` is `tricks` or `game`, and matters to a run that trained for both.
     """
 
     pace = Pace.FAST
@@ -34,10 +35,16 @@ class NetworkAgent(ViewAgent):
         seed: int | None = None,
         temperature: float = 0.0,
         trust: bool = False,
+        aim: str = "tricks",
     ) -> None:
         self.temperature = real_number("temperature", temperature, 0, 100)
         one_of("trust", trust, (False, True))
-        self.policy = source.eval() if isinstance(source, nn.Module) else load_network(source, trust)
+        if isinstance(source, nn.Module):
+            self.policy, self.score_shown = source.eval(), score_shown({}, aim)
+        else:
+            metadata, arrays = read_arrays(source)
+            self.policy = network_of(metadata, arrays, source, trust)
+            self.score_shown = score_shown(metadata.config, aim)
         self.has_belief_head = hasattr(self.policy, "belief_logits") and hasattr(self.policy, "with_hidden")
         self.reseed(seed)
 
@@ -89,6 +96,7 @@ class NetworkAgent(ViewAgent):
 
     def _chunks(self, views: Records) -> Iterator[ViewPositions]:
         device = device_of(self.policy)
+        views = self.score_shown.in_views(views) if self.score_shown else views
         return (
             ViewPositions(views[start : start + _CHUNK], device) for start in range(0, len(views), _CHUNK)
         )

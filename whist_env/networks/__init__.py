@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from whist_env.references import on_demand
 
 if TYPE_CHECKING:
+    from whist_env.networks.actor_critic import ActorCritic
     from whist_env.networks.export import export_onnx
     from whist_env.networks.features import History, history
     from whist_env.networks.muon import Muon
@@ -18,6 +19,7 @@ else:
     __getattr__ = on_demand(
         __name__,
         {
+            "ActorCritic": "whist_env.networks.actor_critic:ActorCritic",
             "History": "whist_env.networks.features:History",
             "Muon": "whist_env.networks.muon:Muon",
             "Suits": "whist_env.networks.suits:Suits",
@@ -30,6 +32,7 @@ else:
     )
 
 __all__ = [
+    "ActorCritic",
     "History",
     "Muon",
     "Suits",

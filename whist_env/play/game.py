@@ -72,8 +72,9 @@ class Game:
         self._tables = Tables(1, seed, autoreset=False, **_rotated(self.setup.rules, dealt))
         if board is not None:
             self._tables.reset(deals=board.deal)
-        self._players = [None if name is None else roster.player(name) for name in self.setup.seats]
-        self._adviser = roster.player(setup.adviser)
+        episode = Rules.from_options(**self.setup.rules).episode
+        self._players = [None if name is None else roster.player(name, episode) for name in self.setup.seats]
+        self._adviser = roster.player(setup.adviser, episode)
         self._ended: Tables | None = None  # the deal just played, while the game rests
         self._chosen: Card | None = None  # by the agent on play, which has yet to play it
         self.boards: list[Board] = []  # the deals that have ended, with all their cards

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TypeAlias, TypeVar
 
 from whist_env.agents.base import Agent
-from whist_env.agents.loading import BUILT_IN, load_agent
+from whist_env.agents.loading import BUILT_IN, for_episode, load_agent
 from whist_env.agents.solver import solver_available
 from whist_env.engine.record import Observation
 from whist_env.engine.tables import Tables
@@ -24,8 +24,8 @@ _MENU = ("champion", "search:champion", "club", "novice", "heuristic", "random")
 class NamedAgent:
     """Answers one question at a time, from any thread. One that `calls_solver` does so in a worker."""
 
-    def __init__(self, name: str, seed: int | None = None) -> None:
-        self.name = name
+    def __init__(self, name: str, seed: int | None = None, episode: str = "deal") -> None:
+        self.name, self._episode = name, episode
         self._seed = seed
         self._lock = threading.Lock()
         self._agent: Agent | None = None
@@ -36,10 +36,12 @@ class NamedAgent:
         """The answer to one of the questions in `advice`."""
         with self._lock:
             if self._agent is None:
-                self._agent = _load(self.name, self._seed)
+                self._agent = _load(self.name, self._seed, self._episode)
             if not getattr(self._agent, "calls_solver", False):
                 return _ask(self.name, self._agent, question, observation)
-        answer: T = self._solver.call(_ask_in_worker, self.name, self._seed, question, observation)
+        answer: T = self._solver.call(
+            _ask_in_worker, self.name, self._seed, self._episode, question, observation
+        )
         return answer
 
     def warm(self) -> None:
@@ -63,22 +65,24 @@ class Roster:
         self.menu = list(dict.fromkeys((*names, *_MENU, *_optional_agents())))
         fair = [name for name in BUILT_IN if name != "oracle"]
         self._players = {name: NamedAgent(name, seed) for name in (*self.menu, *fair)}
+        self._for_games = {name: NamedAgent(name, seed, "game") for name in self._players}
         for name in names:
             self.player(name)
 
-    def player(self, name: str) -> NamedAgent:
-        """The agent of this name, ready to play."""
+    def player(self, name: str, episode: str = "deal") -> NamedAgent:
+        """The agent of this name, ready to play such an episode."""
         if name not in self._players:
             raise AgentError(
                 f"{name!r} cannot be seated. Choose from {', '.join(self.menu)}; "
                 "whist play --agent NAME adds to these"
             )
-        self._players[name].warm()
-        return self._players[name]
+        player = (self._players if for_episode(name, episode) == name else self._for_games)[name]
+        player.warm()
+        return player
 
     def close(self) -> None:
         """End the agents' processes."""
-        for player in self._players.values():
+        for player in (*self._players.values(), *self._for_games.values()):
             player.close()
 
 
@@ -96,8 +100,8 @@ def _optional_agents() -> list[str]:
     return [name for name, found in installed.items() if found]
 
 
-def _load(name: str, seed: int | None) -> Agent:
-    agent = load_agent(name, seed)
+def _load(name: str, seed: int | None, episode: str) -> Agent:
+    agent = load_agent(for_episode(name, episode), seed)
     if getattr(agent, "sees_hidden_cards", False):
         raise AgentError(f"{name} sees hidden cards, so it cannot be seated or give hints")
     return agent
@@ -114,5 +118,7 @@ def _ask(name: str, agent: Agent, question: Question[T], observation: Observatio
 _load_once = cache(_load)
 
 
-def _ask_in_worker(name: str, seed: int | None, question: Question[T], observation: Observation) -> T:
-    return _ask(name, _load_once(name, seed), question, observation)
+def _ask_in_worker(
+    name: str, seed: int | None, episode: str, question: Question[T], observation: Observation
+) -> T:
+    return _ask(name, _load_once(name, seed, episode), question, observation)

@@ -3,13 +3,14 @@
 import numpy as np
 
 from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for
-from whist_env.agents.loading import load_agent
+from whist_env.agents.loading import for_episode, load_agent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.kernels import play_each, views_on_play
 from whist_env.agents.search.worlds import DRAWN_FOR_EACH_KEPT, likely_worlds
-from whist_env.checks import real_number, whole_number
+from whist_env.checks import one_of, real_number, whole_number
 from whist_env.engine.record import Floats, Ints, Records, View
 from whist_env.errors import AgentError
+from whist_env.networks.aims import AIMS
 from whist_env.networks.kernels import live_cards, live_rank
 
 _MOST_CANDIDATES = 3
@@ -37,16 +38,24 @@ class SearchAgent(ViewAgent):
         trust: bool | float = False,
         start: int = 4,
         weight: float = 25.0,
+        aim: str = "tricks",
     ) -> None:
         self.budget = whole_number("budget", budget, 200, 10**8)
         given = ("weight", weight) if isinstance(trust, bool) else ("trust", trust)
         self.weight = real_number(*given, 0, 10**6)
         self.start = whole_number("start", start, 1, 13)
-        network = load_agent(name, trust=True) if trust is True else load_agent(name)
+        one_of("aim", aim, AIMS)
+        source = for_episode(name, "game") if aim == "game" else name
+        network = load_agent(source, trust=True) if trust is True else load_agent(source)
         if not isinstance(network, NetworkAgent):
             raise AgentError(f"search needs a network, such as champion or a run folder, not {name!r}")
         self.network, self.has_belief_head = network, network.has_belief_head
         self.reseed(seed)
+
+    @property
+    def trust(self) -> float:
+        """The older name of `weight`."""
+        return self.weight
 
     def reseed(self, seed: int | None) -> None:
         """Start the draws afresh."""

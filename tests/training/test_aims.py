@@ -1,0 +1,103 @@
+"""One network that plays for tricks or for the game."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+from playing import tables_after
+from tiny_runs import tiny_config
+
+from whist_env import OBSERVATION_SLICES, load_agent, train
+from whist_env.agents.loading import for_episode
+from whist_env.errors import InvalidInputError
+from whist_env.networks.aims import LoveAll, score_shown
+from whist_env.networks.protocol import ViewPositions
+from whist_env.play.game import Game, Setup
+from whist_env.play.roster import Roster
+from whist_training.learner import Learner
+
+GAMES = {"episode": "game", "reward": "win"}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    config = tiny_config("rules.points_to_win=100", "mix=[{episode='game', reward='win', honours=true}]")
+    return train(config, tmp_path_factory.mktemp("aims"), quiet=True).folder
+
+
+@pytest.fixture(scope="module")
+def tables():
+    return tables_after(109, n=32, episode="rubber", honours=True)
+
+
+@pytest.mark.parametrize(
+    ("config", "tricks", "game"),
+    [
+        ({}, None, None),
+        ({"seed": 0}, (5, False), (5, False)),
+        ({"rules": {"honours": True}, "mix": [{"trump": "NT"}]}, (5, True), (5, True)),
+        ({"rules": GAMES}, None, None),
+        ({"rules": GAMES, "mix": [{"points_to_win": 100}]}, (100, False), None),
+    ],
+)
+def test_a_network_is_shown_only_scores_that_it_trained_with(config, tricks, game):
+    assert (score_shown(config, "tricks"), score_shown(config, "game")) == (tricks, game)
+
+
+def test_only_the_aim_game_reads_the_score(run, tables):
+    seen = tables.observe()
+    swapped = {key: values.copy() for key, values in seen.items()}
+    score = swapped["observation"][:, OBSERVATION_SLICES["score"]]
+    score[:] = score[:, ::-1].copy()
+    for aim, reads in (("tricks", False), ("game", True)):
+        agent = load_agent(run, aim=aim)
+        assert np.array_equal(agent.probabilities(seen), agent.probabilities(swapped)) != reads
+
+
+def test_views_and_observations_are_shown_the_same_score(tables):
+    score, cpu = LoveAll(100, False), torch.device("cpu")
+    shown = score.in_observation(ViewPositions(tables.views(), cpu).observation)
+    assert torch.equal(shown, ViewPositions(score.in_views(tables.views()), cpu).observation)
+
+
+def test_iterations_take_the_rules_in_turn_and_games_go_on(tmp_path, monkeypatch):
+    learn, unfinished, scored = Learner.learn, [], []
+
+    def noting(learner, batch, *arguments):
+        batch = list(batch)
+        unfinished.append(bool(batch[0].deals.unfinished.any()))
+        scored.append(bool(batch[0].positions.views["score"].any()))
+        return learn(learner, batch, *arguments)
+
+    monkeypatch.setattr(Learner, "learn", noting)
+    train(tiny_config("mix=[{episode='game'}]"), tmp_path, quiet=True)
+    assert (unfinished, scored) == ([False, True, False, True], [False, False, False, True])
+
+
+@pytest.mark.parametrize(
+    ("name", "episode", "asked"),
+    [
+        ("champion", "deal", "champion"),
+        ("champion", "rubber", "champion,aim=game"),
+        ("search:champion,budget=500", "game", "search:champion,budget=500,aim=game"),
+        ("champion,aim=tricks", "game", "champion,aim=tricks"),
+        ("heuristic", "game", "heuristic"),
+    ],
+)
+def test_a_name_is_asked_for_the_game_where_games_are_played(name, episode, asked):
+    assert for_episode(name, episode) == asked
+
+
+def test_an_unknown_aim_is_named():
+    with pytest.raises(InvalidInputError, match=r"aim.*tricks.*game"):
+        load_agent("champion", aim="win")
+
+
+def test_the_table_asks_for_the_game_where_games_are_played(run):
+    def score_at(episode):
+        game = Game(roster, Setup(*[str(run)] * 4, rules={"episode": episode}))
+        return game._adviser.ask(lambda agent, observation: agent.score_shown, {})
+
+    with closing(Roster([str(run)])) as roster:
+        assert (score_at("deal"), score_at("rubber")) == ((100, False), None)
