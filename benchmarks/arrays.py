@@ -16,15 +16,15 @@ from typing import Any
 
 import torch
 
-from whist_env.arrays.game import DEAL_LENGTH
 from whist_env.arrays.tables import TorchTables
+from whist_env.cards import NUM_CARDS
 from whist_env.errors import WhistError
 from whist_env.extras import require
 
 ROUNDS = 9
 PEER = "Pgx sparrow_mahjong"
 
-Loop = Callable[[], object]  # takes DEAL_LENGTH steps at every table, and waits for the device
+Loop = Callable[[], object]  # takes NUM_CARDS steps at every table, and waits for the device
 
 
 def jax_loops(size: int, device: torch.device) -> dict[str, Loop]:
@@ -33,7 +33,7 @@ def jax_loops(size: int, device: torch.device) -> dict[str, Loop]:
     jax, pgx, whist = require("jax", "jax"), require("pgx", "jax"), require("whist_env.jax", "jax")
     jax.config.update("jax_default_device", jax.devices(device.type)[device.index or 0])
     auto_reset = require("pgx.experimental", "jax").auto_reset
-    keys = jax.random.split(jax.random.key(0), (DEAL_LENGTH, size))
+    keys = jax.random.split(jax.random.key(0), (NUM_CARDS, size))
 
     def loop(env: Any, step: Any) -> Loop:
         def advance(states: Any, keys: Any) -> Any:
@@ -63,8 +63,8 @@ def torch_loop(size: int, device: torch.device, compiled: bool) -> Loop:
     step = torch.compile(advance, fullgraph=True) if compiled else advance
 
     def deal() -> None:
-        for ply in range(1, DEAL_LENGTH + 1):
-            step(ply == DEAL_LENGTH)
+        for ply in range(1, NUM_CARDS + 1):
+            step(ply == NUM_CARDS)
 
     if device.type != "cuda":
         return deal
@@ -110,7 +110,7 @@ def main() -> None:
         clock = time.process_time if on_cpu else time.perf_counter
         began = clock()
         loop()
-        return DEAL_LENGTH * size / (clock() - began)
+        return NUM_CARDS * size / (clock() - began)
 
     rounds = [{name: rate(loop) for name, loop in loops.items()} for _ in range(ROUNDS + 1)][
         1:

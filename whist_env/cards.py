@@ -22,14 +22,25 @@ SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
 SEAT_NAMES = ("North", "East", "South", "West")
 TRUMPS = (*SUITS, "NT")
 
+NUM_RANKS = len(RANKS)  # cards are numbered as in the full pack, whichever ranks are dealt
+NUM_CARDS = 4 * NUM_RANKS
+MIN_RANKS = 2
+
 NO_TRUMP: Suit = 4
 NO_CARD: Card = -1
-DECK: Bitboard = (1 << 52) - 1
+DECK: Bitboard = (1 << NUM_CARDS) - 1
+SUIT_BITS: Bitboard = (1 << NUM_RANKS) - 1
+TWOS: Bitboard = DECK // SUIT_BITS
+
+
+def pack_cards(ranks: int) -> Bitboard:
+    """The pack that has only the top `ranks` ranks."""
+    return (SUIT_BITS & ~(SUIT_BITS >> ranks)) * TWOS
 
 
 def card_name(card: Card) -> str:
     """Suit then rank: 37 is `HK`."""
-    suit, rank = divmod(as_card(card), 13)
+    suit, rank = divmod(as_card(card), NUM_RANKS)
     return SUITS[suit] + RANKS[rank]
 
 
@@ -40,7 +51,7 @@ def parse_card(text: str) -> Card:
         raise InvalidCardError(
             f"{text!r} is not a card: write the suit (C, D, H, S) then the rank, as in 'HK'"
         )
-    return 13 * SUITS.index(name[0]) + RANKS.index(name[1])
+    return NUM_RANKS * SUITS.index(name[0]) + RANKS.index(name[1])
 
 
 def as_card(action: object) -> Card:
@@ -50,7 +61,7 @@ def as_card(action: object) -> Card:
     card = action.item() if hasattr(action, "item") else action
     if isinstance(card, bool) or not isinstance(card, int):
         raise CardTypeError(f"a card is an integer from 0 to 51, not {type(action).__name__} {action!r}")
-    if not 0 <= card < 52:
+    if not 0 <= card < NUM_CARDS:
         raise InvalidCardError(f"a card is an integer from 0 to 51, not {card}")
     return card
 
@@ -78,12 +89,12 @@ def bitboard(cards: Iterable[Card]) -> Bitboard:
 
 def cards_in(cards: Bitboard) -> tuple[Card, ...]:
     """The cards of a set, in rising order."""
-    return tuple(card for card in range(52) if cards >> card & 1)
+    return tuple(card for card in range(NUM_CARDS) if cards >> card & 1)
 
 
 def hand_text(hand: Bitboard) -> str:
     """A hand as PBN writes it: spades.hearts.diamonds.clubs, high cards first."""
     return ".".join(
-        "".join(RANKS[rank] for rank in range(12, -1, -1) if hand >> 13 * suit + rank & 1)
+        "".join(RANKS[rank] for rank in reversed(range(NUM_RANKS)) if hand >> NUM_RANKS * suit + rank & 1)
         for suit in (3, 2, 1, 0)
     )

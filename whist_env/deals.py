@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 
 from whist_env.cards import (
     DECK,
+    MIN_RANKS,
     NO_TRUMP,
+    NUM_RANKS,
     RANKS,
     SEAT_NAMES,
     SEATS,
@@ -22,6 +24,7 @@ from whist_env.cards import (
     card_name,
     cards_in,
     hand_text,
+    pack_cards,
     parse_card,
     parse_seat,
     parse_trump,
@@ -41,6 +44,7 @@ class Deal:
     """How a deal starts. What is left as `None` comes from the seed and the rules.
 
     `hands` are the bitboards of North, East, South and West. `score` is North-South's, then East-West's.
+    The hands share out the full pack, or a small one.
     A `turn_up` fixes the dealer and the trump; a `trump` without it shows no card.
     """
 
@@ -64,6 +68,11 @@ class Deal:
         for points in self.score:
             whole_number("each side's score", points, 0)
 
+    @property
+    def ranks(self) -> int | None:
+        """The ranks in the pack that the hands share out."""
+        return None if self.hands is None else self.hands[0].bit_count()
+
     def _check_turn_up(self, card: Card) -> None:
         if self.hands is None:
             raise InvalidDealError("turn_up needs the hands too: give 'deal'")
@@ -71,13 +80,13 @@ class Deal:
             raise InvalidDealError(
                 f"the dealer, {SEAT_NAMES[self.dealer]}, does not hold the turn-up {card_name(card)}"
             )
-        if self.trump not in (None, card // 13):
+        if self.trump not in (None, card // NUM_RANKS):
             raise InvalidDealError(
                 f"the turn-up {card_name(card)} does not go with trump {TRUMPS[self.trump]}"
             )
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "Deal":
+    def from_options(cls, options: Mapping[str, Any], ranks: int = NUM_RANKS) -> "Deal":
         """Read the `options` of `reset`. Unknown keys are ignored, as RL libraries expect."""
         if not isinstance(options, Mapping):
             raise InvalidDealError(f"options must be a dict such as {{'deal': 'N:...'}}, not {options!r}")
@@ -86,7 +95,7 @@ class Deal:
         )
         try:
             return cls(
-                hands=None if deal is None else parse_typed_hands(deal),
+                hands=None if deal is None else parse_typed_hands(deal, ranks),
                 dealer=None if dealer is None else parse_seat(dealer),
                 trump=None if trump is None else parse_trump(trump),
                 turn_up=parse_card(turn_up) if isinstance(turn_up, str) else turn_up,
@@ -112,7 +121,7 @@ def hands_text(hands: Hands) -> str:
     return "N:" + " ".join(map(hand_text, hands))
 
 
-def parse_hands(text: str) -> Hands:
+def parse_hands(text: str, ranks: int = NUM_RANKS) -> Hands:
     """The hands of North, East, South and West, from PBN's `E:hand hand hand hand`."""
     first, _, rest = text.strip().upper().partition(":") if isinstance(text, str) else ("", "", "")
     written = rest.split()
@@ -120,28 +129,28 @@ def parse_hands(text: str) -> Hands:
         raise InvalidDealError(f"a deal is a seat, a colon and four hands, as in 'N:AK2.T9...', not {text!r}")
     start = SEATS.index(first.strip())
     hands = tuple(_parse_hand(written[(seat - start) % 4], SEAT_NAMES[seat]) for seat in range(4))
-    _check_hands(hands)
+    _check_hands(hands, ranks)
     return hands
 
 
-def parse_typed_hands(text: str) -> Hands:
+def parse_typed_hands(text: str, ranks: int = NUM_RANKS) -> Hands:
     """`parse_hands`, but also for a deal as people type one, if it starts with a seat.
 
     Hands may be parted by commas or slashes, or each be named by its seat. Suits may be parted by spaces, or
     be named by letters or signs. One hand may be left out, since it holds what the others do not.
     """
     try:
-        return parse_hands(text)
+        return parse_hands(text, ranks)
     except InvalidDealError:
-        if not isinstance(text, str) or len(text) > 1000 or len(hands := _typed_hands(text)) < 3:
+        if not isinstance(text, str) or len(text) > 1000 or len(hands := _typed_hands(text, ranks)) < 3:
             raise
     known = {seat: _parse_hand(hand, SEAT_NAMES[seat]) for seat, hand in hands.items()}
-    others = DECK & ~reduce(or_, known.values())
-    _check_hands(whole := tuple(known.get(seat, others) for seat in range(4)))
+    others = pack_cards(ranks) & ~reduce(or_, known.values())
+    _check_hands(whole := tuple(known.get(seat, others) for seat in range(4)), ranks)
     return whole
 
 
-def _typed_hands(text: str) -> dict[Seat, str]:
+def _typed_hands(text: str, ranks: int) -> dict[Seat, str]:
     """The hands that are given, in PBN's spelling; none if anything is left over."""
     text = re.sub("VOID|[\u2013\u2014]", "-", text.upper().translate(SUIT_LETTERS)).replace("10", "T")
     words = re.findall(r"[^\s,;/|:]+:?", re.sub(r"\s+(?=:)", "", text))
@@ -154,7 +163,7 @@ def _typed_hands(text: str) -> dict[Seat, str]:
             seat = SEATS.index(word[0])
             continue
         hand.append(word.removesuffix(":"))
-        if spelt := _typed_hand(hand, dotted="." in text):
+        if spelt := _typed_hand(hand, ranks, dotted="." in text):
             if seat in hands:
                 return {}
             hands[seat], seat, hand = spelt, (seat + 1) % 4, []
@@ -163,10 +172,10 @@ def _typed_hands(text: str) -> dict[Seat, str]:
     return {seat: spelt for seat, spelt in hands.items() if spelt != "-"}
 
 
-def _typed_hand(words: list[str], dotted: bool) -> str | None:
+def _typed_hand(words: list[str], ranks: int, dotted: bool) -> str | None:
     """The hand in PBN's spelling, once these words make a whole one."""
     text = "".join(words)
-    full = sum(letter in RANKS for letter in text) >= 13
+    full = sum(letter in RANKS for letter in text) >= ranks
     if dotted:
         return text if text == "-" or (full and text.count(".") == 3) else None
     if not re.search("[SHDC]", text):
@@ -187,26 +196,42 @@ def _parse_hand(text: str, owner: str) -> Bitboard:
         for rank in "" if ranks == "-" else ranks:
             if rank not in RANKS:
                 raise InvalidDealError(f"{owner}'s hand {text!r} has the unknown rank {rank!r}")
-            card = 13 * suit + RANKS.index(rank)
+            card = NUM_RANKS * suit + RANKS.index(rank)
             if hand >> card & 1:
                 raise InvalidDealError(f"{card_name(card)} is dealt twice, to {owner}")
             hand |= 1 << card
     return hand
 
 
-def _check_hands(hands: Hands) -> None:
+def check_pack(held: int, ranks: int) -> None:
+    """Raise unless a deal of `held` cards a hand suits a pack of `ranks`."""
+    if held != ranks:
+        raise InvalidDealError(f"these hands of {held} cards are a deal for ranks={held}, not ranks={ranks}")
+
+
+def _check_hands(hands: Hands, ranks: int | None = None) -> None:
+    """Raise unless the hands share out the pack of `ranks`, by default the smallest that has their cards."""
     if len(hands) != 4 or not all(isinstance(hand, int) and 0 <= hand <= DECK for hand in hands):
         raise InvalidDealError(f"hands must be four bitboards, not {hands!r}")
     dealt = doubled = 0
     for hand in hands:
         doubled |= dealt & hand
         dealt |= hand
+    smallest = next(size for size in range(MIN_RANKS, NUM_RANKS + 1) if not dealt & ~pack_cards(size))
+    ranks = ranks or smallest
+    if not doubled and all(hand.bit_count() == smallest for hand in hands):
+        check_pack(smallest, ranks)
     faults = [
-        f"{name} holds {hand.bit_count()} cards, not 13"
+        f"{name} holds {hand.bit_count()} cards, not {ranks}"
         for name, hand in zip(SEAT_NAMES, hands, strict=True)
-        if hand.bit_count() != 13
+        if hand.bit_count() != ranks
     ]
-    for cards, fault in ((doubled, "dealt twice"), (DECK & ~dealt, "missing")):
+    pack = pack_cards(ranks)
+    for cards, fault in (
+        (doubled, "dealt twice"),
+        (pack & ~dealt, "missing"),
+        (dealt & ~pack, "not in the pack"),
+    ):
         if cards:
             faults.append(f"{' '.join(map(card_name, cards_in(cards)))} {fault}")
     if faults:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import DEAL_LENGTH, Game, Setup, Table
+from whist_env.arrays.game import Game, Setup, Table
 from whist_env.arrays.host import card_error, picture
 from whist_env.arrays.observe import Observer
 from whist_env.checks import whole_number
@@ -83,7 +83,7 @@ class Whist(pgx.Env):  # type: ignore[misc]
         """A list of `Deal`s or dicts of reset options, as arrays that `vmap` can map `init` over."""
         if isinstance(deals, Mapping) or not isinstance(deals, Sequence):
             raise InvalidDealError("setups takes a list of deals. Pass a single deal to init as it is")
-        setups = checked_setups(deals, len(deals), self.rules.points_to_win)
+        setups = checked_setups(deals, len(deals), self.rules)
         return Setup(*map(jnp.asarray, Setup.from_records(setups)))
 
     def init(self, key: Array, deal: DealLike | Setup | None = None) -> State:
@@ -108,7 +108,7 @@ class Whist(pgx.Env):  # type: ignore[misc]
         card = card.astype(jnp.int32)
         if self.rules.illegal_move == "raise":
             card = self._checked(table, card)
-        count = state._step_count + (table.ply < DEAL_LENGTH)
+        count = state._step_count + (table.ply < self.rules.deal_length)
         table, rewards, done = self._game.step(table, card, self.autoreset)
         return self._show(table, rewards, done, count * ~done if self.autoreset else count)
 
@@ -139,7 +139,8 @@ class Whist(pgx.Env):  # type: ignore[misc]
             "terminated": done,
             "truncated": jnp.zeros_like(done),
             # In Pgx a finished table allows every action, so that a softmax over them stays finite.
-            "legal_action_mask": self._game.legal_cards(table) | (table.ply == DEAL_LENGTH)[..., None],
+            "legal_action_mask": self._game.legal_cards(table)
+            | (table.ply == self.rules.deal_length)[..., None],
         }
         return State(**fields, _step_count=step_count, _table=table)
 
@@ -180,7 +181,7 @@ class _JaxGame(Game):
         return Table(*self._deal_if_any(table, deals, starts))
 
     def _for_each_card(self, change: Callable[[Array, Array], Array], value: Array) -> Array:
-        return jax.lax.scan(lambda carried, card: (change(card, carried), None), value, self.cards)[0]
+        return jax.lax.scan(lambda carried, card: (change(card, carried), None), value, self._places)[0]
 
 
 def _raise_on_fault(table: Table, cards: Array, refused: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from whist_env.cards import parse_trump
+from whist_env.cards import MIN_RANKS, NUM_RANKS, parse_trump
 from whist_env.checks import one_of, suggestion, whole_number
 from whist_env.errors import InvalidInputError
 
@@ -21,6 +21,7 @@ TURN_UP = 5  # follows the four suits and no-trump
 
 MAX_POINTS = 100
 MAX_RETRIES = 100
+HONOUR_RANKS = 4  # the jack to the ace
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Rules:
     trump: str | Sequence[str] = "turn_up"
     illegal_move: str = "replace"
     version: int = 0
+    ranks: int = NUM_RANKS
 
     def __post_init__(self) -> None:
         one_of("episode", self.episode, EPISODES)
@@ -42,6 +44,11 @@ class Rules:
         whole_number("points_to_win", self.points_to_win, 1, MAX_POINTS)
         one_of("illegal_move", self.illegal_move, ILLEGAL_MOVES)
         one_of("version", self.version, VERSIONS)
+        object.__setattr__(self, "ranks", whole_number("ranks", self.ranks, MIN_RANKS, NUM_RANKS))
+        if self.honours and self.ranks < HONOUR_RANKS:
+            raise InvalidInputError(
+                f"honours, the jack to the ace, need ranks={HONOUR_RANKS} or more, not {self.ranks}"
+            )
         self.trump_rotation()
         if not isinstance(self.trump, str):
             object.__setattr__(self, "trump", tuple(self.trump))
@@ -54,6 +61,11 @@ class Rules:
             if name not in known:
                 raise InvalidInputError(f"unknown rule option {name!r}.{suggestion(name, known)}")
         return cls(**options)
+
+    @property
+    def deal_length(self) -> int:
+        """The cards in the pack, and so the steps of a deal."""
+        return 4 * self.ranks
 
     def trump_rotation(self) -> tuple[int, ...]:
         """The trump of each deal in turn: a suit, `NO_TRUMP` or `TURN_UP`."""

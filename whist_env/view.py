@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from whist_env.cards import DECK, NO_CARD, NO_TRUMP, Card, Seat, Suit, bitboard, cards_in
+from whist_env.cards import NO_CARD, NO_TRUMP, Card, Seat, Suit, bitboard, cards_in, pack_cards
 from whist_env.engine.decode import decode_views
 from whist_env.engine.play import legal_cards
-from whist_env.engine.record import Floats, View
+from whist_env.engine.record import Floats, View, in_play
 from whist_env.errors import InvalidInputError
 
 
@@ -43,9 +43,15 @@ class SeatView:
         return self.history[len(self.history) // 4 * 4 :]
 
     @property
+    def ranks(self) -> int:
+        """The ranks in the pack, and so the tricks of a deal."""
+        return len(self.hand) + sum(play.seat == 0 for play in self.history)
+
+    @property
     def unseen(self) -> tuple[Card, ...]:
         """The cards that the other three seats hold, the turn-up included."""
-        return cards_in(DECK & ~bitboard(self.hand) & ~bitboard(play.card for play in self.history))
+        seen = bitboard(self.hand) | bitboard(play.card for play in self.history)
+        return cards_in(pack_cards(self.ranks) & ~seen)
 
     @classmethod
     def from_record(cls, view: View) -> "SeatView":
@@ -55,7 +61,7 @@ class SeatView:
             hand=cards_in(int(view["hands"][0])),
             legal=cards_in(legal_cards(view)),
             history=tuple(map(Play, view["players"][:ply].tolist(), view["plays"][:ply].tolist())),
-            turn=int(view["turn"]) if ply < 52 else None,
+            turn=int(view["turn"]) if in_play(view) else None,
             winning=Play(int(view["winner"]), int(view["best"])) if ply % 4 else None,
             dealer=int(view["dealer"]),
             trump=None if view["trump"] == NO_TRUMP else int(view["trump"]),

@@ -34,6 +34,7 @@ CASES = [
         "points_to_win": (5, 1, 100, 7, 5, 2, 5, 3, 5)[case],
         "trump": ("turn_up", TRUMPS, "H", ["NT", "turn_up"])[case % 4],
         "autoreset": case not in (5, 6),
+        "ranks": (13, 2, 4, 13, 13, 2, 13, 3, 5)[case],
     }
     for case, (episode, reward) in enumerate(itertools.product(EPISODES, REWARDS))
 ]
@@ -84,21 +85,21 @@ class JaxEngine:
 def compare(others, n, seed, steps, options):
     """Play side by side, with illegal cards where the rules allow. Counts the deals and episodes ended."""
     engine, rng, deals, episodes = Tables(n, seed, **options), np.random.default_rng(seed), 0, 0
-    masks = engine.observe()["action_mask"]
+    masks, last = engine.observe()["action_mask"], engine.rules.deal_length - 1
     for other in others:
         other.start(n, seed)
     for step in range(steps):
         cards, plies = random_cards(masks, rng), engine.records["ply"].copy()
         if step % 17 == 0 and engine.rules.illegal_move != "raise":
             cards = np.where(rng.random(n) < 0.1, rng.integers(52, size=n), cards)
-        expected, last_cards = report(engine, *engine.step(cards)), plies == 51
+        expected, last_cards = report(engine, *engine.step(cards)), plies == last
         for other in others:
-            found = other.step(cards, can_end=step % 51 == 0 or last_cards.any())
+            found = other.step(cards, can_end=step % last == 0 or last_cards.any())
             for name, values in expected.items():
                 assert np.array_equal(found[name], values), (other, step, name)
             assert step % 17 or np.array_equal(other.state(), engine.state())
         masks = expected["action_mask"]
-        deals += (last_cards & (engine.records["ply"] != 51)).sum()
+        deals += (last_cards & (engine.records["ply"] != last)).sum()
         episodes += (last_cards & expected["done"]).sum()
     return deals, episodes
 
@@ -128,6 +129,7 @@ def test_whole_episodes_agree(case):
             "points_to_win": st.integers(1, 100),
             "trump": st.lists(st.sampled_from(TRUMPS), min_size=1, max_size=5),
             "autoreset": st.booleans(),
+            "ranks": st.integers(4, 13),
         }
     ),
 )

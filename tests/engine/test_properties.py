@@ -15,8 +15,9 @@ options = st.fixed_dictionaries(
         "honours": st.booleans(),
         "points_to_win": st.sampled_from([1, 5, 7, 10]),
         "trump": st.sampled_from(["turn_up", "H", "NT", ["H", "D", "S", "C"]]),
+        "ranks": st.sampled_from([13, 13, 2, 3, 4, 7, 12]),
     }
-)
+).filter(lambda options: options["ranks"] >= 4 or not options["honours"])
 seeds = st.integers(0, 2**64)
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
@@ -33,7 +34,7 @@ def test_episodes_end_with_a_winner_and_zero_sum_rewards(options, seed):
         rewards, done = tables.step(random_cards(seen["action_mask"], rng))
         assert (rewards == rewards[:, :1] * [1, -1, 1, -1]).all() and (done == tables.done).all()
         totals += rewards
-    assert (tables.tricks.sum(axis=1) == 13).all() and not tables.illegal_moves.any()
+    assert (tables.tricks.sum(axis=1) == options["ranks"]).all() and not tables.illegal_moves.any()
     decider = tables.tricks if options["episode"] == "deal" else tables.games
     if options["episode"] != "deal":
         assert (tables.games.max(axis=1) == (2 if options["episode"] == "rubber" else 1)).all()
@@ -58,7 +59,7 @@ def test_hidden_cards_do_not_reach_the_observation_or_the_view(options, seed, pl
     swap_hidden_cards(tables, [seat] * len(tables), np.random.default_rng(seed))
     assert all((tables.observe(seat)[key] == seen[key]).all() for key in seen)
     assert (tables.views(seat) == views).all()
-    assert plies % 52 > 48 or (tables.state() != state).any()
+    assert -plies % tables.rules.deal_length in (1, 2, 3) or (tables.state() != state).any()
 
 
 @seeded
@@ -74,7 +75,7 @@ def test_the_history_is_decoded_back(options, seed, plies, seat, autoreset):
         assert view.legal == tuple(np.flatnonzero(tables.observe(seat)["action_mask"][row]))
         assert view.tricks[seat % 2] == tables.tricks[row, 0]
         assert view.score[seat % 2] == min(tables.score[row, 0], options["points_to_win"])
-        assert len(view.hand) + len(view.unseen) + len(view.history) == 52
+        assert len(view.hand) + len(view.unseen) + len(view.history) == 4 * view.ranks == 4 * options["ranks"]
 
 
 @seeded

@@ -29,11 +29,12 @@ def assert_equal_forms(views):
         {},
         {"episode": "rubber", "honours": True, "trump": ["NT", "turn_up", "S"]},
         {"episode": "game", "points_to_win": 20},
+        {"episode": "game", "ranks": 3},
     ],
 )
 def test_the_kernels_equal_the_definition(rules):
     tables, rng = whist_env.Tables(12, seed=2, **rules), np.random.default_rng(0)
-    for _ in range(52 * (5 if rules else 2)):
+    for _ in range(tables.rules.deal_length * (5 if rules else 2)):
         plain, compiled = assert_equal_forms(tables.views())
         assert torch.equal(plain.possible, compiled.possible)
         hands = np.take_along_axis(tables.records["hands"], (tables.turn[:, None] + np.arange(4)) % 4, 1)
@@ -45,7 +46,7 @@ def test_the_kernels_equal_the_definition(rules):
 
 
 def test_a_short_hand_tells_the_size_of_the_pack():
-    views = whist_env.Tables(1, seed=0, trump="H").views()
+    views = whist_env.Tables(1, seed=0, trump="H", ranks=3).views()
     views["hands"][0, 0] = 1 << 12 | 1 << 11 | 1 << 23  # the club ace and king, and the diamond queen
     features = assert_equal_forms(views)[0].features
     assert features.table[0, -1].item() == pytest.approx(10 / 13)

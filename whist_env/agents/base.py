@@ -8,16 +8,17 @@ from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from whist_env.cards import NUM_CARDS
 from whist_env.checks import as_array
 from whist_env.engine.decode import decode_views
-from whist_env.engine.record import TABLE, Floats, Ints, Records
+from whist_env.engine.record import TABLE, Floats, Ints, Records, in_play
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
 
 # One observation or a batch, as the dict or its array; or the engine's views, TABLE[n].
 Seen: TypeAlias = Mapping[str, Any] | NDArray[Any]
 
-_CERTAIN = np.eye(52, dtype=np.float32)
+_CERTAIN = np.eye(NUM_CARDS, dtype=np.float32)
 
 
 class Pace(IntEnum):
@@ -51,7 +52,7 @@ class ViewAgent(ABC):
 
     def act(self, observation: Mapping[str, Any]) -> Any:
         """A card for one observation, or an array of cards, int[n], for a batch."""
-        cards = for_views(self.choose, observation, np.arange(52))
+        cards = for_views(self.choose, observation, np.arange(NUM_CARDS))
         return cards if np.ndim(cards) else int(cards)
 
 
@@ -64,11 +65,11 @@ def for_views(answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] |
     """
     is_views = isinstance(seen, np.ndarray) and seen.dtype == TABLE
     views = cast(Records, seen) if is_views else decode_views(seen)
-    on_play = (views["turn"] == 0) & (views["ply"] < 52)
+    on_play = (views["turn"] == 0) & in_play(views)
     if idle is None or (len(views) and on_play.all()):
         answers = answer(views)
     else:
-        answers = idle[_placeholders(seen, on_play | (views["ply"] == 52))]
+        answers = idle[_placeholders(seen, on_play | ~in_play(views))]
         if on_play.any():
             answers[on_play] = answer(views[on_play])
     is_single = (
@@ -84,9 +85,9 @@ def chances_for(answer: Callable[[Records], Floats], seen: Seen) -> Floats:
 
 def _placeholders(seen: Seen, on_play: Any) -> Ints:
     if isinstance(seen, Mapping) and "action_mask" in seen:
-        masks = as_array(seen["action_mask"]).reshape(-1, 52)
+        masks = as_array(seen["action_mask"]).reshape(-1, NUM_CARDS)
     else:
-        masks = np.zeros((len(on_play), 52))
+        masks = np.zeros((len(on_play), NUM_CARDS))
     if not (usable := on_play | masks.any(axis=1)).all():
         raise InvalidInputError(f"observation {np.argmin(usable)} has no legal card: its seat is not on play")
     return np.asarray(masks.argmax(axis=1))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from whist_env.agents.base import Pace
 from whist_env.agents.solver import best_card, card_values, dds
-from whist_env.agents.solver.positions import forced_card
+from whist_env.agents.solver.positions import check_full_pack, forced_card
 from whist_env.cards import Card
 from whist_env.checks import as_array
 from whist_env.engine.decode import decode_states
@@ -21,6 +21,7 @@ class OracleAgent:
 
     pace = Pace.SLOW
     sees_hidden_cards = True
+    needs_full_pack = True
 
     def __init__(self, seed: int | None = None) -> None:
         dds.library()
@@ -39,5 +40,6 @@ class OracleAgent:
 
 
 def _card(table: Table) -> Card:
+    check_full_pack(table["ranks"])
     forced = forced_card(table)
     return best_card(card_values(table, best_only=True)) if forced is None else forced

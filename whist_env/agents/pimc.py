@@ -5,7 +5,7 @@ import numpy as np
 from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.sampling import sample_deals
 from whist_env.agents.solver import best_card, card_values, dds
-from whist_env.agents.solver.positions import forced_card
+from whist_env.agents.solver.positions import check_full_pack, forced_card
 from whist_env.cards import Card
 from whist_env.engine.chance import seed_key
 from whist_env.engine.record import Ints, Records, View
@@ -23,6 +23,7 @@ class PimcAgent(ViewAgent):
 
     pace = Pace.SLOW
     calls_solver = True
+    needs_full_pack = True
 
     def __init__(self, deals: int | str = 20, seed: int | None = None) -> None:
         text = str(deals).strip()
@@ -38,6 +39,7 @@ class PimcAgent(ViewAgent):
         return np.array([self._card(view) for view in views], np.int64)
 
     def _card(self, view: View) -> Card:
+        check_full_pack(view["ranks"])
         if (card := forced_card(view)) is not None:
             return card
         deals = sample_deals(view, self.deals, self._generator(view))

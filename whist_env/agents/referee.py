@@ -9,7 +9,7 @@ import numpy as np
 
 from whist_env.agents.base import Agent, cards_for
 from whist_env.agents.watchdog import Watchdog
-from whist_env.cards import NO_CARD, SEAT_NAMES, card_name
+from whist_env.cards import NO_CARD, NUM_CARDS, SEAT_NAMES, card_name
 from whist_env.engine import batch
 from whist_env.engine.inputs import checked_cards, why_illegal
 from whist_env.engine.record import Flags, Floats, Ints
@@ -89,7 +89,7 @@ class Referee:
         if (index := batch.first_fault(self.tables.records, rows, cards)) < 0:
             return cards
         card, row = int(cards[index]), rows[index]
-        if not 0 <= card < 52:
+        if not 0 <= card < NUM_CARDS:
             raise self._blame(name, f"played {card}, but a card is an integer from 0 to 51", row) from None
         if self.tables.rules.illegal_move == "raise":
             reason = IllegalCardError(why_illegal(self.tables.records[row], card))

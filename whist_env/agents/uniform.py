@@ -11,6 +11,7 @@ class RandomAgent(ViewAgent):
     """Plays each legal card with the same probability."""
 
     pace = Pace.FAST
+    symmetric_suits = True
 
     def __init__(self, seed: int | None = None) -> None:
         self.reseed(seed)

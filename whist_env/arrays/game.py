@@ -11,31 +11,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whist_env.arrays.chance import Array, Word, add, below, derive, word
-from whist_env.cards import NO_CARD
+from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, pack_cards
 from whist_env.checks import whole_number
 from whist_env.engine.chance import seed_key
 from whist_env.engine.dealing import UNSET
 from whist_env.engine.record import Records
-from whist_env.engine.scoring import BOOK, RUBBER_BONUS, SHORT_WHIST
-from whist_env.rules import MAX_RETRIES, TURN_UP, Rules
+from whist_env.engine.scoring import RUBBER_BONUS, SHORT_WHIST
+from whist_env.rules import HONOUR_RANKS, MAX_RETRIES, TURN_UP, Rules
 
-SUIT_SIZE = 13
-CARDS = 4 * SUIT_SIZE  # the actions, and the length of a card axis
-HAND_SIZE = 13
-DEAL_LENGTH = 4 * HAND_SIZE  # the cards dealt, and so the steps of a deal
-JACK = 9  # the lowest honour
+JACK = NUM_RANKS - HONOUR_RANKS  # the lowest honour
+NO_SEAT, ABSENT = 4, -1  # the holder and the order of a card that the pack lacks
 
-# Draws of a deal's key. The first CARDS shuffle the pack.
-_DEALER_DRAW, _TURN_UP_DRAW, _PLAYOUT_DRAW = 52, 53, 64
+# Draws of a deal's key. The earlier ones shuffle the pack.
+_DEALER_DRAW, _TURN_UP_DRAW, _PLAYOUT_DRAW = NUM_CARDS, NUM_CARDS + 1, 64
 
 
 class Table(NamedTuple):
     """A position. Fields are int8 unless marked, and mean what they do in the engine's record."""
 
-    holders: Array  # [52]: the seat that was dealt each card
-    order: Array  # [52]: each played card's place in the deal, from 1; 0 while it is held
+    holders: Array  # [52]: the seat that was dealt each card, or NO_SEAT
+    order: Array  # [52]: each played card's place in the deal, from 1; 0 while it is held; or ABSENT
     voids: Array  # int32: bit `4 * seat + suit` is set once the seat has failed to follow the suit
-    ply: Array  # it rests at DEAL_LENGTH only when the episode is over
+    ply: Array  # it rests at the deal's length only when the episode is over
     turn: Array
     dealer: Array
     trump: Array
@@ -68,7 +65,7 @@ class Setup(NamedTuple):
     @classmethod
     def from_records(cls, setups: Records) -> "Setup":
         """NumPy arrays with a leading axis, from the engine's checked SETUP records."""
-        held = setups["hands"][..., None] >> np.arange(CARDS) & 1
+        held = setups["hands"][..., None] >> np.arange(NUM_CARDS) & 1
         holders = np.where(held.any(1), held.argmax(1), UNSET).astype(np.int8)
         return cls(holders, *(setups[name].copy() for name in cls._fields[1:]))
 
@@ -82,12 +79,17 @@ class Game:
     def __init__(self, xp: ModuleType, rules: Rules, device: Any = None) -> None:
         self.xp, self.rules, self.device = xp, rules, device
         self.rotation = self.array(rules.trump_rotation())
-        self.cards, self.sides = self.array(range(CARDS)), self.array(range(2))
-        self._suits, self._ranks = self.cards // SUIT_SIZE, self.cards % SUIT_SIZE
+        self.cards, self.sides = self.array(range(NUM_CARDS)), self.array(range(2))
+        self._suits, self._ranks = self.cards // NUM_RANKS, self.cards % NUM_RANKS
         self._signs = self.array([1, -1, 1, -1])
-        self._up_to = self.array(np.tri(CARDS).T, xp.float32)  # a running sum, quicker than XLA's cumsum
-        self._draws = self.array([*range(CARDS), _DEALER_DRAW, _TURN_UP_DRAW], xp.int32)
-        self._bounds = self.array([*range(1, CARDS + 1), 4, HAND_SIZE], xp.int32)
+        self._up_to = self.array(np.tri(NUM_CARDS).T, xp.float32)  # a running sum, quicker than XLA's cumsum
+        self._length = length = rules.deal_length
+        self._draws = self.array([*range(length), _DEALER_DRAW, _TURN_UP_DRAW], xp.int32)
+        self._bounds = self.array([*range(1, length + 1), 4, rules.ranks], xp.int32)
+        self._places = self.array(range(length))  # in the pack, before it is shuffled
+        in_pack = pack_cards(rules.ranks) >> np.arange(NUM_CARDS) & 1
+        self._place_of_card = self.array((in_pack.cumsum() - 1).clip(0), xp.int32)
+        self._unplayed = self.array(np.where(in_pack, 0, ABSENT))
 
     def array(self, values: Any, dtype: Any = None) -> Array:
         """`values` on the game's device, by default as int8."""
@@ -111,7 +113,7 @@ class Game:
             return self.xp.full((*key.shape[:-1], *shape), value, dtype=dtype, device=self.device)
 
         return Table(
-            **{name: filled(CARDS) for name in ("holders", "order")},
+            **{name: filled(NUM_CARDS) for name in ("holders", "order")},
             **{name: filled() for name in ("ply", "turn", "dealer", "trump", "turn_up", "led", "best")},
             **{name: filled() for name in ("winner", "rubber_value", "retries")},
             **{name: filled(2) for name in ("tricks", "score", "games", "points", "game_values")},
@@ -136,7 +138,7 @@ class Game:
     def refuses(self, table: Table, card: Array) -> Array:
         """Whether an unfinished table would take the card back."""
         legal = (self.legal_cards(table) & (self.cards == card[..., None])).any(-1)
-        return ~legal & (table.ply < DEAL_LENGTH)
+        return ~legal & (table.ply < self._length)
 
     def step(
         self, table: Table, card: Array, autoreset: bool, can_end: bool = True
@@ -147,14 +149,18 @@ class Game:
         left out, and a table that has come to its deal's last card waits.
         """
         xp, rules = self.xp, self.rules
-        finished = table.ply == DEAL_LENGTH
-        table, card, plays = self._referee(table, card, ~finished if can_end else table.ply < DEAL_LENGTH - 1)
+        finished = table.ply == self._length
+        table, card, plays = self._referee(
+            table, card, ~finished if can_end else table.ply < self._length - 1
+        )
         before, table = table.tricks, self._play(table, card, plays)
         paid = (table.tricks - before) * (rules.reward == "tricks")
         if can_end:
-            deal_over = plays & (table.ply == DEAL_LENGTH)
+            deal_over = plays & (table.ply == self._length)
             table, winners = self._settle(table, deal_over)
-            finished = finished | winners.any(-1)
+            finished = finished | (
+                deal_over if rules.episode == "deal" else winners.any(-1)
+            )  # it may be tied
             if rules.reward != "tricks":
                 paid = (
                     table.points * deal_over[..., None] if rules.reward == "points" else self.array(winners)
@@ -169,31 +175,31 @@ class Game:
         """Finish the deal with the engine's uniformly random cards, and leave it unscored."""
         number = Word(0, self.xp.full_like(table.voids, _PLAYOUT_DRAW))
         key = derive(derive(_word(table.key), _word(table.deal_number)), number)
-        for _ in range(DEAL_LENGTH):
+        for _ in range(self._length):
             legal = self.legal_cards(table)
             ply, count = (self.array(values, self.xp.int32) for values in (table.ply, legal.sum(-1)))
-            table = self._play(table, self._nth(legal, below(key, ply, count)), table.ply < DEAL_LENGTH)
+            table = self._play(table, self._nth(legal, below(key, ply, count)), table.ply < self._length)
         return table
 
     def _referee(self, table: Table, card: Array, active: Array) -> tuple[Table, Array, Array]:
         """Count an illegal card. Returns the table, the card to play, and whether to play it."""
         xp = self.xp
         # One search finds the card if it is legal, or else the legal card of lowest rank, then lowest suit.
-        card = self.array(card.clip(-1, CARDS))
+        card = self.array(card.clip(-1, NUM_CARDS))
         preference = xp.where(self.cards == card[..., None], -1, 4 * self._ranks + self._suits)
-        first = xp.amin(xp.where(self.legal_cards(table), preference, CARDS), -1)
+        first = xp.amin(xp.where(self.legal_cards(table), preference, NUM_CARDS), -1)
         illegal = active & (first >= 0)
         table, plays = table._replace(illegal_moves=table.illegal_moves + illegal), active
         if self.rules.illegal_move == "retry":
             plays = active & ~(illegal & (table.retries < MAX_RETRIES - 1))
             table = table._replace(retries=xp.where(plays, 0, table.retries + illegal))
-        return table, xp.where(illegal, SUIT_SIZE * (first & 3) + (first >> 2), card), plays
+        return table, xp.where(illegal, NUM_RANKS * (first & 3) + (first >> 2), card), plays
 
     def _play(self, table: Table, card: Array, plays: Array) -> Table:
         """Play a legal card for the seat on play, where `plays` is true."""
-        xp, seat, suit = self.xp, table.turn, card // SUIT_SIZE
+        xp, seat, suit = self.xp, table.turn, card // NUM_RANKS
         leads, ends_trick = plays & (table.ply & 3 == 0), plays & (table.ply & 3 == 3)
-        beats = xp.where(suit == table.best // SUIT_SIZE, card > table.best, suit == table.trump)
+        beats = xp.where(suit == table.best // NUM_RANKS, card > table.best, suit == table.trump)
         wins = leads | plays & beats
         led, winner, ply = (
             xp.where(leads, suit, table.led),
@@ -214,8 +220,8 @@ class Game:
 
     def _settle(self, table: Table, deal_over: Array) -> tuple[Table, Array]:
         """Score a deal that is over. Returns the table, and which side has just won the episode, bool[2]."""
-        xp, target = self.xp, self.rules.points_to_win
-        points = (table.tricks - BOOK).clip(0)
+        xp, target, book = self.xp, self.rules.points_to_win, self.rules.ranks // 2
+        points = (table.tricks - book).clip(0)
         if self.rules.honours:
             out_by_tricks = (table.score + points >= target).any(-1)[..., None]
             points = points + self._honour_points(table) * (~out_by_tricks & (table.score != target - 1))
@@ -225,7 +231,7 @@ class Game:
         value = 1 + (target == SHORT_WHIST) * (self.array(losers_score < 3) + (losers_score == 0))
         game_values, rubber_value = table.game_values + value * wins_game, table.rubber_value
         if self.rules.episode == "deal":
-            winners = table.tricks > BOOK
+            winners = table.tricks > book
         elif self.rules.episode == "game":
             winners = wins_game
         else:
@@ -255,13 +261,13 @@ class Game:
         )
         key = derive(_word(table.key), number)
         draws = self.array(below(Word(key.high[..., None], key.low[..., None]), self._draws, self._bounds))
-        holders, trump = self._shuffle(draws[..., :CARDS]), self.rotation[place]
-        dealer = xp.where(starts, draws[..., _DEALER_DRAW], table.dealer + 1 & 3)
+        holders, trump = self._shuffle(draws[..., :-2]), self.rotation[place]
+        dealer = xp.where(starts, draws[..., -2], table.dealer + 1 & 3)
         if setup is not None:
             holders = xp.where(setup.holders == UNSET, holders, setup.holders)
             dealer = xp.where(setup.dealer == UNSET, dealer, setup.dealer)
             trump = xp.where(setup.trump == UNSET, trump, setup.trump)
-        turn_up = self._nth(holders == dealer[..., None], draws[..., _TURN_UP_DRAW])
+        turn_up = self._nth(holders == dealer[..., None], draws[..., -1])
         if setup is not None:
             shown = setup.turn_up != UNSET
             shower = xp.amax(holders * (self.cards == setup.turn_up[..., None]), -1)
@@ -271,11 +277,12 @@ class Game:
         return self._update(
             self._update(table, starts, **dict.fromkeys(totals, 0)),
             deals,
-            **dict.fromkeys(("order", "voids", "ply", "led", "best", "tricks"), 0),
+            **dict.fromkeys(("voids", "ply", "led", "best", "tricks"), 0),
             **dict.fromkeys(("turn", "winner"), dealer + 1 & 3),
             holders=holders,
+            order=self._unplayed,
             dealer=dealer,
-            trump=xp.where(trump == TURN_UP, turn_up // SUIT_SIZE, trump),
+            trump=xp.where(trump == TURN_UP, turn_up // NUM_RANKS, trump),
             turn_up=xp.where(trump == TURN_UP, turn_up, NO_CARD),
             deal_number=xp.stack(number, -1),
             rotation_place=place,
@@ -289,12 +296,17 @@ class Game:
         """
 
         def insert(card: Array, places: Array) -> Array:
-            return self.xp.where((places == draws[..., card][..., None]) & (self.cards < card), card, places)
+            return self.xp.where(
+                (places == draws[..., card][..., None]) & (self._places < card), card, places
+            )
 
-        return self._for_each_card(insert, draws) // HAND_SIZE
+        holders = self._for_each_card(insert, draws) // self.rules.ranks
+        if self.rules.ranks == NUM_RANKS:
+            return holders
+        return self.xp.where(self._unplayed == ABSENT, NO_SEAT, holders[..., self._place_of_card])
 
     def _for_each_card(self, change: Callable[[Array, Array], Array], value: Array) -> Array:
-        for card in range(CARDS):
+        for card in range(self._length):
             value = change(card, value)
         return value
 

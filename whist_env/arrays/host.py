@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from whist_env.arrays.game import CARDS, DEAL_LENGTH, Table
-from whist_env.cards import NO_CARD, SEATS, TRUMPS, Bitboard, Card, bitboard, card_name, hand_text
+from whist_env.arrays.game import Table
+from whist_env.cards import NO_CARD, NUM_CARDS, SEATS, TRUMPS, Bitboard, Card, bitboard, card_name, hand_text
 from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
 from whist_env.errors import IllegalCardError, InvalidCardError
@@ -11,7 +11,7 @@ from whist_env.errors import IllegalCardError, InvalidCardError
 
 def deal_of(table: Table) -> Deal:
     """How the deal began, for one table of NumPy arrays."""
-    ours, theirs = (table.score - table.points * (table.ply == DEAL_LENGTH)).tolist()
+    ours, theirs = (table.score - table.points * table.order.all()).tolist()  # if no card is held
     return Deal(
         hands=tuple(bitboard(np.flatnonzero(table.holders == seat)) for seat in range(4)),
         dealer=int(table.dealer),
@@ -23,7 +23,7 @@ def deal_of(table: Table) -> Deal:
 
 def plays_of(table: Table) -> tuple[Card, ...]:
     """The deal's cards in the order played, for one table of NumPy arrays."""
-    return tuple(np.argsort(table.order)[CARDS - int(table.ply) :].tolist())
+    return tuple(np.argsort(table.order)[NUM_CARDS - int(table.ply) :].tolist())
 
 
 def _hands_of(table: Table) -> list[Bitboard]:
@@ -33,7 +33,7 @@ def _hands_of(table: Table) -> list[Bitboard]:
 
 def card_error(table: Table, card: int, where: str) -> Exception:
     """The engine's error for a card that one table of NumPy arrays cannot take. `where` begins its text."""
-    if not 0 <= card < CARDS:
+    if not 0 <= card < NUM_CARDS:
         return InvalidCardError(f"{where}a card is an integer from 0 to 51, not {card}")
     position = {"hands": _hands_of(table), "turn": int(table.turn), "led": int(table.led)}
     return IllegalCardError(where + why_illegal(position, card))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import CARDS, DEAL_LENGTH, SUIT_SIZE, Game, Table
+from whist_env.arrays.game import Game, Table
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import OBSERVATION_FIELDS
 from whist_env.rules import MAX_POINTS
 
@@ -13,11 +14,14 @@ class Observer:
 
     def __init__(self, game: Game) -> None:
         self._game, rules = game, game.rules
-        self._counting = game.array(range(CARDS))
+        self._counting = game.array(range(NUM_CARDS))
         # Compilers divide by multiplying, which rounds otherwise than the engine, so fractions are looked up.
-        self._order, self._tricks, self._score, self._games = (
+        self._order = game.array(
+            np.r_[: NUM_CARDS + 1, 0] / NUM_CARDS, game.xp.float32
+        )  # ABSENT reads the last
+        self._tricks, self._score, self._games = (
             game.array(np.arange(whole + 1) / whole, game.xp.float32)
-            for whole in (CARDS, SUIT_SIZE, rules.points_to_win, 2)
+            for whole in (NUM_RANKS, rules.points_to_win, 2)
         )
         self._options = game.array([rules.points_to_win / MAX_POINTS, float(rules.honours)], game.xp.float32)
 
@@ -42,12 +46,12 @@ class Observer:
             "played": [players == other for other in range(4)],
             "order": [look_up(self._order, table.order)],
             "trick": [table.order > (table.ply - position)[..., None]],
-            "turn_up": [one_hot(table.turn_up, CARDS)],
+            "turn_up": [one_hot(table.turn_up, NUM_CARDS)],
             "trump": [one_hot(table.trump, 5)],
             "led": [one_hot(xp.where(position > 0, table.led, -1))],
             "position": [one_hot(position)],
             "winning": [one_hot(xp.where(position > 0, table.winner - seat & 3, -1))],
-            "turn": [one_hot(xp.where(table.ply < DEAL_LENGTH, table.turn - seat & 3, -1))],
+            "turn": [one_hot(xp.where(table.ply < game.rules.deal_length, table.turn - seat & 3, -1))],
             "dealer": [one_hot(table.dealer - seat & 3)],
             "voids": [table.voids[..., None] >> (self._counting[:16] + 4 * seat[..., None] & 15) & 1],
             "tricks": [look_up(self._tricks, ours_first(table.tricks))],
@@ -72,5 +76,5 @@ class Observer:
         """The whole position, float32[621]: North's observation, then the other three hands."""
         xp = self._game.xp
         north = xp.zeros_like(table.turn)
-        others = self.hands(table, north)[..., 1:, :].reshape(*north.shape, 3 * CARDS)
+        others = self.hands(table, north)[..., 1:, :].reshape(*north.shape, 3 * NUM_CARDS)
         return xp.concatenate([self.observation(table, north), self._game.array(others, xp.float32)], -1)

@@ -10,10 +10,10 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from whist_env.arrays.game import CARDS, DEAL_LENGTH, Game, Setup, Table
+from whist_env.arrays.game import Game, Setup, Table
 from whist_env.arrays.host import card_error, deal_of, plays_of
 from whist_env.arrays.observe import Observer
-from whist_env.cards import Card
+from whist_env.cards import NUM_CARDS, Card
 from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.decode import decode_views
@@ -86,7 +86,7 @@ class TorchTables:
         """
         chosen, setup = self._rows(rows), None
         if deals is not None:
-            setups = checked_setups(deals, len(self._numbers(chosen)), self.rules.points_to_win)
+            setups = checked_setups(deals, len(self._numbers(chosen)), self.rules)
             setup = Setup(*map(self._game.array, Setup.from_records(setups)))
         if seed is not None:
             self.reseed(seed, rows=chosen)
@@ -175,11 +175,11 @@ class TorchTables:
 
     def ending(self, row: int) -> Self | None:
         """How a table's deal will end, if only its last card is left: one new table, played and scored."""
-        if self._read(row).ply != DEAL_LENGTH - 1:
+        if self._read(row).ply != self.rules.deal_length - 1:
             return None
         ended = self.at(self._take(self._tensor([row])))
         one_deal = Game(torch, dataclasses.replace(self.rules, episode="deal"), self.device)
-        ended.table, _, _ = one_deal.step(ended.table, ended.table.order.argmin(1), autoreset=False)
+        ended.table, _, _ = one_deal.step(ended.table, ended.table.order.abs().argmin(1), autoreset=False)
         return ended
 
     def deal(self, row: int) -> Deal:
@@ -198,7 +198,7 @@ class TorchTables:
     @property
     def done(self) -> Tensor:
         """Which tables wait for `reset`, bool[n]."""
-        return torch.eq(self.table.ply, DEAL_LENGTH)
+        return torch.eq(self.table.ply, self.rules.deal_length)
 
     @property
     def tricks(self) -> Tensor:
@@ -294,7 +294,7 @@ class TorchTables:
     def _raise_on_fault(self, cards: Tensor, rows: Tensor | None) -> None:
         if (refused := self._game.refuses(self._take(rows), cards)).any():
             # As in the engine, a number that is no card comes before an illegal card.
-            index = int((refused * (1 + ((cards < 0) | (cards >= CARDS)))).argmax())
+            index = int((refused * (1 + ((cards < 0) | (cards >= NUM_CARDS)))).argmax())
             row = index if rows is None else int(rows[index])
             raise card_error(self._read(row), int(cards[index]), f"table {row}: " if len(self) > 1 else "")
 

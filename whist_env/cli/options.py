@@ -41,6 +41,9 @@ Trump = Annotated[
         "--trump", help="turn_up, C, D, H, S, NT, or a rotation such as H,D,S,C.", rich_help_panel=_RULES
     ),
 ]
+Ranks = Annotated[
+    int, typer.Option("--ranks", help="Deal only the top ranks, 2 to 13.", rich_help_panel=_RULES)
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
 Workers = Annotated[

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from whist_env.cards import NO_CARD, Card
+from whist_env.cards import NO_CARD, NUM_CARDS, Card
 from whist_env.engine.chance import Key, derive
 from whist_env.engine.dealing import arrange, deal_key, next_episode
 from whist_env.engine.jit import kernel
 from whist_env.engine.observe import write_mask, write_observation, write_state, write_view
-from whist_env.engine.play import play_out
+from whist_env.engine.play import cards_left, play_out
 from whist_env.engine.record import Flags, Floats, Ints, Masks, Records
 from whist_env.engine.step import is_legal, step
 from whist_env.rules import TURN_UP
@@ -58,8 +58,8 @@ def first_fault(tables: Records, rows: Ints, cards: Ints) -> int:
     """The index of the first number that is no card, else of the first illegal card, else -1."""
     illegal = -1
     for index, row in enumerate(rows):
-        if tables[row].ply < 52:
-            if not 0 <= cards[index] < 52:
+        if cards_left(tables[row]):
+            if not 0 <= cards[index] < NUM_CARDS:
                 return index
             if illegal < 0 and not is_legal(tables[row], cards[index]):
                 illegal = index
@@ -72,10 +72,10 @@ def step_tables(
 ) -> None:
     for index, row in enumerate(rows):
         table = tables[row]
-        reward = step(table, cards[index], rotation) if table.ply < 52 else 0
+        reward = step(table, cards[index], rotation) if cards_left(table) else 0
         rewards[index, 0] = rewards[index, 2] = reward
         rewards[index, 1] = rewards[index, 3] = -reward
-        done[index] = table.ply == 52
+        done[index] = cards_left(table) == 0
         if done[index] and autoreset:
             next_episode(table, rotation)
 
@@ -91,13 +91,13 @@ def play_out_tables(tables: Records, rotation: Ints, tricks: Ints) -> None:
 
 @kernel
 def replay_table(history: Records, setups: Records, cards: Ints, by_seat: bool) -> tuple[int, Card]:
-    """Fill `history`, TABLE[53], with one deal's positions. Returns the cards played, and what stopped it."""
+    """Fill `history` with one deal's positions. Returns the cards played, and what stopped it."""
     rotation = np.full(1, TURN_UP)
     arrange(history[0], setups[0], rotation)
-    for ply in range(52):
+    for ply in range(len(cards)):
         card = cards[ply // 4 * 4 + history[ply].turn if by_seat else ply]
         if card == NO_CARD or not is_legal(history[ply], card):
             return ply, card
         history[ply + 1] = history[ply]
         step(history[ply + 1], card, rotation)
-    return 52, NO_CARD
+    return len(cards), NO_CARD

@@ -6,11 +6,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from whist_env.cards import Bitboard, Card, Suit
+from whist_env.cards import DECK, NUM_RANKS, Bitboard, Card, Suit
+from whist_env.cards import SUIT_BITS as SUIT_BITS
+from whist_env.cards import TWOS as TWOS
 from whist_env.engine.jit import kernel
-
-SUIT_BITS = 0x1FFF
-TWOS = 1 | 1 << 13 | 1 << 26 | 1 << 39
 
 
 def _instruction(emit: Any) -> Any:
@@ -62,11 +61,11 @@ def suit_of(card: Card) -> Suit:
 @kernel
 def suit_cards(suit: Suit) -> Bitboard:
     """The thirteen cards of a suit; none for `NO_TRUMP`."""
-    return SUIT_BITS << 13 * suit & (1 << 52) - 1
+    return SUIT_BITS << NUM_RANKS * suit & DECK
 
 
 @kernel
 def lowest_rank(cards: Bitboard) -> Card:
     """The card of lowest rank, then lowest suit."""
-    ranks = (cards | cards >> 13 | cards >> 26 | cards >> 39) & SUIT_BITS
+    ranks = (cards | cards >> NUM_RANKS | cards >> 2 * NUM_RANKS | cards >> 3 * NUM_RANKS) & SUIT_BITS
     return lowest(cards & TWOS << lowest(ranks))

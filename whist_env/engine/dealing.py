@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whist_env.cards import NO_CARD
+from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS
 from whist_env.engine.chance import Key, below, derive, random_card
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import Ints, Table
@@ -23,7 +23,7 @@ SETUP = np.dtype(
 )
 
 # Draws 0 to 51 of a deal's key shuffle the pack.
-_DEALER_DRAW, _TURN_UP_DRAW = 52, 53
+_DEALER_DRAW, _TURN_UP_DRAW = NUM_CARDS, NUM_CARDS + 1
 
 
 @kernel
@@ -34,15 +34,18 @@ def deal_key(table: Table) -> Key:
 
 @kernel
 def shuffle(table: Table) -> None:
-    """Give each seat thirteen cards by a Fisher-Yates shuffle."""
-    key, pack = deal_key(table), table.plays  # the history is free to serve as the pack
-    for card in range(52):
-        place = below(key, card, card + 1)
-        pack[card] = pack[place]
-        pack[place] = card
+    """Share out the pack by a Fisher-Yates shuffle."""
+    key, pack, ranks = deal_key(table), table.plays, table.ranks  # the history is free to serve as the pack
+    size = 0
+    for suit in range(4):
+        for rank in range(NUM_RANKS - ranks, NUM_RANKS):
+            place = below(key, size, size + 1)
+            pack[size] = pack[place]
+            pack[place] = NUM_RANKS * suit + rank
+            size += 1
     for seat in range(4):
         hand = 0
-        for place in range(13 * seat, 13 * seat + 13):
+        for place in range(ranks * seat, ranks * seat + ranks):
             hand |= 1 << pack[place]
         table.hands[seat] = hand
 
@@ -52,7 +55,7 @@ def begin_play(table: Table, dealer: int, trump: int, turn_up: int) -> None:
     """Clear the last deal's play, and give the lead to the dealer's left."""
     for seat in range(4):
         table.played[seat] = table.voids[seat] = 0
-    for ply in range(52):
+    for ply in range(NUM_CARDS):
         table.plays[ply] = table.players[ply] = 0
     table.tricks[0] = table.tricks[1] = 0
     table.ply = table.led = table.best = 0
@@ -62,7 +65,7 @@ def begin_play(table: Table, dealer: int, trump: int, turn_up: int) -> None:
 
 @kernel
 def deal_pack(table: Table, dealer: int, pack: Ints) -> None:
-    """Deal `pack`, int[52], from the dealer's left in place of the table's own cards, and begin play.
+    """Deal `pack`, int[4 * ranks], from the dealer's left in place of the table's own cards, and begin play.
 
     The trump stays, unless it came from a turn-up: then the pack's last card is turned up.
     """
@@ -74,14 +77,14 @@ def deal_pack(table: Table, dealer: int, pack: Ints) -> None:
     if table.turn_up == NO_CARD:
         begin_play(table, dealer, table.trump, NO_CARD)
     else:
-        begin_play(table, dealer, pack[51] // 13, pack[51])
+        begin_play(table, dealer, pack[-1] // NUM_RANKS, pack[-1])
 
 
 @kernel
 def _name_trump(table: Table, dealer: int, trump: int) -> None:
     if trump == TURN_UP:
         turn_up = random_card(deal_key(table), _TURN_UP_DRAW, table.hands[dealer])
-        begin_play(table, dealer, turn_up // 13, turn_up)
+        begin_play(table, dealer, turn_up // NUM_RANKS, turn_up)
     else:
         begin_play(table, dealer, trump, NO_CARD)
 
@@ -116,7 +119,7 @@ def arrange(table: Table, setup: Table, rotation: Ints) -> None:
             dealer = seat
     table.score[0], table.score[1] = setup.score[0], setup.score[1]
     if setup.turn_up != UNSET:
-        begin_play(table, dealer, setup.turn_up // 13, setup.turn_up)
+        begin_play(table, dealer, setup.turn_up // NUM_RANKS, setup.turn_up)
     elif setup.trump != UNSET:
         _name_trump(table, dealer, setup.trump)
     else:

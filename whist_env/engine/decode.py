@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from whist_env.cards import NO_CARD, Bitboard
+from whist_env.cards import MIN_RANKS, NO_CARD, NUM_CARDS, NUM_RANKS, Bitboard
 from whist_env.checks import as_array
 from whist_env.engine.bits import count, lowest
 from whist_env.engine.dealing import begin_play
+from whist_env.engine.holders import pack
 from whist_env.engine.jit import kernel
 from whist_env.engine.layout import AT, OBSERVATION_SIZE, STATE_SIZE, STATE_SLICES
 from whist_env.engine.play import play_card
@@ -44,15 +45,15 @@ def decode_states(states: ArrayLike) -> Records:
     if values.ndim not in (1, 2) or values.shape[-1] != STATE_SIZE:
         raise InvalidInputError(f"a state has shape ({STATE_SIZE},) or (n, {STATE_SIZE}), not {values.shape}")
     tables = decode_views(values[..., STATE_SLICES["north"]])
-    held = values[..., STATE_SLICES["other_hands"]].reshape(-1, 3, 52) > 0.5
-    tables["hands"][:, 1:] = held @ (1 << np.arange(52))
+    held = values[..., STATE_SLICES["other_hands"]].reshape(-1, 3, NUM_CARDS) > 0.5
+    tables["hands"][:, 1:] = held @ (1 << np.arange(NUM_CARDS))
     return tables
 
 
 @kernel
 def _read_views(observations: Floats, views: Records) -> int:
     """Returns the first row that is not a position, or -1."""
-    order = np.empty(53, np.int64)
+    order = np.empty(NUM_CARDS + 1, np.int64)
     for row in range(len(views)):
         values, view = observations[row], views[row]
         if not (_in_range(values) and _read_start(values, view) and _read_play(values, view, order)):
@@ -81,7 +82,7 @@ def _read_start(values: Floats, view: View) -> bool:
     dealer, trump, turn_up = (
         _ones(values, AT.dealer, 4),
         _ones(values, AT.trump, 5),
-        _ones(values, AT.turn_up, 52),
+        _ones(values, AT.turn_up, NUM_CARDS),
     )
     if count(dealer) != 1 or count(trump) != 1 or count(turn_up) > 1:
         return False
@@ -99,15 +100,17 @@ def _read_play(values: Floats, view: View, order: Any) -> bool:
     """Replay the cards through the engine, which works out turn, tricks and voids."""
     order[:] = NO_CARD
     plies = 0
-    for card in range(52):
-        place = int(values[AT.order + card] * 52 + 0.5)
+    for card in range(NUM_CARDS):
+        place = int(values[AT.order + card] * NUM_CARDS + 0.5)
         order[place] = card
         plies += place > 0
     for ply in range(plies):
         card = order[ply + 1]
-        if card == NO_CARD or values[AT.played + 52 * view.turn + card] < 0.5:
+        if card == NO_CARD or values[AT.played + NUM_CARDS * view.turn + card] < 0.5:
             return False
         play_card(view, card)
-    hand = view.hands[0] = _ones(values, AT.hand, 52)
+    hand = view.hands[0] = _ones(values, AT.hand, NUM_CARDS)
     gone = view.played[0] | view.played[1] | view.played[2] | view.played[3]
-    return hand & gone == 0 and count(hand | view.played[0]) == 13
+    ranks = view.ranks = count(hand | view.played[0])
+    is_pack = MIN_RANKS <= ranks <= NUM_RANKS and plies <= 4 * ranks and (hand | gone) & ~pack(view) == 0
+    return is_pack and hand & gone == 0 and (view.turn_up == NO_CARD or pack(view) >> view.turn_up & 1 == 1)

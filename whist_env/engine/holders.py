@@ -1,17 +1,28 @@
 """Who may hold a card, as far as the rules alone tell a seat."""
 
-from whist_env.cards import DECK, NO_CARD, Bitboard, Seat
+from whist_env.cards import NO_CARD, NUM_RANKS, Bitboard, Seat, pack_cards
 from whist_env.engine.bits import SUIT_BITS, TWOS
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import View
 
-_TO_TWOS = sum(1 << 12 * suit for suit in range(4))  # multiplies bit `suit` up to that suit's two
+_TO_TWOS = sum(
+    1 << (NUM_RANKS - 1) * suit for suit in range(4)
+)  # multiplies bit `suit` up to that suit's two
+_pack_cards = kernel(pack_cards)
+
+
+@kernel
+def pack(view: View) -> Bitboard:
+    """Every card that was dealt."""
+    return _pack_cards(view.ranks)
 
 
 @kernel
 def unseen(view: View) -> Bitboard:
     """The cards in the other three hands."""
-    return int(DECK & ~(view.hands[0] | view.played[0] | view.played[1] | view.played[2] | view.played[3]))
+    return int(
+        pack(view) & ~(view.hands[0] | view.played[0] | view.played[1] | view.played[2] | view.played[3])
+    )
 
 
 @kernel

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from whist_env.cards import SEAT_NAMES, SUIT_NAMES, Card, card_name, parse_seat
 from whist_env.checks import as_array
-from whist_env.deals import Deal
+from whist_env.deals import Deal, check_pack
 from whist_env.engine.batch import ON_PLAY
 from whist_env.engine.dealing import SETUP, UNSET
 from whist_env.engine.record import Ints, Records, Table
 from whist_env.errors import CardTypeError, InvalidCardError, InvalidDealError, InvalidInputError
+from whist_env.rules import Rules
 
 DealLike: TypeAlias = Deal | Mapping[str, Any]
 
@@ -68,21 +69,22 @@ def _integers_below(array: np.ndarray[Any, Any], bound: int) -> bool:
     return array.dtype.kind in "iu" and bool(array.min() >= 0 and array.max() < bound)
 
 
-def checked_setups(deals: DealLike | Sequence[DealLike], size: int, points_to_win: int) -> Records:
+def checked_setups(deals: DealLike | Sequence[DealLike], size: int, rules: Rules) -> Records:
     """A SETUP record for each table, from one deal for all or a deal for each."""
     if isinstance(deals, Deal | Mapping):
-        return np.array([_setup(deals, points_to_win)], SETUP).repeat(size)
+        return np.array([_setup(deals, rules)], SETUP).repeat(size)
     if isinstance(deals, str) or not isinstance(deals, Sequence) or len(deals) != size:
         raise InvalidDealError(
             f"deals must be one Deal or dict of reset options, or a list of {size} of them"
         )
-    return np.array([_setup(deal, points_to_win) for deal in deals], SETUP)
+    return np.array([_setup(deal, rules) for deal in deals], SETUP)
 
 
-def _setup(given: DealLike, points_to_win: int) -> tuple[Any, ...]:
-    deal = given if isinstance(given, Deal) else Deal.from_options(given)
-    if max(deal.score) >= points_to_win:
-        raise InvalidDealError(f"a game to {points_to_win} is already over at the score {deal.score}")
+def _setup(given: DealLike, rules: Rules) -> tuple[Any, ...]:
+    deal = given if isinstance(given, Deal) else Deal.from_options(given, rules.ranks)
+    check_pack(deal.ranks or rules.ranks, rules.ranks)
+    if max(deal.score) >= rules.points_to_win:
+        raise InvalidDealError(f"a game to {rules.points_to_win} is already over at the score {deal.score}")
     chosen = (UNSET if value is None else value for value in (deal.dealer, deal.trump, deal.turn_up))
     return (deal.hands or (0, 0, 0, 0), *chosen, deal.score)
 

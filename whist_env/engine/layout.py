@@ -4,6 +4,8 @@ from collections import namedtuple
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from whist_env.cards import NUM_CARDS
+
 
 class Field(NamedTuple):
     """A named stretch of a vector."""
@@ -14,11 +16,11 @@ class Field(NamedTuple):
 
 
 OBSERVATION_FIELDS = (
-    Field("hand", 52, "1 for each card held"),
-    Field("played", 4 * 52, "for each seat, 1 for each card that it has played"),
-    Field("order", 52, "for each played card, its place in the deal (1 to 52) / 52"),
-    Field("trick", 52, "1 for each card in the unfinished trick"),
-    Field("turn_up", 52, "1 for the card that the dealer showed, if any"),
+    Field("hand", NUM_CARDS, "1 for each card held"),
+    Field("played", 4 * NUM_CARDS, "for each seat, 1 for each card that it has played"),
+    Field("order", NUM_CARDS, "for each played card, its place in the deal (1 to 52) / 52"),
+    Field("trick", NUM_CARDS, "1 for each card in the unfinished trick"),
+    Field("turn_up", NUM_CARDS, "1 for the card that the dealer showed, if any"),
     Field("trump", 5, "one-hot: C, D, H, S, no-trump"),
     Field("led", 4, "one-hot: the suit led to the unfinished trick"),
     Field("position", 4, "one-hot: the number of cards in the unfinished trick"),
@@ -36,7 +38,7 @@ OBSERVATION_SIZE = sum(field.size for field in OBSERVATION_FIELDS)
 
 STATE_FIELDS = (
     Field("north", OBSERVATION_SIZE, "North's observation"),
-    Field("other_hands", 3 * 52, "for East, South and West, 1 for each card held"),
+    Field("other_hands", 3 * NUM_CARDS, "for East, South and West, 1 for each card held"),
 )
 STATE_SIZE = sum(field.size for field in STATE_FIELDS)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.bits import count, nth_lowest
 from whist_env.engine.jit import kernel
 from whist_env.engine.observe import write_mask
@@ -13,7 +14,7 @@ from whist_env.engine.record import Ints, Masks, Records
 @kernel
 def legal_masks(tables: Records) -> Masks:
     """The legal cards of each seat on play, int8[n, 52]."""
-    masks = np.empty((len(tables), 52), np.int8)
+    masks = np.empty((len(tables), NUM_CARDS), np.int8)
     for row in range(len(tables)):
         write_mask(tables[row], tables[row].turn, masks[row])
     return masks

@@ -1,10 +1,10 @@
 """From a table to what one seat may know: its view, its observation and its mask."""
 
-from whist_env.cards import NO_CARD, Bitboard, Seat
+from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, Bitboard, Seat
 from whist_env.engine.bits import lowest
 from whist_env.engine.jit import kernel
 from whist_env.engine.layout import AT, OBSERVATION_SIZE
-from whist_env.engine.play import legal_cards
+from whist_env.engine.play import cards_left, legal_cards
 from whist_env.engine.record import Floats, Masks, Table, View
 from whist_env.rules import MAX_POINTS
 
@@ -21,7 +21,7 @@ def mark(cards: Bitboard, out: Floats | Masks, start: int) -> None:
 def write_mask(table: Table, seat: Seat, out: Masks) -> None:
     """Fill `out`, int8[52], with the seat's legal cards; none off turn."""
     legal = legal_cards(table) if seat == table.turn else 0
-    for card in range(52):
+    for card in range(NUM_CARDS):
         out[card] = legal >> card & 1
 
 
@@ -38,7 +38,7 @@ def write_observation(table: Table, seat: Seat, out: Floats) -> None:
     out[AT.dealer + ((table.dealer - seat) & 3)] = 1
     for side in range(2):
         absolute = (seat + side) & 1
-        out[AT.tricks + side] = table.tricks[absolute] / 13
+        out[AT.tricks + side] = table.tricks[absolute] / NUM_RANKS
         out[AT.score + side] = min(table.score[absolute] / table.points_to_win, 1.0)
         out[AT.games + side] = table.games[absolute] / 2
     out[AT.points_to_win] = table.points_to_win / MAX_POINTS
@@ -50,14 +50,14 @@ def _write_play(table: Table, seat: Seat, out: Floats) -> None:
     position = table.ply & 3
     for ply in range(table.ply):
         card = table.plays[ply] & 63  # tells the compiler that no index is negative
-        out[AT.played + 52 * ((table.players[ply] - seat) & 3) + card] = 1
-        out[AT.order + card] = (ply + 1) * (1 / 52)
+        out[AT.played + NUM_CARDS * ((table.players[ply] - seat) & 3) + card] = 1
+        out[AT.order + card] = (ply + 1) * (1 / NUM_CARDS)
     for ply in range(table.ply - position, table.ply):
         out[AT.trick + table.plays[ply]] = 1
     out[AT.position + position] = 1
     out[AT.led + table.led] = position > 0
     out[AT.winning + ((table.winner - seat) & 3)] = position > 0
-    out[AT.turn + ((table.turn - seat) & 3)] = table.ply < 52
+    out[AT.turn + ((table.turn - seat) & 3)] = cards_left(table) > 0
     for other in range(4):
         voids = table.voids[(seat + other) & 3]
         for suit in range(4):
@@ -71,7 +71,7 @@ def write_state(table: Table, out: Floats) -> None:
         if seat == 0:
             write_observation(table, seat, out)
         else:
-            mark(table.hands[seat], out, OBSERVATION_SIZE + 52 * (seat - 1))
+            mark(table.hands[seat], out, OBSERVATION_SIZE + NUM_CARDS * (seat - 1))
 
 
 @kernel
@@ -81,7 +81,7 @@ def write_view(table: Table, seat: Seat, view: View) -> None:
     for other in range(4):
         view.played[other] = table.played[(seat + other) & 3]
         view.voids[other] = table.voids[(seat + other) & 3]
-    for ply in range(52):
+    for ply in range(NUM_CARDS):
         view.plays[ply] = table.plays[ply]
         view.players[ply] = (table.players[ply] - seat) & 3 if ply < table.ply else 0
     view.turn = (table.turn - seat) & 3
@@ -89,7 +89,7 @@ def write_view(table: Table, seat: Seat, view: View) -> None:
     view.winner = (table.winner - seat) & 3
     view.ply, view.led, view.best = table.ply, table.led, table.best
     view.trump, view.turn_up = table.trump, table.turn_up
-    view.points_to_win, view.honours = table.points_to_win, table.honours
+    view.points_to_win, view.honours, view.ranks = table.points_to_win, table.honours, table.ranks
     for side in range(2):
         absolute = (seat + side) & 1
         view.tricks[side], view.games[side] = table.tricks[absolute], table.games[absolute]

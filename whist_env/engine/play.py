@@ -8,6 +8,12 @@ from whist_env.engine.record import Table
 
 
 @kernel
+def cards_left(table: Table) -> int:
+    """How many cards of the deal are still to be played."""
+    return int(4 * table.ranks - table.ply)
+
+
+@kernel
 def legal_cards(table: Table) -> Bitboard:
     """What the seat on play may play: the suit led if it has any, otherwise its whole hand."""
     hand: Bitboard = table.hands[table.turn & 3]
@@ -48,5 +54,5 @@ def play_card(table: Table, card: Card) -> None:
 @kernel
 def play_out(table: Table, key: Key) -> None:
     """Finish the deal with uniformly random legal cards."""
-    for ply in range(table.ply, 52):
+    for ply in range(table.ply, 4 * table.ranks):
         play_card(table, random_card(key, ply, legal_cards(table)))

@@ -9,14 +9,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from whist_env.cards import NUM_CARDS
+
 TABLE = np.dtype(
     [
         ("hands", np.int64, 4),  # bitboards of the cards still held
         ("played", np.int64, 4),  # bitboards of the cards that each seat has played
-        ("plays", np.int8, 52),  # the cards in the order played, up to `ply`
-        ("players", np.int8, 52),  # the seat that played each of them
+        ("plays", np.int8, NUM_CARDS),  # the cards in the order played, up to `ply`
+        ("players", np.int8, NUM_CARDS),  # the seat that played each of them
         ("voids", np.int8, 4),  # a bit for each suit that the seat has failed to follow
-        ("ply", np.int8),  # cards played in this deal; it rests at 52 only when the episode is over
+        ("ply", np.int8),  # cards played in this deal; it rests at 4 * ranks only when the episode is over
         ("turn", np.int8),
         ("dealer", np.int8),
         ("trump", np.int8),  # a suit or NO_TRUMP
@@ -29,6 +31,7 @@ TABLE = np.dtype(
         ("games", np.int8, 2),
         ("points_to_win", np.int8),
         ("honours", np.bool_),
+        ("ranks", np.int8),  # in the pack, and so the cards dealt to a hand
         # The private fields.
         ("episode", np.int8),
         ("reward", np.int8),
@@ -53,3 +56,8 @@ Floats: TypeAlias = NDArray[np.float32]
 Masks: TypeAlias = NDArray[np.int8]
 Flags: TypeAlias = NDArray[np.bool_]
 Observation: TypeAlias = dict[str, NDArray[Any]]
+
+
+def in_play(records: Records | Table) -> Any:
+    """Whether cards are left to play, for a record or an array of them. Kernels ask `play.cards_left`."""
+    return records["ply"] < 4 * records["ranks"]

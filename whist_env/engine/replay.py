@@ -1,10 +1,11 @@
 """Recorded cards, played through the engine."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from whist_env.cards import NO_CARD, Card, as_card
+from whist_env.cards import NO_CARD, NUM_RANKS, Card, as_card
 from whist_env.deals import Deal
 from whist_env.engine.batch import replay_table
 from whist_env.engine.inputs import checked_setups, why_illegal
@@ -32,18 +33,22 @@ def replay(
     """
     if deal.hands is None or (deal.turn_up is None and None in (deal.dealer, deal.trump)):
         raise InvalidDealError("playing a record needs a whole deal: the hands, the dealer and the trump")
-    if len(cards) > 52:
-        raise InvalidDealError(f"a deal has 52 cards, not {len(cards)}")
-    history, setups = empty_tables(53, rules), checked_setups(deal, 1, target_for(deal, rules.points_to_win))
-    padded = np.array([*cards, *[NO_CARD] * (52 - len(cards))], np.int64)
+    if len(cards) > (length := rules.deal_length):
+        raise InvalidDealError(f"a deal has {length} cards, not {len(cards)}")
+    long_enough = max(deal.score) < rules.points_to_win
+    setups = checked_setups(
+        deal, 1, rules if long_enough else replace(rules, points_to_win=max(deal.score) + 1)
+    )
+    history = empty_tables(length + 1, rules)
+    padded = np.array([*cards, *[NO_CARD] * (length - len(cards))], np.int64)
     played, illegal = replay_table(history, setups, padded, by_seat)
     return history[: played + 1], illegal
 
 
 def positions(deal: Deal, plays: Sequence[Card], honours: bool = False, points_to_win: int = 5) -> Tables:
     """`len(plays) + 1` tables: the deal before the lead, and after each card. An illegal card raises."""
-    target = target_for(deal, points_to_win)
-    tables = Tables(1, 0, honours=honours, points_to_win=target, illegal_move="raise")
+    target, ranks = target_for(deal, points_to_win), deal.ranks or NUM_RANKS
+    tables = Tables(1, 0, honours=honours, points_to_win=target, illegal_move="raise", ranks=ranks)
     history, illegal = replay(deal, [as_card(card) for card in plays], rules=tables.rules)
     if illegal != NO_CARD:
         raise IllegalCardError(why_illegal(history[-1], illegal))

@@ -10,6 +10,7 @@ import numpy as np
 from whist_env.cards import Card, Seat
 from whist_env.engine.jit import kernel
 from whist_env.engine.observe import write_mask, write_observation
+from whist_env.engine.play import cards_left
 from whist_env.engine.record import TABLE, Floats, Ints, Masks, Records
 from whist_env.engine.step import is_legal, step
 
@@ -29,7 +30,7 @@ def step_one(tables: Records, card: Card, rotation: Ints, allow_illegal: bool) -
     if not (allow_illegal or is_legal(table, card)):
         return REFUSED, table.turn, 0.0
     reward = step(table, card, rotation)
-    status = MID_TRICK if table.ply & 3 else FINISHED if table.ply == 52 else NEW_TRICK
+    status = MID_TRICK if table.ply & 3 else NEW_TRICK if cards_left(table) else FINISHED
     return status, table.turn, float(reward)
 
 

@@ -4,9 +4,9 @@ from whist_env.cards import Card
 from whist_env.engine.bits import lowest_rank
 from whist_env.engine.dealing import next_deal
 from whist_env.engine.jit import kernel
-from whist_env.engine.play import legal_cards, play_card
+from whist_env.engine.play import cards_left, legal_cards, play_card
 from whist_env.engine.record import Ints, Table
-from whist_env.engine.scoring import NOBODY, settle
+from whist_env.engine.scoring import GOES_ON, TIED, settle
 from whist_env.rules import MAX_RETRIES, POINTS, RETRY, TRICKS, WIN
 
 
@@ -28,7 +28,7 @@ def step(table: Table, card: Card, rotation: Ints) -> int:
     table.retries = 0
     play_card(table, card)
     reward = 1 - 2 * (table.winner & 1) if table.reward == TRICKS and table.ply & 3 == 0 else 0
-    if table.ply == 52:
+    if not cards_left(table):
         reward += _end_deal(table, rotation)
     return reward
 
@@ -36,8 +36,8 @@ def step(table: Table, card: Card, rotation: Ints) -> int:
 @kernel
 def _end_deal(table: Table, rotation: Ints) -> int:
     winners = settle(table)
-    if winners == NOBODY:
+    if winners == GOES_ON:
         next_deal(table, rotation)
     if table.reward == POINTS:
         return int(table.points[0] - table.points[1])
-    return 1 - 2 * winners if table.reward == WIN and winners != NOBODY else 0
+    return 1 - 2 * winners if table.reward == WIN and winners not in (GOES_ON, TIED) else 0

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from whist_env.cards import NO_CARD, Card, cards_in
+from whist_env.cards import NO_CARD, NUM_CARDS, Card, cards_in
 from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine import batch
@@ -76,7 +76,7 @@ class Tables:
         `deals` sets the first deal: a `Deal` or a dict of reset options for every table, or a list of them.
         """
         chosen = self._rows(rows)
-        setups = _NO_SETUPS if deals is None else checked_setups(deals, len(chosen), self.rules.points_to_win)
+        setups = _NO_SETUPS if deals is None else checked_setups(deals, len(chosen), self.rules)
         if seed is not None:
             self.reseed(seed, rows=rows)
         self._draw_seed()
@@ -111,7 +111,7 @@ class Tables:
         """`observation`, float32[n, N], and `action_mask`, int8[n, 52], by default for each seat on play."""
         chosen = self._rows(rows)
         size = len(chosen)
-        values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, 52), np.int8)
+        values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, NUM_CARDS), np.int8)
         batch.observe_tables(self.records, chosen, checked_seats(seat, size), values, masks)
         return {"observation": values, "action_mask": masks}
 
@@ -163,7 +163,7 @@ class Tables:
         In a game the last card deals again at once, so ask before playing it. This table does not change.
         """
         row = whole_number("row", row, 0, len(self) - 1)
-        if self.records["ply"][row] != 51:
+        if self.records["ply"][row] != self.rules.deal_length - 1:
             return None
         ended = self.at(self.records[row : row + 1])
         ended.records["episode"] = DEAL
@@ -174,7 +174,7 @@ class Tables:
         """Raise or warn, as the rules ask, about a card that a row cannot take, or `table` in its place."""
         table = self.records[row] if table is None else table
         where = f"table {row}: " if len(self) > 1 else ""
-        if not 0 <= card < 52:
+        if not 0 <= card < NUM_CARDS:
             raise InvalidCardError(f"{where}a card is an integer from 0 to 51, not {card}")
         if self.rules.illegal_move == "raise":
             raise IllegalCardError(where + why_illegal(table, card))
@@ -211,7 +211,7 @@ class Tables:
     @property
     def done(self) -> Flags:
         """Which tables wait for `reset`, bool[n]."""
-        return np.asarray(self.records["ply"] == 52)
+        return np.asarray(self.records["ply"] == self.rules.deal_length)
 
     @property
     def tricks(self) -> Ints:
@@ -251,7 +251,7 @@ class Tables:
 
     def _score_before_deal(self, row: int) -> tuple[int, int]:
         table = self.records[row]
-        ours, theirs = (table["score"] - table["points"] * (table["ply"] == 52)).tolist()
+        ours, theirs = (table["score"] - table["points"] * (table["ply"] == self.rules.deal_length)).tolist()
         return ours, theirs
 
 
@@ -266,4 +266,5 @@ def _under(rules: Rules, records: Records) -> Records:
     records["illegal_move"] = ILLEGAL_MOVES.index(rules.illegal_move)
     records["points_to_win"] = rules.points_to_win
     records["honours"] = rules.honours
+    records["ranks"] = rules.ranks
     return records

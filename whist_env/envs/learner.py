@@ -84,7 +84,7 @@ class LearnerTables:
         else:
             self.need_episode("a reset of some tables")
         if deals is not None:
-            checked_setups(deals, size, self.tables.rules.points_to_win)  # before anything changes
+            checked_setups(deals, size, self.tables.rules)  # before anything changes
             deals = [deals[row] for row in rows] if isinstance(deals, Sequence) else deals
         self.tables.reset(self._reseed(seed, rows), deals, rows=rows)
         if not self._lineup.is_seeded:  # only now, so that copies made earlier differ

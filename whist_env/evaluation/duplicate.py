@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.record import Ints, Records
 from whist_env.evaluation.chunks import Chunk
 from whist_env.evaluation.players import MatchReferee
@@ -26,7 +27,7 @@ PLAYED = np.dtype(
         ("trump", np.int8),
         ("turn_up", np.int8),
         ("score", np.int8, 2),
-        ("plays", np.int8, 52),
+        ("plays", np.int8, NUM_CARDS),
     ]
 )
 _START = ("hands", "dealer", "trump", "turn_up", "score")
@@ -76,7 +77,7 @@ class _Duplicate:
 
     def _play_deal(self, rows: Ints) -> Records:
         played, lead = self._starts(rows), np.zeros(2 * self.size, np.int64)
-        for ply in range(52):
+        for ply in range(self.chunk.rules.deal_length):
             # Swapping sides exchanges North with East, and South with West.
             cards = self.referee.cards(self.acts_for[self.tables.turn ^ self.swapped])
             played["plays"][:, ply] = cards[rows]
@@ -98,7 +99,7 @@ class _Duplicate:
         points = self.tables.records["points"].astype(np.int64)
         sign = 1 - 2 * self.swapped
         self.totals["deals"] += 2 * both
-        self.totals["tricks"] += both * self._by_pair((13 + sign * lead) // 2)
+        self.totals["tricks"] += both * self._by_pair((self.chunk.rules.ranks + sign * lead) // 2)
         self.totals["points"] += both * self._by_pair(sign * (points[:, 0] - points[:, 1]))
         self.totals["deals_won"] += both * self._by_pair(sign * lead > 0)
 

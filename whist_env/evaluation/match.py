@@ -16,6 +16,7 @@ from whist_env.evaluation.duplicate import ChunkResult, play_chunk
 from whist_env.evaluation.players import Side, SideLike, side_label, side_of
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Job, Runner
+from whist_env.pbn.board import check_full_pack
 from whist_env.rules import Rules
 
 T = TypeVar("T")
@@ -56,7 +57,11 @@ def play_match(
     """
     rules, seed = Rules.from_options(**rule_options), whole_number("seed", seed, 0)
     checked = _checked_deals(deals, rules)
+    if keep_boards:
+        check_full_pack(rules.ranks)
     match = Match(side_of(a), side_of(b), checked, seed, rules, keep_boards)
+    for player in (*match.a, *match.b):
+        player.check_pack(rules.ranks)
     with Runner(workers, match.pace == Pace.SLOW if progress is None else progress) as runner:
         return match.play(runner)
 
@@ -115,5 +120,5 @@ class Match:
 def _checked_deals(deals: int | Sequence[DealLike], rules: Rules) -> int | list[Deal]:
     if isinstance(deals, str) or not isinstance(deals, Sequence):
         return whole_number("deals", deals, 1, MAX_DEALS)
-    checked_setups(deals, whole_number("the number of deals", len(deals), 1, MAX_DEALS), rules.points_to_win)
-    return [deal if isinstance(deal, Deal) else Deal.from_options(deal) for deal in deals]
+    checked_setups(deals, whole_number("the number of deals", len(deals), 1, MAX_DEALS), rules)
+    return [deal if isinstance(deal, Deal) else Deal.from_options(deal, rules.ranks) for deal in deals]

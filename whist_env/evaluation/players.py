@@ -9,6 +9,7 @@ from whist_env.agents.base import Agent, Pace
 from whist_env.agents.loading import AgentLike, load_agent
 from whist_env.agents.referee import Referee
 from whist_env.agents.watchdog import Watchdog
+from whist_env.cards import NUM_RANKS
 from whist_env.engine.record import Ints
 from whist_env.errors import AgentError, MatchError, WhistError
 
@@ -25,15 +26,18 @@ class Player:
     sees_hidden_cards: bool = False
     pace: Pace = Pace.FAST
     agent: Agent | None = field(default=None, compare=False, repr=False)
+    needs_full_pack: bool = False
 
     @classmethod
     def of(cls, given: AgentLike) -> "Player":
         """Load an agent once, so that a bad name fails before any card is played."""
         if isinstance(given, str | os.PathLike):
-            agent = _load(os.fspath(given), 0)
-            return cls(os.fspath(given), _sees_hidden_cards(agent), _pace(agent))
-        agent = load_agent(given)
-        return cls(type(agent).__name__, _sees_hidden_cards(agent), _pace(agent), agent)
+            name, agent, kept = os.fspath(given), _load(os.fspath(given), 0), None
+        else:
+            agent = kept = load_agent(given)
+            name = type(agent).__name__
+        full_pack = getattr(agent, "needs_full_pack", False) is True
+        return cls(name, _sees_hidden_cards(agent), _pace(agent), kept, full_pack)
 
     @property
     def label(self) -> str:
@@ -44,6 +48,11 @@ class Player:
     def portable(self) -> bool:
         """Whether another process can load this agent."""
         return self.agent is None and not self.name.startswith("__main__:")
+
+    def check_pack(self, ranks: int) -> None:
+        """Raise if the agent says that it cannot play this pack."""
+        if self.needs_full_pack and ranks != NUM_RANKS:
+            raise AgentError(f"{printable(self.name)} needs the full pack, and cannot play ranks={ranks}")
 
     def seat(self, seed: int) -> Agent:
         """A fresh agent with this seed, or else the object that was given."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from whist_env.cards import NUM_RANKS
 from whist_env.engine.record import Ints, Records
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.boards import boards_of
@@ -13,14 +14,13 @@ from whist_env.evaluation.figures import SIGNED, counted, span
 from whist_env.evaluation.intervals import Estimate, Interval, ratio
 from whist_env.evaluation.players import Side, printable, side_label
 from whist_env.pbn import Board
-from whist_env.rules import Rules
+from whist_env.rules import HONOUR_RANKS, Rules
 
 MATCH_FORMAT = 1
-EDGE_BOUNDS = (-6.5, 6.5)
+EDGE_BOUNDS = (-NUM_RANKS / 2, NUM_RANKS / 2)
 _SHARE = (0.0, 1.0)
-_POINTS = (-11.0, 11.0)  # seven tricks over the book and four honours
 _RUBBER_VALUE = (-8.0, 8.0)
-_RULES_THAT_MATTER = ("episode", "honours", "points_to_win", "trump", "version")
+_RULES_THAT_MATTER = ("episode", "honours", "points_to_win", "trump", "version", "ranks")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +58,7 @@ class MatchResult:
 
     @property
     def edge(self) -> float:
-        """A's mean tricks a deal minus 6.5."""
+        """A's mean tricks a deal minus half of the tricks: 6.5, in the full pack."""
         return self.figures["edge"].value
 
     @property
@@ -69,12 +69,12 @@ class MatchResult:
     @property
     def surplus(self) -> Ints:
         """For each pair, A's tricks beyond half of those in the deals that both tables played, int[deals]."""
-        return _surplus(self._totals)
+        return _surplus(self._totals, self.rules.ranks)
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
         """`edge`, `points` and `deals_won`; with games, `games_won`; with rubbers, two more."""
-        return figures_of(self._totals, self.rules.episode)
+        return figures_of(self._totals, self.rules.episode, self.rules.ranks)
 
     def boards(self, pairs: int | None = None) -> list[Board]:
         """Each deal as played at its first table and then its second, for all pairs or the first `pairs`."""
@@ -102,11 +102,12 @@ class MatchResult:
         }
 
 
-def figures_of(totals: Records, episode: str) -> dict[str, Estimate]:
+def figures_of(totals: Records, episode: str, ranks: int = NUM_RANKS) -> dict[str, Estimate]:
     """A match's figures from its TOTALS[pairs]."""
+    most = float(ranks - ranks // 2 + HONOUR_RANKS)  # every trick over the book, and every honour
     figures = {
-        "edge": ratio(_surplus(totals), totals["deals"], EDGE_BOUNDS),
-        "points": ratio(totals["points"], totals["deals"], _POINTS),
+        "edge": ratio(_surplus(totals, ranks), totals["deals"], (-ranks / 2, ranks / 2)),
+        "points": ratio(totals["points"], totals["deals"], (-most, most)),
         "deals_won": ratio(totals["deals_won"], totals["deals"], _SHARE),
     }
     if episode != "deal":
@@ -117,8 +118,8 @@ def figures_of(totals: Records, episode: str) -> dict[str, Estimate]:
     return figures
 
 
-def _surplus(totals: Records) -> Ints:
-    return np.asarray(totals["tricks"] - 13 * totals["deals"] // 2, np.int64)
+def _surplus(totals: Records, ranks: int) -> Ints:
+    return np.asarray(totals["tricks"] - ranks * totals["deals"] // 2, np.int64)
 
 
 def _described(side: Side) -> list[dict[str, Any]]:

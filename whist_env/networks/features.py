@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env.errors import InvalidInputError
 from whist_env.networks.kernels import FAR_FROM_GAME, LONG_HAND, LONG_SUIT, MANY_TRICKS
 from whist_env.rules import MAX_POINTS
 
-NO_CARD_TOKEN, NO_SEAT_TOKEN = 52, 4
+NO_CARD_TOKEN, NO_SEAT_TOKEN = NUM_CARDS, 4
 
 
 class Features(NamedTuple):
@@ -43,15 +44,15 @@ def history(observation: Any) -> History:
     values = observation["observation"] if isinstance(observation, Mapping) else observation
     values = values if isinstance(values, Tensor) else torch.tensor(values)
     field = fields(values)
-    place = (field["order"] * 52).round().long().clamp(0, 52)
-    played = field["played"].reshape(-1, 4, 52)
+    place = (field["order"] * NUM_CARDS).round().long().clamp(0, NUM_CARDS)
+    played = field["played"].reshape(-1, 4, NUM_CARDS)
     seat = (played * _count(4, played)[:, None]).sum(1).long().clamp(0, 3)
 
     def in_order(tokens: Tensor, padding: int) -> Tensor:
-        shifted = tokens.new_zeros(place.shape[0], 53).scatter_add(1, place, tokens - padding)
-        return (shifted[:, 1:] + padding).clamp(0, padding).reshape(*values.shape[:-1], 52)
+        shifted = tokens.new_zeros(place.shape[0], NUM_CARDS + 1).scatter_add(1, place, tokens - padding)
+        return (shifted[:, 1:] + padding).clamp(0, padding).reshape(*values.shape[:-1], NUM_CARDS)
 
-    cards = torch.arange(52, device=place.device).expand_as(place)
+    cards = torch.arange(NUM_CARDS, device=place.device).expand_as(place)
     return History(in_order(cards, NO_CARD_TOKEN), in_order(seat, NO_SEAT_TOKEN))
 
 
@@ -70,12 +71,15 @@ class _Cards:
 
     def __init__(self, observation: Tensor) -> None:
         self.field = field = fields(observation)
-        self.hand, self.trick = field["hand"].reshape(-1, 4, 13), field["trick"].reshape(-1, 4, 13)
-        self.played = field["played"].reshape(-1, 4, 4, 13)  # by seat
+        self.hand, self.trick = (
+            field["hand"].reshape(-1, 4, NUM_RANKS),
+            field["trick"].reshape(-1, 4, NUM_RANKS),
+        )
+        self.played = field["played"].reshape(-1, 4, 4, NUM_RANKS)  # by seat
         self.gone = self.played.sum(1)
-        self.ranks = (self.hand + self.played[:, 0]).sum((1, 2))[:, None]  # in the pack
-        in_pack = (_count(13, self.hand) >= 13 - self.ranks).float()[:, None]
-        self.unseen = (in_pack - self.gone - self.hand).clamp(min=0)
+        dealt = self.hand + self.played[:, 0]
+        self.ranks = dealt.sum((1, 2))[:, None]  # in the pack
+        self.unseen = (in_pack(dealt) - self.gone - self.hand).clamp(min=0)
         self.live_rank = above((self.unseen + self.hand + self.trick).clamp(max=1)).long()
         self.tricks_played = (self.gone.sum((1, 2))[:, None] / 4).floor()
 
@@ -92,7 +96,7 @@ def encode(observation: Tensor) -> Features:
     trump, led = field["trump"][:, :4], field["led"]
     best = cards.trick * (cards.played * field["winning"][:, :, None, None]).sum(1)
     length = hand.sum(2, keepdim=True)
-    turn_up = field["turn_up"].reshape(-1, 4, 13) * cards.unseen
+    turn_up = field["turn_up"].reshape(-1, 4, NUM_RANKS) * cards.unseen
     suits = [
         hand,
         cards.played.transpose(1, 2).flatten(2),
@@ -107,15 +111,19 @@ def encode(observation: Tensor) -> Features:
         _signals(cards),
     ]
     pools = torch.stack([trump, led, torch.full_like(led, 0.25)], 1)
-    picks = torch.cat([cards.live_rank + 13, below(hand).long().clamp(0, 12) + 26], 2)
+    picks = torch.cat(
+        [cards.live_rank + NUM_RANKS, below(hand).long().clamp(0, NUM_RANKS - 1) + 2 * NUM_RANKS], 2
+    )
     return Features(torch.cat(suits, 2), _table(cards), pools, picks)
 
 
 def _signals(cards: _Cards) -> Tensor:
     """The order of play, summed up in the terms that partners signal in: float[n, 4, 36]."""
-    ply = ((cards.field["order"].reshape(-1, 1, 4, 13) * 52).round() - 1).clamp(0, 51)
+    ply = ((cards.field["order"].reshape(-1, 1, 4, NUM_RANKS) * NUM_CARDS).round() - 1).clamp(
+        0, NUM_CARDS - 1
+    )
     trick = (ply / 4).floor()
-    steps = _count(13, ply)
+    steps = _count(NUM_RANKS, ply)
 
     def by_trick(values: Tensor) -> Tensor:
         """From [n, seat, suit, rank] to [n, seat, suit, trick]."""
@@ -155,14 +163,14 @@ def _table(cards: _Cards) -> Tensor:
         field["dealer"],
         field["trump"][:, 4:],
         field["turn_up"].sum(1, keepdim=True),
-        _more_than((field["tricks"] * 13).round()[..., None], MANY_TRICKS).flatten(1) / 2,
+        _more_than((field["tricks"] * NUM_RANKS).round()[..., None], MANY_TRICKS).flatten(1) / 2,
         _more_than((target - score - 1)[..., None], FAR_FROM_GAME).flatten(1) / 2,
         (score[:, :1] - score[:, 1:]) / 10,
         field["score"],
         field["games"] * 2,
         field["points_to_win"],
         field["honours"],
-        1 - cards.ranks / 13,
+        1 - cards.ranks / NUM_RANKS,
     ]
     return torch.cat(columns, 1)
 
@@ -173,7 +181,7 @@ def encode_hands(observation: Tensor, hands: Tensor) -> Tensor:
     `hands`, float[n, 4, 52], are all four, counted from the observer.
     """
     cards = _Cards(observation)
-    held = hands.float().reshape(-1, 4, 4, 13).transpose(1, 2)  # suit, seat, rank
+    held = hands.float().reshape(-1, 4, 4, NUM_RANKS).transpose(1, 2)  # suit, seat, rank
     trump, lengths = cards.field["trump"][:, :4, None], held.sum(3)
     theirs = held.roll(1, 2) + held.roll(3, 2)
     shortness = (lengths.roll(2, 2) - lengths).clamp(min=0) * (1 - trump)
@@ -191,19 +199,24 @@ def may_hold(observation: Tensor) -> Tensor:
     """Whether the rules let seat 1, 2 or 3 hold each card, bool[n, 3, 52]: `engine.holders`, on tensors."""
     cards = _Cards(observation)
     voids, dealer = cards.field["voids"].reshape(-1, 4, 4, 1), cards.field["dealer"][..., None, None]
-    anothers = cards.field["turn_up"].reshape(-1, 1, 4, 13) * (1 - dealer)
+    anothers = cards.field["turn_up"].reshape(-1, 1, 4, NUM_RANKS) * (1 - dealer)
     has_cards = cards.played.sum((2, 3), keepdim=True) < cards.ranks[..., None, None]
     return (cards.unseen[:, None] * (1 - voids) * (1 - anothers) * has_cards)[:, 1:].flatten(2) > 0
 
 
+def in_pack(dealt: Tensor) -> Tensor:
+    """1 for each rank of the pack, float[n, 1, 13], from a seat's cards as dealt, float[n, 4, 13]."""
+    return (_count(NUM_RANKS, dealt) >= NUM_RANKS - dealt.sum((1, 2), keepdim=True)).float()
+
+
 def above(cards: Tensor) -> Tensor:
     """For each of the 13 places on the last axis, the sum of those after it."""
-    return cards @ cards.new_ones(13, 13).tril(-1)
+    return cards @ cards.new_ones(NUM_RANKS, NUM_RANKS).tril(-1)
 
 
 def below(cards: Tensor) -> Tensor:
     """For each of the 13 places on the last axis, the sum of those before it."""
-    return cards @ cards.new_ones(13, 13).triu(1)
+    return cards @ cards.new_ones(NUM_RANKS, NUM_RANKS).triu(1)
 
 
 def _more_than(counts: Tensor, size: int) -> Tensor:

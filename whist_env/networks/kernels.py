@@ -6,9 +6,9 @@ still in play, so that a master card looks like an ace.
 
 import numpy as np
 
-from whist_env.cards import NO_CARD, NO_TRUMP, Bitboard, Card
-from whist_env.engine.bits import SUIT_BITS, TWOS, count, highest, lowest
-from whist_env.engine.holders import may_hold
+from whist_env.cards import NO_CARD, NO_TRUMP, NUM_CARDS, NUM_RANKS, Bitboard, Card
+from whist_env.engine.bits import SUIT_BITS, count, highest, lowest
+from whist_env.engine.holders import may_hold, pack
 from whist_env.engine.jit import kernel
 from whist_env.engine.layout import Field, offsets
 from whist_env.engine.record import Flags, Floats, Ints, Records, View
@@ -17,12 +17,12 @@ from whist_env.rules import MAX_POINTS
 LONG_HAND, LONG_SUIT, MANY_TRICKS, FAR_FROM_GAME = 7, 6, 8, 7  # where each count stops
 
 SUIT_FIELDS = (
-    Field("hand", 13, "ranks held"),
-    Field("played", 4 * 13, "ranks that each seat has played"),
-    Field("live_hand", 13, "live ranks held"),
-    Field("live_unseen", 13, "live ranks that the other seats hold"),
-    Field("live_trick", 13, "live ranks in the unfinished trick"),
-    Field("live_best", 13, "the live rank that is winning it"),
+    Field("hand", NUM_RANKS, "ranks held"),
+    Field("played", 4 * NUM_RANKS, "ranks that each seat has played"),
+    Field("live_hand", NUM_RANKS, "live ranks held"),
+    Field("live_unseen", NUM_RANKS, "live ranks that the other seats hold"),
+    Field("live_trick", NUM_RANKS, "live ranks in the unfinished trick"),
+    Field("live_best", NUM_RANKS, "the live rank that is winning it"),
     Field("turn_up", 3, "the seat that still holds the turn-up"),
     Field("turn_up_rank", 2, "how high the turn-up is, and the share of our cards above it"),
     Field("length", LONG_HAND, "cards held: more than 0, more than 1, ..."),
@@ -57,7 +57,7 @@ TABLE_FIELDS = (
     Field("missing", 1, "the share of the thirteen ranks that the pack lacks"),
 )
 HANDS_FIELDS = (
-    Field("live_hands", 4 * 13, "live ranks that each seat holds"),
+    Field("live_hands", 4 * NUM_RANKS, "live ranks that each seat holds"),
     Field("lengths", 4 * LONG_SUIT, "for each seat: more than 0 cards, more than 1, ..."),
     Field("masters", 4, "each seat's cards that are above all of the other side's"),
     Field("ruffs", 4, "rounds that each seat could ruff while partner follows"),
@@ -68,7 +68,9 @@ SUIT_SIZE, TABLE_SIZE, HANDS_SIZE = (sum(field.size for field in fields) for fie
 _SUIT, _TABLE, _HANDS = (offsets(name, __name__, fields) for name, fields in _FIELDS.items())
 
 POOLS = 3  # the trump suit, the suit led, and the mean of all four
-SCORES = 3 * 13  # a card is scored by its rank, by its live rank, and by its place in the hand from below
+SCORES = (
+    3 * NUM_RANKS
+)  # a card is scored by its rank, by its live rank, and by its place in the hand from below
 
 
 @kernel
@@ -76,7 +78,7 @@ def encode_views(views: Records) -> tuple[Floats, Floats, Floats, Ints]:
     """The arrays of `Features`, for views, TABLE[n]."""
     size = len(views)
     suits, table = np.zeros((size, 4, SUIT_SIZE), np.float32), np.zeros((size, TABLE_SIZE), np.float32)
-    pools, picks = np.empty((size, POOLS, 4), np.float32), np.empty((size, 4, 26), np.int64)
+    pools, picks = np.empty((size, POOLS, 4), np.float32), np.empty((size, 4, 2 * NUM_RANKS), np.int64)
     for row in range(size):
         view = views[row]
         _write_cards(view, suits[row])
@@ -98,18 +100,18 @@ def _write_cards(view: View, out: Floats) -> None:
     unseen = live & ~hand & ~trick
     mark_ranks(hand, out, _SUIT.hand)
     for seat in range(4):
-        mark_ranks(view.played[seat], out, _SUIT.played + 13 * seat)
+        mark_ranks(view.played[seat], out, _SUIT.played + NUM_RANKS * seat)
     mark_live_ranks(hand, live, out, _SUIT.live_hand)
     mark_live_ranks(unseen, live, out, _SUIT.live_unseen)
     mark_live_ranks(trick, live, out, _SUIT.live_trick)
     if trick:
         mark_live_ranks(1 << view.best, live, out, _SUIT.live_best)
     if view.turn_up != NO_CARD and view.dealer != 0 and unseen >> view.turn_up & 1:
-        suit = view.turn_up // 13
+        suit = view.turn_up // NUM_RANKS
         held = in_suit(hand, suit)
         out[suit, _SUIT.turn_up + view.dealer - 1] = 1
         out[suit, _SUIT.turn_up_rank] = 2 / (1 + live_rank(view.turn_up, live))
-        out[suit, _SUIT.turn_up_rank + 1] = count(held >> view.turn_up % 13) / max(count(held), 1)
+        out[suit, _SUIT.turn_up_rank + 1] = count(held >> view.turn_up % NUM_RANKS) / max(count(held), 1)
 
 
 @kernel
@@ -130,14 +132,18 @@ def _write_signals(view: View, out: Floats) -> None:
     """The order of play, summed up in the terms that partners signal in."""
     opened = have_led = have_discarded = 0
     for ply in range(view.ply):
-        seat, suit, height = view.players[ply], view.plays[ply] // 13, (view.plays[ply] % 13 + 1) / 7
+        seat, suit, height = (
+            view.players[ply],
+            view.plays[ply] // NUM_RANKS,
+            (view.plays[ply] % NUM_RANKS + 1) / 7,
+        )
         if ply & 3 == 0:
             out[suit, _SUIT.leads + seat] += 0.7
             out[suit, _SUIT.opened + seat] += ~opened >> suit & 1
             out[suit, _SUIT.first_lead + seat] += ~have_led >> seat & 1
             opened |= 1 << suit
             have_led |= 1 << seat
-        elif suit != view.plays[ply & ~3] // 13:
+        elif suit != view.plays[ply & ~3] // NUM_RANKS:
             out[suit, _SUIT.discards + seat] += 0.7
             out[suit, _SUIT.first_discard + seat] += ~have_discarded >> seat & 1
             have_discarded |= 1 << seat
@@ -173,7 +179,7 @@ def _write_standing(view: View, out: Floats) -> None:
     out[_TABLE.lead] = (view.score[0] - view.score[1]) / 10
     out[_TABLE.target] = view.points_to_win / MAX_POINTS
     out[_TABLE.honours] = view.honours
-    out[_TABLE.missing] = 1 - count(view.hands[0] | view.played[0]) / 13
+    out[_TABLE.missing] = 1 - view.ranks / NUM_RANKS
 
 
 @kernel
@@ -181,9 +187,9 @@ def _write_picks(view: View, out: Ints) -> None:
     live = live_cards(view)
     for suit in range(4):
         alive, held = in_suit(live, suit), in_suit(view.hands[0], suit)
-        for rank in range(13):
-            out[suit, rank] = 13 + count(alive >> rank + 1)
-            out[suit, 13 + rank] = 26 + count(held & (1 << rank) - 1)
+        for rank in range(NUM_RANKS):
+            out[suit, rank] = NUM_RANKS + count(alive >> rank + 1)
+            out[suit, NUM_RANKS + rank] = 2 * NUM_RANKS + count(held & (1 << rank) - 1)
 
 
 @kernel
@@ -195,7 +201,7 @@ def encode_view_hands(views: Records, hands: Ints) -> Floats:
         for seat in range(4):
             hand, partner = hands[row, seat], hands[row, seat ^ 2]
             theirs = hands[row, seat ^ 1] | hands[row, seat ^ 3]
-            mark_live_ranks(hand, live, out, _HANDS.live_hands + 13 * seat)
+            mark_live_ranks(hand, live, out, _HANDS.live_hands + NUM_RANKS * seat)
             for suit in range(4):
                 length = count(in_suit(hand, suit))
                 for shorter in range(min(length, LONG_SUIT)):
@@ -212,11 +218,11 @@ def encode_view_hands(views: Records, hands: Ints) -> Floats:
 @kernel
 def possible_holders(views: Records) -> Flags:
     """Whether seat 1, 2 or 3 may hold each card: bool[n, 3, 52]."""
-    possible = np.empty((len(views), 3, 52), np.bool_)
+    possible = np.empty((len(views), 3, NUM_CARDS), np.bool_)
     for row in range(len(views)):
         for seat in range(1, 4):
-            cards = may_hold(views[row], seat) if count(views[row].played[seat]) < 13 else 0
-            for card in range(52):
+            cards = may_hold(views[row], seat) if count(views[row].played[seat]) < views[row].ranks else 0
+            for card in range(NUM_CARDS):
                 possible[row, seat - 1, card] = cards >> card & 1
     return possible
 
@@ -234,20 +240,19 @@ def trick_cards(view: View) -> Bitboard:
 def live_cards(view: View) -> Bitboard:
     """The cards that are held or lie in the unfinished trick."""
     played: Bitboard = view.played[0] | view.played[1] | view.played[2] | view.played[3]
-    pack: Bitboard = (SUIT_BITS & ~(SUIT_BITS >> count(view.hands[0] | view.played[0]))) * TWOS
-    return pack & ~played | trick_cards(view)
+    return pack(view) & ~played | trick_cards(view)
 
 
 @kernel
 def in_suit(cards: Bitboard, suit: int) -> Bitboard:
     """A set's ranks in one suit, as thirteen bits."""
-    return cards >> 13 * suit & SUIT_BITS
+    return cards >> NUM_RANKS * suit & SUIT_BITS
 
 
 @kernel
 def live_rank(card: Card, live: Bitboard) -> int:
     """How many live cards of its suit are higher."""
-    return count(in_suit(live, card // 13) >> card % 13 + 1)
+    return count(in_suit(live, card // NUM_RANKS) >> card % NUM_RANKS + 1)
 
 
 @kernel
@@ -255,7 +260,7 @@ def mark_ranks(cards: Bitboard, out: Floats, start: int) -> None:
     """Set `out[suit, start + rank]` for each card."""
     while cards:
         card = lowest(cards)
-        out[card // 13, start + card % 13] = 1
+        out[card // NUM_RANKS, start + card % NUM_RANKS] = 1
         cards &= cards - 1
 
 
@@ -264,5 +269,5 @@ def mark_live_ranks(cards: Bitboard, live: Bitboard, out: Floats, start: int) ->
     """Set `out[suit, start + live rank]` for each card."""
     while cards:
         card = lowest(cards)
-        out[card // 13, start + live_rank(card, live)] = 1
+        out[card // NUM_RANKS, start + live_rank(card, live)] = 1
         cards &= cards - 1

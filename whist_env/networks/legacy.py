@@ -10,11 +10,12 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.checks import whole_number
 from whist_env.errors import CheckpointError, InvalidInputError
 from whist_env.files import user_path, write_whole
 from whist_env.networks.checkpoint import Arrays
-from whist_env.networks.features import above, below, fields
+from whist_env.networks.features import above, below, fields, in_pack
 from whist_env.networks.kernels import TABLE_SIZE
 
 SUITS_1_TABLE_SIZE = 26
@@ -49,10 +50,10 @@ class Description(NamedTuple):
 def describe(observation: Tensor) -> Description:
     """The features of observations, float32[n, N]."""
     field = fields(observation)
-    hand, trick, turn_up = (field[name].unflatten(1, (4, 13)) for name in ("hand", "trick", "turn_up"))
-    played = field["played"].unflatten(1, (4, 4, 13))
+    hand, trick, turn_up = (field[name].unflatten(1, (4, NUM_RANKS)) for name in ("hand", "trick", "turn_up"))
+    played = field["played"].unflatten(1, (4, 4, NUM_RANKS))
     trump, led = field["trump"][:, :4], field["led"]
-    unseen = (1 - hand - played.sum(1)).clamp(min=0)
+    unseen = (in_pack(hand + played[:, 0]) - hand - played.sum(1)).clamp(min=0)
     threats = above(unseen)
     master = (threats == 0).float()
 
@@ -83,7 +84,7 @@ def describe(observation: Tensor) -> Description:
         ruffed,
         (best * master).sum((1, 2))[:, None],
         (best * threats).sum((1, 2))[:, None] / 6,
-        hand.sum((1, 2))[:, None] / 13,
+        hand.sum((1, 2))[:, None] / NUM_RANKS,
     ]
     rows = torch.cat([torch.stack(own, 1), *by_seat, torch.cat(shared, 1)[..., None].expand(-1, -1, 4)], 1)
     roles = torch.stack([trump, led, torch.full_like(led, 0.25)], 1)
@@ -103,7 +104,7 @@ def _card_features(hand: Tensor, unseen: Tensor, threats: Tensor, higher: Tensor
         held_below / 3,
         (held_above == 0).float(),
         (held_below == 0).float(),
-        torch.linspace(0, 1, 13, device=hand.device).expand_as(hand),
+        torch.linspace(0, 1, NUM_RANKS, device=hand.device).expand_as(hand),
     ]
     return torch.stack(columns, 1).flatten(2).transpose(1, 2)
 
@@ -132,7 +133,7 @@ class SuitNetwork(nn.Module):
         Cards outside the hand, or outside `mask`, [..., 52], get logits too low ever to be drawn.
         """
         features, suits, table = self._read(observation)
-        logits = self._score_hand(features, suits, table).reshape(*observation.shape[:-1], 52)
+        logits = self._score_hand(features, suits, table).reshape(*observation.shape[:-1], NUM_CARDS)
         if mask is not None:
             logits = logits.masked_fill(mask == 0, RULED_OUT)
         return logits, self.critic(table).reshape(*observation.shape[:-1], 1)
@@ -150,10 +151,10 @@ class SuitNetwork(nn.Module):
 
     def _score_hand(self, features: Description, suits: Tensor, table: Tensor) -> Tensor:
         # A hand has at most 13 cards, so scoring only those saves three quarters of the work.
-        held, cards = features.hand.topk(13, dim=1)
+        held, cards = features.hand.topk(NUM_RANKS, dim=1)
         described = features.cards.gather(1, cards[..., None].expand(-1, -1, CARD_FEATURES))
         context = self.suit_to_card(suits) + self.table_to_card(table)[:, None]
-        in_suit = (cards[..., None] // 13 == torch.arange(4, device=cards.device)).float()
+        in_suit = (cards[..., None] // NUM_RANKS == torch.arange(4, device=cards.device)).float()
         codes = (self.card_layer(described) + in_suit @ context).relu()
         scores = self.actor(codes)[..., 0].masked_fill(held == 0, RULED_OUT)
         return torch.full_like(features.hand, RULED_OUT).scatter(1, cards, scores)

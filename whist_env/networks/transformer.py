@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env.errors import InvalidInputError
 from whist_env.networks.checkpoint import Shape
@@ -50,8 +51,8 @@ class Transformer(nn.Module):
         self.options = Shape(width=width, context=context, blocks=blocks).model_dump()
         if width % HEAD_SIZE:
             raise InvalidInputError(f"a transformer's width is a multiple of {HEAD_SIZE}, not {width}")
-        self.rank, self.role = nn.Embedding(13, width), nn.Embedding(4, width)
-        self.seat, self.age = nn.Embedding(5, width), nn.Embedding(53, width)
+        self.rank, self.role = nn.Embedding(NUM_RANKS, width), nn.Embedding(4, width)
+        self.seat, self.age = nn.Embedding(5, width), nn.Embedding(NUM_CARDS + 1, width)
         self.table = nn.Linear(sum(span.stop - span.start for span in (_PUBLIC, _STANDING)), width)
         self.layers = nn.ModuleList(Layer(width, context) for _ in range(blocks))
         self.head = nn.Linear(width, 1)
@@ -61,16 +62,18 @@ class Transformer(nn.Module):
     def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:
         """Logits, float[n, 52], for observations, float[n, 465]. The caller masks them."""
         field, (past, seats) = fields(observation), history(observation)
-        in_hand, hand = field["hand"].topk(13, dim=1)
+        in_hand, hand = field["hand"].topk(NUM_RANKS, dim=1)
         cards = torch.cat([hand, past % NO_CARD_TOKEN], 1)
-        suits, present = cards // 13, torch.cat([in_hand > 0, seats < NO_SEAT_TOKEN], 1)
+        suits, present = cards // NUM_RANKS, torch.cat([in_hand > 0, seats < NO_SEAT_TOKEN], 1)
         roles = (field["trump"][:, :4] + 2 * field["led"]).long().clamp(0, 3).gather(1, suits)
-        tokens = self.rank(cards % 13) + self.role(roles)
-        ages = (present[:, 13:].sum(1, keepdim=True) - torch.arange(52, device=cards.device)).clamp(min=0)
+        tokens = self.rank(cards % NUM_RANKS) + self.role(roles)
+        plies = present[:, NUM_RANKS:].sum(1, keepdim=True)
+        ages = (plies - torch.arange(NUM_CARDS, device=cards.device)).clamp(min=0)
         table = self.table(torch.cat([observation[:, _PUBLIC], observation[:, _STANDING]], 1))
 
-        held, played = tokens[:, :13] + table[:, None], tokens[:, 13:] + self.seat(seats) + self.age(ages)
-        same_suit = (suits[:, None, :13, None] == suits[:, None, None]).float()
+        held = tokens[:, :NUM_RANKS] + table[:, None]
+        played = tokens[:, NUM_RANKS:] + self.seat(seats) + self.age(ages)
+        same_suit = (suits[:, None, :NUM_RANKS, None] == suits[:, None, None]).float()
         absent = -1e4 * (~present[:, None, None]).float()
         for layer in self.layers:
             held = layer(held, played, same_suit, absent)

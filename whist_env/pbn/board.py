@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from whist_env.cards import NO_CARD, Card, Seat, as_card
+from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, Card, Seat, as_card
 from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
@@ -44,7 +44,9 @@ class Board:
         line: int | None = None,
     ) -> None:
         deal = _whole(deal)
-        cards = tuple(card if type(card) is int and 0 <= card < 52 else as_card(card) for card in plays)
+        cards = tuple(
+            card if type(card) is int and 0 <= card < NUM_CARDS else as_card(card) for card in plays
+        )
         tricks = _tricks(deal, cards)
         values: dict[str, Any] = {
             "deal": deal,
@@ -77,23 +79,30 @@ class Board:
 
 def can_end_in(tricks: tuple[int, int], result: Sequence[int]) -> bool:
     """Whether a deal in which these tricks are already won can have this result."""
-    return len(result) == 2 and sum(result) == 13 and result[0] >= tricks[0] and result[1] >= tricks[1]
+    return len(result) == 2 and sum(result) == NUM_RANKS and result[0] >= tricks[0] and result[1] >= tricks[1]
+
+
+def check_full_pack(ranks: int | None) -> None:
+    """Raise for a small pack."""
+    if ranks != NUM_RANKS:
+        raise InvalidDealError(f"PBN boards hold only deals of the full pack, not of ranks={ranks}")
 
 
 def _whole(deal: Deal) -> Deal:
     """The deal with the dealer and trump that its turn-up implies."""
     if not isinstance(deal, Deal) or deal.hands is None:
         raise InvalidDealError(f"a board needs a Deal with all four hands, not {deal!r}")
+    check_full_pack(deal.ranks)
     if deal.dealer is not None and deal.trump is not None:
         return deal
     if deal.turn_up is None:
         raise InvalidDealError("a board's deal needs a turn-up, or else a dealer and a trump")
     dealer = next(seat for seat, hand in enumerate(deal.hands) if hand >> deal.turn_up & 1)
-    return replace(deal, dealer=dealer, trump=deal.turn_up // 13)
+    return replace(deal, dealer=dealer, trump=deal.turn_up // NUM_RANKS)
 
 
 def _tricks(deal: Deal, cards: tuple[Card, ...]) -> tuple[int, int]:
-    if len(cards) > 52:
+    if len(cards) > NUM_CARDS:
         raise InvalidDealError(f"a deal has 52 cards, not {len(cards)}")
     table, illegal = replay(deal, cards)
     if illegal != NO_CARD:
@@ -104,8 +113,8 @@ def _tricks(deal: Deal, cards: tuple[Card, ...]) -> tuple[int, int]:
 
 def _checked_result(result: tuple[int, int] | None, tricks: tuple[int, int]) -> tuple[int, int] | None:
     if result is None:
-        return tricks if sum(tricks) == 13 else None
-    sides = [whole_number("each side's tricks", side, 0, 13) for side in result]
+        return tricks if sum(tricks) == NUM_RANKS else None
+    sides = [whole_number("each side's tricks", side, 0, NUM_RANKS) for side in result]
     if not can_end_in(tricks, sides):
         raise InvalidInputError(f"the result {result} does not share out 13 tricks with {tricks} already won")
     return sides[0], sides[1]
@@ -114,6 +123,7 @@ def _checked_result(result: tuple[int, int] | None, tricks: tuple[int, int]) -> 
 def _checked_rules(rules: Rules, deal: Deal) -> Rules:
     if not isinstance(rules, Rules):
         raise InvalidInputError(f"rules are a Rules, such as tables.rules, not {rules!r}")
+    check_full_pack(rules.ranks)
     if max(deal.score) >= rules.points_to_win:
         raise InvalidDealError(f"a game to {rules.points_to_win} is already over at the score {deal.score}")
     return rules

@@ -4,7 +4,18 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from whist_env.cards import NO_CARD, SEAT_NAMES, SEATS, TRUMPS, Card, Seat, Suit, card_name, parse_seat
+from whist_env.cards import (
+    NO_CARD,
+    NUM_CARDS,
+    SEAT_NAMES,
+    SEATS,
+    TRUMPS,
+    Card,
+    Seat,
+    Suit,
+    card_name,
+    parse_seat,
+)
 from whist_env.deals import SUIT_LETTERS, Deal
 from whist_env.engine.inputs import why_illegal
 from whist_env.errors import InvalidInputError
@@ -12,7 +23,7 @@ from whist_env.pbn.replay import replay
 from whist_env.pbn.scanning import Fault, Line, Record
 from whist_env.pbn.tags import names_trump, parse_contract, parse_typed_card, parsed
 
-_CARDS = {card_name(card): card for card in range(52)} | dict.fromkeys(("-", "--", "+"), NO_CARD)
+_CARDS = {card_name(card): card for card in range(NUM_CARDS)} | dict.fromkeys(("-", "--", "+"), NO_CARD)
 _CARDS |= {name.replace("T", "10"): card for name, card in _CARDS.items()}
 _NOTES = re.compile(r"=[0-9]++=|\$[0-9]++|[!?]")
 _IRREGULAR = {"^R": "a revoke", "^L": "a lead out of turn"}
@@ -64,11 +75,11 @@ def read_plays(record: Record, deal: Deal) -> list[Card]:
 
     Each row is a trick, but its columns are fixed seats, whoever led.
     """
-    written = list(islice(_cards(record), 53))
+    written = list(islice(_cards(record), NUM_CARDS + 1))
     if all(card == NO_CARD for card, _ in written):
         return []
-    if len(written) > 52:
-        raise Fault(written[52][1], "the play has more than 52 cards")
+    if len(written) > NUM_CARDS:
+        raise Fault(written[NUM_CARDS][1], "the play has more than 52 cards")
     first = parsed(record, "play", parse_seat)
     if first is None or not names_trump(record):
         missing = "seat in its Play tag" if first is None else "Contract to name the trump"
@@ -82,7 +93,7 @@ def read_plays(record: Record, deal: Deal) -> list[Card]:
 
 def _by_seat(record: Record, written: list[tuple[Card, int]], first: Seat, deal: Deal) -> list[Card]:
     """Each trick in the order N, E, S, W. Every card must be in the column of a seat that still holds it."""
-    cards, hands = [NO_CARD] * 52, list(deal.hands or ())
+    cards, hands = [NO_CARD] * NUM_CARDS, list(deal.hands or ())
     for start in range(0, len(written), 4):
         row = written[start : start + 4]
         opener = first if _fits(row, first, hands) else _other_opener(record, row, start // 4, first, hands)
@@ -120,7 +131,7 @@ def _cards(record: Record) -> Iterator[tuple[Card, int]]:
     count = 0
     for line, text in record.rows:
         for word in _NOTES.sub(" ", text).upper().replace("*", " * ").split():
-            if word == "*" or (word == "+" and count == 52):
+            if word == "*" or (word == "+" and count == NUM_CARDS):
                 return
             count += 1
             yield _CARDS[word] if word in _CARDS else _typed_card(record, word, line), line

@@ -6,10 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from whist_env.cards import NO_TRUMP, SUITS, TRUMPS, Card, Seat, Suit, parse_card, parse_seat
+from whist_env.cards import NO_TRUMP, NUM_RANKS, SUITS, TRUMPS, Card, Seat, Suit, parse_card, parse_seat
 from whist_env.deals import SUIT_LETTERS, Deal, Hands, parse_hands, parse_typed_hands
 from whist_env.engine.chance import derive, random_card
 from whist_env.errors import InvalidInputError
+from whist_env.pbn.board import check_full_pack
 from whist_env.pbn.scanning import PLAYER_TAGS, Fault, Line, Record
 from whist_env.rules import Rules
 
@@ -47,7 +48,7 @@ def read_deal(record: Record, key: np.uint64) -> Deal:
     if trump is None and turn_up is None:
         turn_up = random_card(np.uint64(derive(key, hands[dealer])), 0, hands[dealer])
     if trump is None and turn_up is not None:
-        trump = turn_up // 13
+        trump = turn_up // NUM_RANKS
     try:
         return Deal(hands, dealer, trump, turn_up, parsed(record, "whistscore", _score) or (0, 0))
     except InvalidInputError as error:
@@ -63,10 +64,10 @@ def read_result(record: Record, dealer: Seat) -> tuple[int, int] | None:
         "+" in row.text for row in record.rows
     ):  # the play is to go on, and Result counts its tricks so far
         return None
-    if not (match := _SIDE_TRICKS.fullmatch(text)) or int(match[2]) > 13:
+    if not (match := _SIDE_TRICKS.fullmatch(text)) or int(match[2]) > NUM_RANKS:
         raise Fault(record.line_of("result"), f"Result is a number of tricks from 0 to 13, not {text!r}")
     side, tricks = ("NS", "EW").index(match[1].upper()) if match[1] else dealer % 2, int(match[2])
-    others = int(match[4]) if match[4] else 13 - tricks
+    others = int(match[4]) if match[4] else NUM_RANKS - tricks
     return (others, tricks) if side else (tricks, others)
 
 
@@ -133,7 +134,9 @@ def _rules(text: str) -> Rules:
     settings = [word.partition("=") for word in text.split()]
     if not all(name and value for name, _, value in settings):
         raise InvalidInputError(f"WhistRules is written as 'honours=true points_to_win=10', not {text!r}")
-    return Rules.from_options(**{name.lower(): _option(value.lower()) for name, _, value in settings})
+    rules = Rules.from_options(**{name.lower(): _option(value.lower()) for name, _, value in settings})
+    check_full_pack(rules.ranks)
+    return rules
 
 
 def _option(text: str) -> bool | int | str | list[str]:

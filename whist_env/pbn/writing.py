@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import lru_cache
 
-from whist_env.cards import SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
+from whist_env.cards import NUM_CARDS, SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
 from whist_env.errors import InvalidInputError
 from whist_env.files import user_path, write_whole
 from whist_env.pbn.board import Board
@@ -13,7 +13,7 @@ from whist_env.pbn.reading import FORMAT_VERSION, VERSION_MARK, PbnError, check_
 from whist_env.rules import Rules
 
 _HEADER = f"% PBN 2.1\n% EXPORT\n%Content-type: text/x-pbn; charset=UTF-8\n{VERSION_MARK}{FORMAT_VERSION}\n"
-_NAMES = tuple(map(card_name, range(52)))
+_NAMES = tuple(map(card_name, range(NUM_CARDS)))
 _ALWAYS_WRITTEN = ("episode", "honours", "points_to_win", "trump")
 
 
@@ -81,7 +81,7 @@ def _play_section(board: Board) -> list[str]:
     rows = [["-"] * 4 for _ in range(0, len(seats), 4)]
     for ply, card in enumerate(board.plays):
         rows[ply // 4][(seats[ply] - seats[0]) % 4] = _NAMES[card]
-    return [f'[Play "{SEATS[seats[0]]}"]', *map(" ".join, rows), *(["*"] if len(seats) < 52 else [])]
+    return [f'[Play "{SEATS[seats[0]]}"]', *map(" ".join, rows), *(["*"] if len(seats) < NUM_CARDS else [])]
 
 
 def _escaped(name: str) -> str:

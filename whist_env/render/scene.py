@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from whist_env.cards import NO_CARD, NO_TRUMP, SUITS, Bitboard, Seat, card_name, cards_in
-from whist_env.engine.record import Table
+from whist_env.engine.record import Table, in_play
 
 SUIT_ORDER = "SHCD"  # black and red by turns
 
@@ -46,7 +46,7 @@ class Scene:
         return cls(
             hands=tuple(sorted_names(hands[other]) if seat in (None, other) else None for other in range(4)),
             counts=tuple(hand.bit_count() for hand in hands),
-            turn=int(table["turn"]) if ply < 52 else None,
+            turn=int(table["turn"]) if in_play(table) else None,
             dealer=int(table["dealer"]),
             trump=None if table["trump"] == NO_TRUMP else SUITS[table["trump"]],
             turn_up=None if table["turn_up"] == NO_CARD else card_name(table["turn_up"]),

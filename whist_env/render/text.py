@@ -1,7 +1,7 @@
 """A table as text."""
 
 from whist_env.cards import NO_CARD, SEAT_NAMES, SUIT_NAMES, Seat, card_name, hand_text
-from whist_env.engine.record import Table
+from whist_env.engine.record import Table, in_play
 
 
 def table_text(table: Table, seat: Seat | None = None) -> str:
@@ -17,7 +17,7 @@ def table_text(table: Table, seat: Seat | None = None) -> str:
     lead = ply - ply % 4
     if lead:
         lines.append(f"Last trick: {_cards_played(table, lead - 4, lead)}")
-    if ply < 52:
+    if in_play(table):
         lines.append(f"Trick {ply // 4 + 1}: {_cards_played(table, lead, ply)}".rstrip())
     return "\n".join(lines)
 
@@ -30,7 +30,7 @@ def _seat_line(table: Table, seat: Seat, is_open: bool) -> str:
         if is_open
         else f"{hand.bit_count()} cards"
     )
-    marker = ">" if seat == table["turn"] and table["ply"] < 52 else " "
+    marker = ">" if seat == table["turn"] and in_play(table) else " "
     return f"{marker} {SEAT_NAMES[seat]:<5}  {cards}"
 
 

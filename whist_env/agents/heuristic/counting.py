@@ -1,6 +1,6 @@
 """What a careful player keeps count of. Every set of cards is a bitboard, and 0 is the empty set."""
 
-from whist_env.cards import Bitboard, Seat
+from whist_env.cards import NUM_RANKS, Bitboard, Seat
 from whist_env.engine.bits import SUIT_BITS, TWOS, count, highest, suit_cards
 from whist_env.engine.holders import may_hold
 from whist_env.engine.jit import kernel
@@ -8,8 +8,8 @@ from whist_env.engine.record import View
 
 LEFT, PARTNER, RIGHT = 1, 2, 3
 SECOND, THIRD, FOURTH = 1, 2, 3  # the cards already in the trick
-SUITS = tuple(SUIT_BITS << 13 * suit for suit in range(4))
-TENS, JACKS, QUEENS, KINGS, ACES = (TWOS << rank for rank in range(8, 13))
+SUITS = tuple(SUIT_BITS << NUM_RANKS * suit for suit in range(4))
+TENS, JACKS, QUEENS, KINGS, ACES = (TWOS << rank for rank in range(NUM_RANKS - 5, NUM_RANKS))
 HONOURS = JACKS | QUEENS | KINGS | ACES
 
 
@@ -94,7 +94,7 @@ def first_lead(view: View, seat: Seat) -> Bitboard:
     """The suit that a seat led first; empty if it has not led."""
     for ply in range(0, view.ply, 4):
         if view.players[ply] == seat:
-            return suit_cards(view.plays[ply] // 13)
+            return suit_cards(view.plays[ply] // NUM_RANKS)
     return 0
 
 
@@ -107,11 +107,11 @@ def partner_called(view: View) -> bool:
         if view.players[ply] == PARTNER:
             if under_first >> card & 1:
                 return True
-            suit = suit_cards(card // 13)
+            suit = suit_cards(card // NUM_RANKS)
             under_first &= ~suit
             if ply & 3 and top > card and suit >> top & 1 and not suit & (opened | trumps(view)):
                 under_first |= suit & (1 << card) - 1
             opened |= suit
-        if ply & 3 == 0 or (card > top and card // 13 == top // 13):
+        if ply & 3 == 0 or (card > top and card // NUM_RANKS == top // NUM_RANKS):
             top = card
     return False

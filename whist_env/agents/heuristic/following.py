@@ -16,7 +16,7 @@ from whist_env.agents.heuristic.counting import (
     top_sequence,
     trumps,
 )
-from whist_env.cards import Bitboard
+from whist_env.cards import NUM_RANKS, Bitboard
 from whist_env.engine.bits import count, suit_cards
 from whist_env.engine.holders import unseen
 from whist_env.engine.jit import kernel
@@ -69,7 +69,7 @@ def call_for_trumps(view: View) -> Bitboard:
     if count(mine) < 5 or not mine & HONOURS or suit == trumps(view) or view.played[0] & suit:
         return 0
     card = low(legal_cards(view) ^ play_low(view))
-    return card if view.best // 13 == view.led and card < 1 << view.best and is_small(card) else 0
+    return card if view.best // NUM_RANKS == view.led and card < 1 << view.best and is_small(card) else 0
 
 
 @kernel
@@ -81,4 +81,4 @@ def play_low(view: View) -> Bitboard:
 @kernel
 def _winners(view: View) -> Bitboard:
     """The cards in hand that would head the trick."""
-    return above(legal_cards(view), 1 << view.best) if view.best // 13 == view.led else 0
+    return above(legal_cards(view), 1 << view.best) if view.best // NUM_RANKS == view.led else 0

@@ -16,7 +16,7 @@ from whist_env.agents.heuristic.counting import (
     top_sequence,
     trumps,
 )
-from whist_env.cards import Bitboard
+from whist_env.cards import NUM_RANKS, Bitboard
 from whist_env.engine.bits import count, lowest, suit_cards
 from whist_env.engine.holders import may_hold
 from whist_env.engine.jit import kernel
@@ -72,7 +72,7 @@ def discard(view: View) -> Bitboard:
 def _worth(view: View, suit: Bitboard) -> int:
     """What it costs to part with the lowest card of a suit, in ranks. With trumps, a void is worth making."""
     mine, higher = held(view, suit), stoppers(view, suit)
-    worth = lowest(mine) % 13 + count(mine) * (4 if held(view, trumps(view)) else -1)
+    worth = lowest(mine) % NUM_RANKS + count(mine) * (4 if held(view, trumps(view)) else -1)
     if masters(view, suit) == mine:
         return worth + 40
     is_last_guard = 1 <= higher <= 2 and count(mine) == higher + 1

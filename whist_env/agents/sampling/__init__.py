@@ -7,6 +7,7 @@ and the tightest position costs no more than the loosest.
 import numpy as np
 
 from whist_env.agents.sampling.numbering import count_deals, fill_holding_probabilities, numbered_deals
+from whist_env.cards import NUM_CARDS
 from whist_env.checks import whole_number
 from whist_env.engine.record import TABLE, Floats, Records, View
 from whist_env.errors import InvalidInputError
@@ -28,7 +29,7 @@ def sample_deals(view: View, n: int, rng: np.random.Generator) -> Records:
 
 def holding_probabilities(views: Records) -> Floats:
     """The chance under `sample_deals` that seats 1, 2 and 3 hold each card, float32[n, 3, 52]."""
-    chances = np.zeros((len(views), 3, 52), np.float32)
+    chances = np.zeros((len(views), 3, NUM_CARDS), np.float32)
     if (row := fill_holding_probabilities(views, chances)) >= 0:
         raise InvalidInputError(f"{_IMPOSSIBLE} of view {row}")
     return chances

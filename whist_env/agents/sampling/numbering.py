@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whist_env.cards import Seat
+from whist_env.cards import NUM_CARDS, Seat
 from whist_env.engine.bits import count
 from whist_env.engine.holders import may_hold, unseen
 from whist_env.engine.jit import kernel
@@ -12,12 +12,12 @@ from whist_env.engine.record import Floats, Ints, Records, View
 @kernel
 def _unseen_cards(view: View) -> Ints:
     cards = unseen(view)
-    return np.array([card for card in range(52) if cards >> card & 1], np.int64)
+    return np.array([card for card in range(NUM_CARDS) if cards >> card & 1], np.int64)
 
 
 @kernel
 def _hand_size(view: View, seat: Seat) -> int:
-    return max(13 - count(view.played[seat]), 0)
+    return max(int(view.ranks) - count(view.played[seat]), 0)
 
 
 @kernel

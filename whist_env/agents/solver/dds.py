@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from whist_env.cards import NO_TRUMP, Card
+from whist_env.cards import NO_TRUMP, NUM_CARDS, NUM_RANKS, Card
 from whist_env.engine.bits import SUIT_BITS
 from whist_env.engine.record import Ints, Table
 from whist_env.extras import require
@@ -35,10 +35,13 @@ def solve(table: Table, best_only: bool) -> Ints:
     future, solutions = dds.futureTricks(), _BEST_CARDS if best_only else _ALL_CARDS
     with _LOCK:
         dds.SolveBoard(_deal(table), _MOST_TRICKS, solutions, _ALWAYS_SEARCH, future, _THREAD)
-    values = np.full(52, -1)
+    values = np.full(NUM_CARDS, -1)
     for index in range(future.cards):
-        ranks, two = (future.equals[index] | 1 << future.rank[index]) >> 2, 13 * (3 - future.suit[index])
-        values[[two + rank for rank in range(13) if ranks >> rank & 1]] = future.score[index]
+        ranks, two = (
+            (future.equals[index] | 1 << future.rank[index]) >> 2,
+            NUM_RANKS * (3 - future.suit[index]),
+        )
+        values[[two + rank for rank in range(NUM_RANKS) if ranks >> rank & 1]] = future.score[index]
     return values
 
 
@@ -61,9 +64,9 @@ def _deal(table: Table) -> Any:
     for place, card in enumerate(table["plays"][ply - ply % 4 : ply].tolist()):
         deal.currentTrickSuit[place], deal.currentTrickRank[place] = _suit_and_rank(card)
     for seat, hand in enumerate(table["hands"].tolist()):
-        deal.remainCards[seat][:] = [(hand >> 13 * suit & SUIT_BITS) << 2 for suit in (3, 2, 1, 0)]
+        deal.remainCards[seat][:] = [(hand >> NUM_RANKS * suit & SUIT_BITS) << 2 for suit in (3, 2, 1, 0)]
     return deal
 
 
 def _suit_and_rank(card: Card) -> tuple[int, int]:
-    return 3 - card // 13, card % 13 + 2
+    return 3 - card // NUM_RANKS, card % NUM_RANKS + 2

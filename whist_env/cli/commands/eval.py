@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from whist_env.cards import NUM_RANKS
 from whist_env.cli import options
 
 DEFAULT_DEALS = 1000
@@ -36,14 +37,18 @@ def command(
     honours: options.FileHonours = None,
     points_to_win: options.FilePointsToWin = None,
     trump: options.Trump = "turn_up",
+    ranks: options.Ranks = NUM_RANKS,
 ) -> None:
     """Play A against B on duplicate deals, and report A's edge with a 95% interval."""
     from whist_env.cli.deal_files import check_save, read_deals, save_deals
     from whist_env.cli.reporting import measured, note
     from whist_env.cli.scoresheets import print_match
     from whist_env.evaluation import play_match
+    from whist_env.pbn.board import check_full_pack
 
-    rules = options.rule_options(episode, honours, points_to_win, trump)
+    rules = options.rule_options(episode, honours, points_to_win, trump) | {"ranks": ranks}
+    if deals_file:
+        check_full_pack(ranks)
     given, rules = read_deals(deals_file, deals, seed, rules) if deals_file else (None, rules)
     count = len(given) if given else DEFAULT_DEALS if deals is None else deals
     if save:

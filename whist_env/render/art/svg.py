@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from whist_env.cards import card_name
+from whist_env.cards import NUM_CARDS, card_name
 from whist_env.render.art.faces import BACK, HEIGHT, WIDTH, card_marks
 from whist_env.render.art.shapes import SUIT_PATHS, Mark
 
@@ -11,7 +11,7 @@ from whist_env.render.art.shapes import SUIT_PATHS, Mark
 @cache
 def pack_svg() -> str:
     """Symbols named `card-HK`, `card-back` and `suit-H`. The suits take the text's colour."""
-    names = (*map(card_name, range(52)), BACK)
+    names = (*map(card_name, range(NUM_CARDS)), BACK)
     cards = [_symbol(f"card-{name}", WIDTH, HEIGHT, card_marks(name)) for name in names]
     suits = [
         _symbol(f"suit-{suit}", 106, 106, [Mark(path, "currentColor")]) for suit, path in SUIT_PATHS.items()
