@@ -26,6 +26,7 @@ NUM_RANKS = len(RANKS)  # cards are numbered as in the full pack, whichever rank
 NUM_CARDS = 4 * NUM_RANKS
 MIN_RANKS = 2
 
+WEST: Seat = 3
 NO_TRUMP: Suit = 4
 NO_CARD: Card = -1
 DECK: Bitboard = (1 << NUM_CARDS) - 1

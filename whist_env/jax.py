@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import Game, Setup, Table
+from whist_env.arrays.game import ArrayGame, FirstDeal, Table
 from whist_env.arrays.host import card_error, picture
 from whist_env.arrays.observe import Observer
 from whist_env.checks import whole_number
@@ -79,20 +79,20 @@ class Whist(pgx.Env):  # type: ignore[misc]
         rows = jnp.arange(whole_number("the number of tables", n, 1))
         return self._game.keys(seed, rows).view(jnp.uint32)
 
-    def setups(self, deals: Sequence[DealLike]) -> Setup:
+    def setups(self, deals: Sequence[DealLike]) -> FirstDeal:
         """A list of `Deal`s or dicts of reset options, as arrays that `vmap` can map `init` over."""
         if isinstance(deals, Mapping) or not isinstance(deals, Sequence):
             raise InvalidDealError("setups takes a list of deals. Pass a single deal to init as it is")
         setups = checked_setups(deals, len(deals), self.rules)
-        return Setup(*map(jnp.asarray, Setup.from_records(setups)))
+        return FirstDeal(*map(jnp.asarray, FirstDeal.from_records(setups)))
 
-    def init(self, key: Array, deal: DealLike | Setup | None = None) -> State:
+    def init(self, key: Array, deal: DealLike | FirstDeal | None = None) -> State:
         """Start an episode. The key decides this deal and all later ones.
 
         `deal` fixes any part of the first: a `Deal`, a dict of reset options, or one row of `setups`.
         """
-        if deal is not None and not isinstance(deal, Setup):
-            deal = Setup(*(field[0] for field in self.setups([deal])))
+        if deal is not None and not isinstance(deal, FirstDeal):
+            deal = FirstDeal(*(field[0] for field in self.setups([deal])))
         halves = jax.random.key_data(key)[..., -2:].view(jnp.int32)
         table = self._game.reset(self._game.undealt(halves), deal)
         zero = jnp.zeros_like(table.voids)
@@ -152,7 +152,7 @@ class Whist(pgx.Env):  # type: ignore[misc]
         return jax.pure_callback(_raise_on_fault, card, table, card, refused, vmap_method="broadcast_all")
 
 
-class _JaxGame(Game):
+class _JaxGame(ArrayGame):
     """The game with JAX's control flow where it pays: a rolled loop, and no shuffle that no table needs."""
 
     def __init__(self, rules: Rules) -> None:
@@ -174,7 +174,7 @@ class _JaxGame(Game):
         # Outside jit, each call would otherwise compile its control flow again.
         self._deal_if_any, self._compiled_reset = jax.jit(deal_if_any), jax.jit(super().reset)
 
-    def reset(self, table: Table, setup: Setup | None = None) -> Table:
+    def reset(self, table: Table, setup: FirstDeal | None = None) -> Table:
         return Table(*self._compiled_reset(table, setup))
 
     def _deal_on(self, table: Table, deals: Array, starts: Array) -> Table:

@@ -67,6 +67,11 @@ class Rules:
         """The cards in the pack, and so the steps of a deal."""
         return 4 * self.ranks
 
+    @property
+    def most_points(self) -> int:
+        """What no deal can score more than: every trick over half, and every honour."""
+        return self.ranks - self.ranks // 2 + HONOUR_RANKS
+
     def trump_rotation(self) -> tuple[int, ...]:
         """The trump of each deal in turn: a suit, `NO_TRUMP` or `TURN_UP`."""
         names = [self.trump] if isinstance(self.trump, str) else self.trump

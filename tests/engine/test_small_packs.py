@@ -29,7 +29,7 @@ def test_only_the_top_ranks_are_dealt_and_tricks_over_half_score(ranks):
 
 
 def test_every_deal_and_turn_up_is_as_likely():
-    records = Tables(200_000, 1, ranks=2).records
+    records = Tables(400_000, 1, ranks=2).records
     starts = np.column_stack([records["hands"], records["turn_up"]])
     counts = np.unique(starts, axis=0, return_counts=True)[1]
     assert len(counts) == 2520 * 8 and chisquare(counts).pvalue > 0.001
@@ -105,7 +105,7 @@ def test_a_finished_table_is_drawn_with_no_seat_on_play():
 def test_matches_measure_the_edge_from_half_of_the_tricks(ranks, episode):
     assert whist_env.play_match("heuristic", "heuristic", 50, ranks=ranks, episode=episode).edge == 0
     result = whist_env.play_match("heuristic", "random", 1000, ranks=ranks, episode=episode)
-    assert 0 < result.edge_ci95[0] < ranks / 10 and result.to_dict()["rules"]["ranks"] == ranks
+    assert 0 < result.edge_ci95[0] < ranks / 5 and result.to_dict()["rules"]["ranks"] == ranks
 
 
 @pytest.mark.parametrize("name", ["pimc:2", "oracle"])

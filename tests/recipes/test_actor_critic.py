@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import whist_env
-from whist_env.envs.spaces import hands_from
 from whist_env.errors import CheckpointError, InvalidInputError
 from whist_env.networks import Muon, save_network
 from whist_env.networks.actor_critic import ActorCritic
@@ -24,7 +23,7 @@ def stirred(network):
 
 @pytest.fixture
 def seen(positions):
-    state = hands_from(positions.turn, positions.records["hands"])
+    state = positions.hands().reshape(-1, 208).astype("float32")
     return {key: torch.from_numpy(part) for key, part in {**positions.observe(), "state": state}.items()}
 
 

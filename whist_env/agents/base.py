@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from enum import IntEnum
-from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
+from typing import Any, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -93,11 +93,13 @@ def _placeholders(seen: Seen, on_play: Any) -> Ints:
     return np.asarray(masks.argmax(axis=1))
 
 
-def cards_for(agent: Agent, tables: Tables, rows: ArrayLike | None = None) -> Any:
-    """The agent's cards, int[n], for the seats on play at unfinished tables.
+def reads_views(agent: Agent) -> TypeGuard[ViewAgent]:
+    """Whether it can be spared the encoding and decoding of observations, since `act` is not its own."""
+    return isinstance(agent, ViewAgent) and type(agent).act is ViewAgent.act
 
-    A `ViewAgent` is spared the encoding and decoding of observations, unless it has its own `act`.
-    """
-    if isinstance(agent, ViewAgent) and type(agent).act is ViewAgent.act:
+
+def cards_for(agent: Agent, tables: Tables, rows: ArrayLike | None = None) -> Any:
+    """The agent's cards, int[n], for the seats on play at unfinished tables."""
+    if reads_views(agent):
         return agent.choose(tables.views(rows=rows))
     return agent.act(tables.observe(rows=rows))

@@ -103,8 +103,8 @@ class Referee:
                 self._answer(agent, rows[index : index + 1])
             except (Exception, SystemExit) as again:
                 if type(again) is type(error):
-                    return f"raised {_described(again)}", row
-        return f"raised {_described(error)} on a batch of {len(rows)}, whose first position follows", rows[0]
+                    return f"raised {described(again)}", row
+        return f"raised {described(error)} on a batch of {len(rows)}, whose first position follows", rows[0]
 
     def _blame(self, name: str, what: str, row: int) -> WhistError:
         played = " ".join(map(card_name, self.tables.plays(row))) or "nothing yet"
@@ -116,7 +116,7 @@ class Referee:
         )
 
 
-def _described(error: BaseException) -> str:
+def described(error: BaseException) -> str:
     """The error and where it was raised, since the command line shows no traceback."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"

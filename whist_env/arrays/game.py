@@ -53,7 +53,7 @@ class Table(NamedTuple):
     rotation_place: Array  # int32: the deal's number modulo the length of the trump rotation
 
 
-class Setup(NamedTuple):
+class FirstDeal(NamedTuple):
     """What is fixed about a first deal, in int8. A field that is UNSET is left to chance."""
 
     holders: Array  # [52]
@@ -63,14 +63,14 @@ class Setup(NamedTuple):
     score: Array  # [2]
 
     @classmethod
-    def from_records(cls, setups: Records) -> "Setup":
+    def from_records(cls, setups: Records) -> "FirstDeal":
         """NumPy arrays with a leading axis, from the engine's checked SETUP records."""
         held = setups["hands"][..., None] >> np.arange(NUM_CARDS) & 1
         holders = np.where(held.any(1), held.argmax(1), UNSET).astype(np.int8)
         return cls(holders, *(setups[name].copy() for name in cls._fields[1:]))
 
 
-class Game:
+class ArrayGame:
     """Whist under `rules`, on the arrays of `xp`: `torch` or `jax.numpy`.
 
     Its constants go to `device` once, here, so that a step copies nothing from the host.
@@ -123,7 +123,7 @@ class Game:
             rotation_place=filled(value=-1, dtype=self.xp.int32),
         )
 
-    def reset(self, table: Table, setup: Setup | None = None) -> Table:
+    def reset(self, table: Table, setup: FirstDeal | None = None) -> Table:
         """Start an episode with the table's next deal, changed to agree with `setup`."""
         always = self.xp.ones_like(table.ply, dtype=self.xp.bool)
         table = self._deal(table, always, always, setup)
@@ -252,7 +252,7 @@ class Game:
         """A step's `_deal`, which a library with conditionals on the device may skip if no table deals."""
         return self._deal(table, deals, starts)
 
-    def _deal(self, table: Table, deals: Array, starts: Array, setup: Setup | None = None) -> Table:
+    def _deal(self, table: Table, deals: Array, starts: Array, setup: FirstDeal | None = None) -> Table:
         """Take the next deal where `deals` is true, as the first of an episode where `starts` is too."""
         xp = self.xp
         number, place = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import Game, Table
+from whist_env.arrays.game import ArrayGame, Table
 from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import OBSERVATION_FIELDS
 from whist_env.rules import MAX_POINTS
@@ -12,7 +12,7 @@ from whist_env.rules import MAX_POINTS
 class Observer:
     """Encodes the tables of a game. A `seat` is an int8 array, of the shape of `table.turn`."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: ArrayGame) -> None:
         self._game, rules = game, game.rules
         self._counting = game.array(range(NUM_CARDS))
         # Compilers divide by multiplying, which rounds otherwise than the engine, so fractions are looked up.

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from whist_env.arrays.game import Game, Setup, Table
+from whist_env.arrays.game import ArrayGame, FirstDeal, Table
 from whist_env.arrays.host import card_error, deal_of, plays_of
 from whist_env.arrays.observe import Observer
 from whist_env.cards import NUM_CARDS, Card
@@ -87,7 +87,7 @@ class TorchTables:
         chosen, setup = self._rows(rows), None
         if deals is not None:
             setups = checked_setups(deals, len(self._numbers(chosen)), self.rules)
-            setup = Setup(*map(self._game.array, Setup.from_records(setups)))
+            setup = FirstDeal(*map(self._game.array, FirstDeal.from_records(setups)))
         if seed is not None:
             self.reseed(seed, rows=chosen)
         self._draw_seed()
@@ -178,7 +178,7 @@ class TorchTables:
         if self._read(row).ply != self.rules.deal_length - 1:
             return None
         ended = self.at(self._take(self._tensor([row])))
-        one_deal = Game(torch, dataclasses.replace(self.rules, episode="deal"), self.device)
+        one_deal = ArrayGame(torch, dataclasses.replace(self.rules, episode="deal"), self.device)
         ended.table, _, _ = one_deal.step(ended.table, ended.table.order.abs().argmin(1), autoreset=False)
         return ended
 
@@ -227,7 +227,7 @@ class TorchTables:
 
     def _move_in(self, device: torch.device) -> None:
         self.device = device
-        self._game = Game(torch, self.rules, device)
+        self._game = ArrayGame(torch, self.rules, device)
         self._observer = Observer(self._game)
 
     def _draw_seed(self) -> None:

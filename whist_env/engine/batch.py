@@ -6,7 +6,7 @@ from whist_env.cards import NO_CARD, NUM_CARDS, Card
 from whist_env.engine.chance import Key, derive
 from whist_env.engine.dealing import arrange, deal_key, next_episode
 from whist_env.engine.jit import kernel
-from whist_env.engine.observe import write_mask, write_observation, write_state, write_view
+from whist_env.engine.observe import mark, write_mask, write_observation, write_state, write_view
 from whist_env.engine.play import cards_left, play_out
 from whist_env.engine.record import Flags, Floats, Ints, Masks, Records
 from whist_env.engine.step import is_legal, step
@@ -51,6 +51,16 @@ def view_tables(tables: Records, rows: Ints, seats: Ints, views: Records) -> Non
 def state_tables(tables: Records, rows: Ints, states: Floats) -> None:
     for index, row in enumerate(rows):
         write_state(tables[row], states[index])
+
+
+@kernel
+def hands_of_tables(tables: Records, rows: Ints, seats: Ints) -> Flags:
+    held = np.zeros((len(rows), 4, NUM_CARDS), np.bool_)
+    for index, row in enumerate(rows):
+        seat = tables[row].turn if seats[index] == ON_PLAY else seats[index]
+        for other in range(4):
+            mark(tables[row].hands[(seat + other) & 3], held[index, other], 0)
+    return held
 
 
 @kernel

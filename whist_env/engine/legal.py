@@ -1,14 +1,24 @@
-"""The legal cards of many tables or views at once."""
+"""The legal cards and observations of many tables or views at once."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whist_env.cards import NUM_CARDS
+from whist_env.engine.batch import observe_tables
 from whist_env.engine.bits import count, nth_lowest
 from whist_env.engine.jit import kernel
+from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.observe import write_mask
 from whist_env.engine.play import legal_cards
-from whist_env.engine.record import Ints, Masks, Records
+from whist_env.engine.record import Ints, Masks, Observation, Records
+
+
+def observations(views: Records) -> Observation:
+    """What `Tables.observe` gives the seats whose views these are."""
+    size = len(views)
+    values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, NUM_CARDS), np.int8)
+    observe_tables(views, np.arange(size), np.zeros(size, np.int64), values, masks)
+    return {"observation": values, "action_mask": masks}
 
 
 @kernel

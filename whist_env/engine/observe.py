@@ -5,12 +5,12 @@ from whist_env.engine.bits import lowest
 from whist_env.engine.jit import kernel
 from whist_env.engine.layout import AT, OBSERVATION_SIZE
 from whist_env.engine.play import cards_left, legal_cards
-from whist_env.engine.record import Floats, Masks, Table, View
+from whist_env.engine.record import Flags, Floats, Masks, Table, View
 from whist_env.rules import MAX_POINTS
 
 
 @kernel
-def mark(cards: Bitboard, out: Floats | Masks, start: int) -> None:
+def mark(cards: Bitboard, out: Floats | Flags, start: int) -> None:
     """Set `out[start + card]` to 1 for each card."""
     while cards:
         out[start + lowest(cards)] = 1

@@ -129,6 +129,11 @@ class Tables:
         batch.state_tables(self.records, chosen, states)
         return states
 
+    def hands(self, seat: ArrayLike | None = None, *, rows: ArrayLike | None = None) -> Flags:
+        """The cards still held, for critics: bool[n, 4, 52], clockwise from `seat` or the seat on play."""
+        chosen = self._rows(rows)
+        return batch.hands_of_tables(self.records, chosen, checked_seats(seat, len(chosen)))
+
     def step(self, cards: ArrayLike, *, rows: ArrayLike | None = None) -> tuple[Floats, Flags]:
         """Play `cards`, int[n]. Returns rewards for N, E, S, W, float32[n, 4], and episodes' ends, bool[n].
 

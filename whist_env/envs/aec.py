@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from whist_env.cards import as_card
+from whist_env.cards import NUM_CARDS, NUM_RANKS, as_card
 from whist_env.deals import Deal
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.record import Floats, Masks
@@ -15,7 +15,7 @@ from whist_env.engine.single import FINISHED, MID_TRICK, REFUSED, unchecked_call
 from whist_env.engine.tables import Tables
 from whist_env.envs.info import SeatInfos
 from whist_env.envs.seeding import Seeder
-from whist_env.envs.spaces import PLAYERS, action_space, hands_from, observation_space, state_space
+from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
 
@@ -47,6 +47,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         points_to_win: int = 5,
         trump: str | Sequence[str] = "turn_up",
         illegal_move: str = "replace",
+        ranks: int = NUM_RANKS,
         flat: bool = False,
         state: bool = False,
         render_mode: str | None = None,
@@ -66,6 +67,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             trump=trump,
             illegal_move=illegal_move,
             version=version,
+            ranks=ranks,
         )
         self.possible_agents = list(PLAYERS)
         self.observation_spaces = {player: observation_space(flat, state) for player in PLAYERS}
@@ -101,7 +103,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
-        deal = None if options is None else Deal.from_options(options)
+        deal = None if options is None else Deal.from_options(options, self.tables.rules.ranks)
         self.tables.reset(self._seeder.seed(seed, self.np_random), deal)
         self._started = self._playing = True
         self._infos = {}
@@ -118,7 +120,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         if not self._playing:
             self._leave(action)
             return
-        card = action if type(action) is int and 0 <= action < 52 else as_card(action)
+        card = action if type(action) is int and 0 <= action < NUM_CARDS else as_card(action)
         tables = self.tables
         status, turn, reward = self._step_one(tables.records, card, tables.rotation, False)
         if status == REFUSED:
@@ -163,10 +165,10 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         if seat is None or not self._started:
             self._need_reset("observe")
             raise InvalidInputError(f"{agent!r} is not an agent: use one of {', '.join(PLAYERS)}")
-        values, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(52, _INT8)
+        values, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(NUM_CARDS, _INT8)
         self._observe_one(self.tables.records, seat, values, mask)
         if self._shows_hands:
-            hands = hands_from(np.array([seat]), self.tables.records["hands"])[0]
+            hands = self.tables.hands(seat).ravel().astype(_FLOAT32)
             return {"observation": values, "action_mask": mask, "state": hands}
         return values if self._flat else {"observation": values, "action_mask": mask}
 

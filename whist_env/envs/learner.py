@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whist_env.agents.referee import Referee
-from whist_env.cards import parse_seat
+from whist_env.cards import NUM_CARDS, parse_seat
 from whist_env.checks import whole_number
 from whist_env.engine.inputs import DealLike, checked_cards, checked_setups
 from whist_env.engine.legal import legal_masks
@@ -18,7 +18,7 @@ from whist_env.engine.tables import Tables
 from whist_env.envs.idle import IDLE_CARD
 from whist_env.envs.kernels.seating import LEARNER, busiest_agent, draw_lots
 from whist_env.envs.lineup import DEFAULT_AGENT, Lineup, Pool
-from whist_env.envs.spaces import check_rule_names, hands_from, observation_space
+from whist_env.envs.spaces import check_rule_names, observation_space
 from whist_env.errors import AgentError, InvalidInputError, ResetNeededError
 from whist_env.render.renderer import Renderer
 
@@ -115,9 +115,9 @@ class LearnerTables:
         chosen = slice(None) if rows is None else rows
         records, seats = self.tables.records, self._seats[chosen]
         seen = self.tables.observe(seats, rows=rows)
-        seen["action_mask"][records["ply"][chosen] == 52, IDLE_CARD] = 1
+        seen["action_mask"][self.tables.done[chosen], IDLE_CARD] = 1
         if self._shows_hands:
-            seen["state"] = hands_from(seats, records["hands"][chosen])
+            seen["state"] = self.tables.hands(seats, rows=rows).reshape(-1, 4 * NUM_CARDS).astype(np.float32)
         infos = {
             "action_mask": seen["action_mask"].copy(),
             "tricks": records["tricks"][chosen].copy(),
@@ -184,7 +184,7 @@ class LearnerTables:
                 break
             rewards[waiting] += _let_play(referee, number, waiting)
             self._show(waiting)
-        np.copyto(self._seats, records["turn"], where=records["ply"] < 52)
+        np.copyto(self._seats, records["turn"], where=~self.tables.done)
         self._ready = True
 
     def _show(self, rows: Ints | None) -> None:

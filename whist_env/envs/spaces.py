@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from whist_env.cards import NUM_CARDS
 from whist_env.checks import one_of, suggestion
 from whist_env.engine.layout import OBSERVATION_SIZE, STATE_SIZE
-from whist_env.engine.record import Floats, Ints
 from whist_env.errors import InvalidInputError
 from whist_env.rules import Rules
 
@@ -39,23 +39,16 @@ def observation_space(flat: bool = False, state: bool = False) -> Any:
         raise InvalidInputError("flat=True leaves no key for state=True, and would show the actor every hand")
     parts = {
         "observation": spaces.Box(0, 1, (OBSERVATION_SIZE,), np.float32),
-        "action_mask": spaces.Box(0, 1, (52,), np.int8),
+        "action_mask": spaces.Box(0, 1, (NUM_CARDS,), np.int8),
     }
     if state:
-        parts["state"] = spaces.Box(0, 1, (4 * 52,), np.float32)
+        parts["state"] = spaces.Box(0, 1, (4 * NUM_CARDS,), np.float32)
     return parts["observation"] if flat else spaces.Dict(list(parts.items()))  # a list keeps its order
-
-
-def hands_from(seats: Ints, hands: Ints) -> Floats:
-    """The entry `state`, float32[n, 208]: bitboards, int[n, 4], as cards held, clockwise from each seat."""
-    turned = np.take_along_axis(hands, (seats[:, None] + np.arange(4)) & 3, axis=1).astype("<i8")
-    held = np.unpackbits(turned[..., None].view(np.uint8), axis=2, count=52, bitorder="little")
-    return held.reshape(-1, 4 * 52).astype(np.float32)
 
 
 def action_space() -> spaces.Discrete[np.int64]:
     """One action a card."""
-    return spaces.Discrete(52)
+    return spaces.Discrete(NUM_CARDS)
 
 
 def state_space() -> spaces.Box:

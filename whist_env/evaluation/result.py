@@ -14,13 +14,13 @@ from whist_env.evaluation.figures import SIGNED, counted, span
 from whist_env.evaluation.intervals import Estimate, Interval, ratio
 from whist_env.evaluation.players import Side, printable, side_label
 from whist_env.pbn import Board
-from whist_env.rules import HONOUR_RANKS, Rules
+from whist_env.rules import Rules
 
 MATCH_FORMAT = 1
 EDGE_BOUNDS = (-NUM_RANKS / 2, NUM_RANKS / 2)
 _SHARE = (0.0, 1.0)
 _RUBBER_VALUE = (-8.0, 8.0)
-_RULES_THAT_MATTER = ("episode", "honours", "points_to_win", "trump", "version", "ranks")
+_RULES_THAT_MATTER = ("episode", "honours", "points_to_win", "trump", "version")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +86,8 @@ class MatchResult:
     def to_dict(self) -> dict[str, Any]:
         """What `whist eval --json` prints."""
         rules = {name: getattr(self.rules, name) for name in _RULES_THAT_MATTER}
+        if self.rules.ranks != NUM_RANKS:
+            rules["ranks"] = self.rules.ranks
         figures: dict[str, Any] = {}
         for name, figure in self.figures.items():
             figures |= {name: figure.value, f"{name}_ci95": list(figure.ci95)}
@@ -104,7 +106,7 @@ class MatchResult:
 
 def figures_of(totals: Records, episode: str, ranks: int = NUM_RANKS) -> dict[str, Estimate]:
     """A match's figures from its TOTALS[pairs]."""
-    most = float(ranks - ranks // 2 + HONOUR_RANKS)  # every trick over the book, and every honour
+    most = float(Rules(ranks=ranks).most_points)
     figures = {
         "edge": ratio(_surplus(totals, ranks), totals["deals"], (-ranks / 2, ranks / 2)),
         "points": ratio(totals["points"], totals["deals"], (-most, most)),

@@ -9,11 +9,11 @@ import numpy as np
 
 from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.sampling import sample_deals
-from whist_env.cards import NO_CARD, TRUMPS, Card, Seat
+from whist_env.cards import Card, Seat
 from whist_env.checks import one_of, suggestion
 from whist_env.engine.record import Ints, Records, View
 from whist_env.errors import AgentError
-from whist_env.openspiel.game import WhistGame
+from whist_env.openspiel.game import WhistGame, rule_options_of
 from whist_env.openspiel.stock import STOCK_BOTS
 from whist_env.references import import_factory
 from whist_env.rules import REWARDS
@@ -59,11 +59,7 @@ class BotAgent(ViewAgent):
         return int(card)
 
     def _game_and_bot(self, view: View) -> tuple[WhistGame, Any]:
-        rules = {
-            "honours": bool(view["honours"]),
-            "points_to_win": int(view["points_to_win"]),
-            "trump": TRUMPS[view["trump"]] if view["turn_up"] == NO_CARD else "turn_up",
-        }
+        rules = rule_options_of(view)
         if (key := tuple(rules.values())) not in self._bots:
             game = WhistGame({**rules, "reward": self._reward})
             bot = self._make_bot(game, 0, self._bot_rng)  # a view's own seat is always 0

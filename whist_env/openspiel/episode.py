@@ -1,4 +1,4 @@
-"""One episode with chance spelt out as moves: the first dealer, then each deal's 52 cards, one at a time."""
+"""One episode with chance spelt out as moves: the first dealer, then each deal's cards, one at a time."""
 
 import copy
 from collections.abc import Sequence
@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 
 from whist_env.agents.sampling import sample_deals
-from whist_env.cards import NO_CARD, SEATS, TRUMPS, Bitboard, Card, Seat, card_name, cards_in
+from whist_env.cards import (
+    NO_CARD,
+    NUM_CARDS,
+    SEATS,
+    TRUMPS,
+    Bitboard,
+    Card,
+    Seat,
+    card_name,
+    cards_in,
+    pack_cards,
+)
 from whist_env.engine.batch import view_tables
 from whist_env.engine.dealing import deal_pack
 from whist_env.engine.legal import legal_masks
@@ -17,8 +28,8 @@ from whist_env.errors import InvalidInputError
 from whist_env.rules import MAX_POINTS, TURN_UP
 
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's numbers for them
-DEALER = 52  # chance's move `DEALER + seat` picks the first dealer
-CARD_NAMES = tuple(map(card_name, range(52)))
+DEALER = NUM_CARDS  # chance's move `DEALER + seat` picks the first dealer
+CARD_NAMES = tuple(map(card_name, range(NUM_CARDS)))
 
 # A higher first move, which chance never makes by itself, also sets how the first deal starts.
 _SET_UP = DEALER + 4
@@ -35,6 +46,7 @@ class Episode:
     def __init__(self, opening: Records, rotation: Ints) -> None:
         self.opening, self.rotation = opening, rotation
         self.records = opening.copy()
+        self.cards = cards_in(pack_cards(opening["ranks"].item()))
         self.player = CHANCE
         self.total = 0.0  # what North-South have earned
         # Tuples, so that a copy can share them.
@@ -63,7 +75,7 @@ class Episode:
         """What chance may do now, each as likely as the next."""
         if not self.moves:
             return list(range(DEALER, DEALER + 4))
-        return sorted(set(range(52)).difference(self.pack))
+        return [card for card in self.cards if card not in self.pack]
 
     def legal_cards(self) -> list[Card]:
         """What the seat on play may play."""
@@ -71,14 +83,14 @@ class Episode:
 
     def deal(self, move: int) -> None:
         """Make chance's move."""
-        if self.moves and 0 <= move < 52 and move not in self.pack:
+        if self.moves and move in self.cards and move not in self.pack:
             self.pack += (move,)
         elif not self.moves and int(move) in SET_UP_MOVES:
             self._set_up(move)
         elif self.moves or not DEALER <= move < DEALER + 4:
             raise InvalidInputError(f"{move} is not among chance_outcomes()")
         self.moves += (move,)
-        if len(self.pack) == 52:
+        if len(self.pack) == len(self.cards):
             self._begin_play()
 
     def _set_up(self, move: int) -> None:
@@ -112,7 +124,8 @@ class Episode:
         status, turn, reward = step_one(self.records, card, self.rotation, True)
         table = self.records[0]
         if table["ply"] != ply:  # a deal's last card is forced, and may be wiped by the next deal
-            self._record(legal[0] if ply == 51 else int(table["plays"][ply]), status, turn, reward)
+            is_last = ply == len(self.cards) - 1
+            self._record(legal[0] if is_last else int(table["plays"][ply]), status, turn, reward)
 
     def _record(self, card: Card, status: int, turn: Seat, reward: float) -> None:
         self.moves += (card,)
@@ -120,20 +133,24 @@ class Episode:
         self.public += f" {SEATS[self.player]}:{CARD_NAMES[card]}"
         self.total += reward
         self.player = TERMINAL if status == FINISHED else turn
-        if len(self.plays) == 52 and status != FINISHED:
+        if len(self.plays) == len(self.cards) and status != FINISHED:
             self.earlier += (self.public,)
             self.player, self.pack, self.plays, self.public = CHANCE, (), (), ""
+
+    def view(self, seat: Seat) -> Records:
+        """What a seat knows of the deal in play, TABLE[1]."""
+        views = np.zeros(1, TABLE)
+        view_tables(self.records, np.zeros(1, np.int64), np.array([seat]), views)
+        return views
 
     def resampled_moves(self, seat: Seat, rng: np.random.Generator) -> Sequence[int]:
         """The moves of an episode that `seat` cannot tell from this one, with uniform hidden cards."""
         before = self.moves[: len(self.moves) - len(self.pack) - len(self.plays)]
         if self.player == CHANCE:  # nobody looks at a card until all are dealt
-            return [*before, *rng.permutation(52)[: len(self.pack)].tolist()]
+            return [*before, *rng.permutation(self.cards)[: len(self.pack)].tolist()]
         if self.player == TERMINAL:
             return self.moves
-        views = np.zeros(1, TABLE)
-        view_tables(self.records, np.zeros(1, np.int64), np.array([seat]), views)
-        return [*before, *pack_of(sample_deals(views[0], 1, rng)[0], rng), *self.plays]
+        return [*before, *pack_of(sample_deals(self.view(seat)[0], 1, rng)[0], rng), *self.plays]
 
 
 def first_move(table: Table, opening: Table) -> int:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from whist_env.cards import Card
+from whist_env.cards import NO_CARD, NUM_CARDS, TRUMPS, Card
 from whist_env.deals import Deal
-from whist_env.engine.record import Records
+from whist_env.engine.record import Records, View
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
 from whist_env.openspiel.episode import DEALER, Episode, first_move, pack_of
@@ -18,7 +18,6 @@ from whist_env.openspiel.state import WhistState
 from whist_env.rules import MAX_RETRIES, Rules
 
 _DEFAULTS = asdict(Rules())
-_MOST_IN_A_DEAL = {"tricks": 13, "points": 7 + 4}  # seven odd tricks and four honours
 
 
 class WhistGame(pyspiel.Game):  # type: ignore[misc]
@@ -45,7 +44,7 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
         """The state at the first lead, with the deal that the environments' `reset(seed, options)` gives."""
         tables = Tables(1, seed, **self._options)
         tables.skip_to(0)
-        tables.reset(deals=None if options is None else Deal.from_options(options))
+        tables.reset(deals=None if options is None else Deal.from_options(options, self.rules.ranks))
         return self._state_at(tables.records, np.random.default_rng(seed))
 
     def _state_at(self, tables: Records, rng: np.random.Generator) -> WhistState:
@@ -70,6 +69,16 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
 
     def _report_fault(self, episode: Episode, card: Card) -> None:
         self._tables.report_fault(0, card, episode.records[0])
+
+
+def rule_options_of(view: View) -> dict[str, Any]:
+    """The parameters of the game of one deal in which a seat could have this view."""
+    return {
+        "honours": bool(view["honours"]),
+        "points_to_win": int(view["points_to_win"]),
+        "trump": TRUMPS[view["trump"]] if view["turn_up"] == NO_CARD else "turn_up",
+        "ranks": int(view["ranks"]),
+    }
 
 
 def register_game() -> None:
@@ -99,11 +108,11 @@ def _game_type() -> pyspiel.GameType:
 
 
 def _game_info(rules: Rules) -> pyspiel.GameInfo:
-    deals = _most_deals(rules)
-    most = 1 if rules.reward == "win" else deals * _MOST_IN_A_DEAL[rules.reward]
-    cards = 52 * deals * (MAX_RETRIES if rules.illegal_move == "retry" else 1)
+    in_a_deal = rules.ranks if rules.reward == "tricks" else rules.most_points
+    most = 1 if rules.reward == "win" else _most_scoring_deals(rules) * in_a_deal
+    cards = rules.deal_length * _most_deals(rules) * (MAX_RETRIES if rules.illegal_move == "retry" else 1)
     return pyspiel.GameInfo(
-        num_distinct_actions=52,
+        num_distinct_actions=NUM_CARDS,
         max_chance_outcomes=DEALER + 4,
         num_players=4,
         min_utility=-most,
@@ -115,10 +124,16 @@ def _game_info(rules: Rules) -> pyspiel.GameInfo:
 
 
 def _chance_nodes(rules: Rules) -> int:
-    return 1 + 52 * _most_deals(rules)
+    return 1 + rules.deal_length * _most_deals(rules)
 
 
 def _most_deals(rules: Rules) -> int:
-    """Every deal scores a point for someone, and a rubber has three games at most."""
+    """Ties score nothing, so with even ranks a game has no limit: this one leaves ample room for them."""
+    scoring = _most_scoring_deals(rules)
+    return scoring if rules.ranks % 2 or rules.episode == "deal" else 4 * scoring + 100
+
+
+def _most_scoring_deals(rules: Rules) -> int:
+    """Each scores a point for someone, and a rubber has three games at most."""
     game = 2 * rules.points_to_win - 1
     return {"deal": 1, "game": game, "rubber": 3 * game}[rules.episode]

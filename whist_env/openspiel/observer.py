@@ -3,14 +3,14 @@
 import numpy as np
 import pyspiel
 
-from whist_env.cards import SEAT_NAMES, Seat, hand_text
+from whist_env.cards import NUM_CARDS, SEAT_NAMES, Seat, hand_text
 from whist_env.engine.layout import OBSERVATION_FIELDS, OBSERVATION_SIZE, OBSERVATION_SLICES, Field, slices
 from whist_env.engine.single import observe_one
 from whist_env.openspiel.episode import CHANCE, Episode
 from whist_env.openspiel.state import WhistState
 
 _HAND = OBSERVATION_SLICES["hand"]
-_OTHER_HANDS = Field("other_hands", 3 * 52, "for the other seats, clockwise, 1 for each card held")
+_OTHER_HANDS = Field("other_hands", 3 * NUM_CARDS, "for the other seats, clockwise, 1 for each card held")
 _HANDS_SEEN = {
     pyspiel.PrivateInfoType.NONE: 0,
     pyspiel.PrivateInfoType.SINGLE_PLAYER: 1,
@@ -59,7 +59,7 @@ class WhistObserver:
 
 def _observation(episode: Episode, seat: Seat) -> np.ndarray[tuple[int], np.dtype[np.float32]]:
     values = np.empty(OBSERVATION_SIZE, np.float32)
-    observe_one(episode.records, seat, values, np.empty(52, np.int8))
+    observe_one(episode.records, seat, values, np.empty(NUM_CARDS, np.int8))
     return values
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from whist_env.cards import SEAT_NAMES, Card, Seat, as_card, parse_seat
+from whist_env.cards import NUM_CARDS, SEAT_NAMES, Card, Seat, as_card, parse_seat
 from whist_env.errors import ResetNeededError
 from whist_env.openspiel.episode import CARD_NAMES, CHANCE, DEALER, SET_UP_MOVES, TERMINAL, Episode
 from whist_env.render.text import table_text
@@ -46,7 +46,7 @@ class WhistState(pyspiel.State):  # type: ignore[misc]
             episode.deal(action)
         elif episode.player == TERMINAL:
             raise ResetNeededError("the episode is over: start another with new_initial_state()")
-        elif not episode.play(action if 0 <= action < 52 else as_card(action)):
+        elif not episode.play(action if 0 <= action < NUM_CARDS else as_card(action)):
             self.get_game()._report_fault(episode, action)
             episode.play_illegal(action)
 

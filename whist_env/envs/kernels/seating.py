@@ -5,6 +5,7 @@ import numpy as np
 from whist_env.engine.chance import derive
 from whist_env.engine.dealing import deal_key
 from whist_env.engine.jit import kernel
+from whist_env.engine.play import cards_left
 from whist_env.engine.record import Ints, Records
 
 LEARNER = -1  # in place of an agent's number
@@ -25,7 +26,7 @@ def busiest_agent(tables: Records, players: Ints, agents: int) -> tuple[int, Int
     on_play, counts = np.full(len(tables), LEARNER), np.zeros(agents, np.int64)
     for row in range(len(tables)):
         agent = players[row, tables[row].turn]
-        if agent != LEARNER and tables[row].ply < 52:
+        if agent != LEARNER and cards_left(tables[row]):
             on_play[row] = agent
             counts[agent] += 1
     busiest = int(counts.argmax())

@@ -2,7 +2,7 @@
 
 from whist_env.engine.chance import Key, random_card
 from whist_env.engine.jit import kernel
-from whist_env.engine.play import legal_cards
+from whist_env.engine.play import cards_left, legal_cards
 from whist_env.engine.record import Ints, Records
 from whist_env.engine.step import step
 
@@ -11,6 +11,6 @@ from whist_env.engine.step import step
 def roll_out(tables: Records, rotation: Ints, key: Key) -> int:
     """Finish TABLE[1] with uniform legal cards. Returns what they earn North-South."""
     table, earned = tables[0], 0
-    while table.ply < 52:
+    while cards_left(table):
         earned += step(table, random_card(key, table.ply, legal_cards(table)), rotation)
     return earned
