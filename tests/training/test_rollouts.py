@@ -20,6 +20,7 @@ GUESTS = ["seating.past_share=0.3", "seating.stranger_share=0.5", "seating.stran
 
 def minibatches(*settings, iterations=1, deals=6):
     config = tiny_config(*settings)
+    torch.manual_seed(0)
     learner = Learner(config, torch.device("cpu"))
     torch.nn.init.normal_(learner.policy.card_head.weight, std=3)
     rollouts = make_rollouts(config, learner, 0)
