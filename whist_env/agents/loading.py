@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from whist_env.agents import partners
 from whist_env.agents.base import Agent
 from whist_env.bundled import CHECKPOINTS
 from whist_env.checks import suggestion, whole_number
@@ -23,6 +24,7 @@ _PLAIN = {
     "random": "whist_env.agents.uniform:RandomAgent",
     "heuristic-v1": "whist_env.agents.heuristic:HeuristicAgent",
     "oracle": "whist_env.agents.oracle:OracleAgent",
+    **partners.RULE_PLAYERS,
 }
 # `family:argument`; the factory takes the argument first, as text.
 _FAMILIES = {
@@ -36,7 +38,7 @@ _SB3 = "whist_env.agents.sb3:SB3Agent"
 # A plain name stands for the latest version. A versioned name never changes its play.
 LATEST = {"heuristic": "heuristic-v1", "novice": "novice-v1", "club": "club-v1", "champion": "champion-v2"}
 SHIPPED = ("novice-v1", "club-v1", "champion-v1", "champion-v2")
-BUILT_IN = (*_PLAIN, *LATEST, *SHIPPED)
+BUILT_IN = (*_PLAIN, *LATEST, *SHIPPED, *partners.NETWORKS)
 
 _SETTING = re.compile(r"(.+),\s*([A-Za-z_]\w*)=([^,]*)", re.DOTALL)
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
@@ -97,8 +99,9 @@ def _find(name: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     if _FACTORY.fullmatch(name):
         return import_factory(name), ()
     known = (*BUILT_IN, "pimc:20", "search:champion", "openspiel:ismcts")
+    listed = ", ".join(name for name in known if name not in partners.PARTNERS)
     raise AgentError(
-        f"no agent or file is named {name!r}.{suggestion(name, known)} Use a built-in ({', '.join(known)}), "
+        f"no agent or file is named {name!r}.{suggestion(name, known)} Use a built-in ({listed}), "
         "a run folder, a checkpoint, an SB3 zip, or module:factory."
     )
 
@@ -108,6 +111,8 @@ def checkpoint_path(name: str) -> Path | None:
     fixed = LATEST.get(name, name)
     if fixed in SHIPPED:
         return CHECKPOINTS / fixed
+    if fixed in partners.NETWORKS:
+        return CHECKPOINTS / "partners" / fixed
     path = None if fixed in _PLAIN else _existing(name)
     return None if path is None or _is_sb3_zip(path) else path
 
