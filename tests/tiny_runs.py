@@ -15,6 +15,8 @@ TINY = [
     "device=cpu",
     "ppo.batch_deals=16",
     "ppo.minibatch_deals=8",
+    "ppo.sure_share=1",
+    "optimiser.muon_rate=0.01",
     "reports.matches=0",
     "reports.final_deals=20",
 ]
