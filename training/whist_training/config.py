@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from whist_env.cards import NUM_RANKS
 from whist_env.networks.checkpoint import Progress, Shape
 from whist_env.networks.protocol import ARCHITECTURES, LATEST, SUIT_NETWORK, SUITS
 from whist_env.rules import Rules
@@ -54,6 +55,7 @@ class TrainingRules(Section):
     trump: str | list[str] = Field("turn_up", description="`turn_up`, a suit, `NT`, or a rotation")
     illegal_move: str = Field("replace", description="changes nothing, since no illegal card is played")
     version: int = Field(0, description="the version of the environment")
+    ranks: int = Field(NUM_RANKS, description="the top ranks that are in the pack, 2 to 13")
 
     @model_validator(mode="after")
     def _valid(self) -> Self:

@@ -10,6 +10,7 @@ import torch
 
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.referee import Referee
+from whist_env.cards import NUM_CARDS
 from whist_env.checks import whole_number
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Ints, Records
@@ -57,7 +58,7 @@ def _choices(referee: Referee, pupil: NetworkAgent, rng: np.random.Generator) ->
     """Play a deal at each table. Returns the views with a choice, and the agent's card for each."""
     tables, views, answers = referee.tables, [], []
     is_pupil = rng.permuted(np.tile([True, True, False, False], (len(tables), 1)), axis=1)
-    for _ in range(52):
+    for _ in range(NUM_CARDS):
         seen, cards = tables.views(), referee.cards(np.zeros(len(tables), np.int64))
         is_free, own = legal_masks(seen).sum(axis=1) > 1, is_pupil[np.arange(len(tables)), tables.turn]
         views.append(seen[is_free])

@@ -16,10 +16,10 @@ from whist_training.config import PPO
 
 
 class Deals(NamedTuple):
-    """How `d` deals went. A *choice* is a turn on which the learner had more than one legal card."""
+    """How `d` deals of `length` cards went. A *choice* is a learner's turn with more than one legal card."""
 
-    is_choice: Tensor  # bool[d, 52], for each card played
-    rewards: Tensor  # [d, 52]: North-South's, after each card
+    is_choice: Tensor  # bool[d, length], for each card played
+    rewards: Tensor  # [d, length]: North-South's, after each card
     standings: Tensor  # [d, 2, TABLE_SIZE]: North's table features as this deal began, and as the next did
     unfinished: Tensor  # [d]: 1 where the episode goes on to that next deal
 
@@ -28,7 +28,7 @@ class Minibatch(NamedTuple):
     """`n` turns of some whole deals: all their choices, and any other turns, which count for nothing."""
 
     deals: Deals
-    at: Tensor  # int[n]: 52 * the deal's place among `deals` + the cards already played
+    at: Tensor  # int[n]: length * the deal's place among `deals` + the cards already played
     positions: Positions
     hands: Tensor  # [n, 4, HANDS_SIZE], from `encode_hands`
     holders: Tensor  # bool[n, 3, 52]: the cards that seats 1, 2 and 3 really hold
@@ -113,18 +113,20 @@ def gae(
     A time step runs from one choice to the next, whichever side makes it. Later cards enter through their own
     values, which cancels the luck of the policy's draws.
     """
-    is_choice = batch.deals.is_choice
+    is_choice, length = batch.deals.is_choice, rewards.shape[1]
     step = is_choice.cumsum(1) - 1
     step_rewards = torch.zeros_like(rewards).scatter_add_(1, step.clamp(min=0), rewards * (step >= 0))
-    place = batch.at // 52 * 52 + step.clamp(min=0).flatten()[batch.at]
+    place = batch.at // length * length + step.clamp(min=0).flatten()[batch.at]
     sign = batch.sign * is_choice.flatten()[batch.at]
 
     def by_step(for_side_on_play: Tensor) -> Tensor:
-        return rewards.new_zeros(rewards.numel()).index_add_(0, place, sign * for_side_on_play).view(-1, 52)
+        return (
+            rewards.new_zeros(rewards.numel()).index_add_(0, place, sign * for_side_on_play).view(-1, length)
+        )
 
     next_values = nn.functional.pad(by_step(values)[:, 1:], (0, 1))
     td_errors = step_rewards + next_values - by_step(action_values)
-    steps = torch.arange(52, device=rewards.device)
+    steps = torch.arange(length, device=rewards.device)
     decay = (gae_lambda ** (steps[:, None] - steps).clamp(min=0)).tril()
     return sign * (td_errors @ decay).flatten()[place]
 
@@ -135,5 +137,5 @@ def _with_later_deals(deals: Deals, standing_values: Tensor) -> tuple[Tensor, Te
     The standing holds no cards, so the luck of the next deal stays out of this one's return.
     """
     change = deals.unfinished * standing_values[:, 1].detach() - standing_values[:, 0]
-    rewards = deals.rewards + nn.functional.pad(change.detach()[:, None], (51, 0))
+    rewards = deals.rewards + nn.functional.pad(change.detach()[:, None], (deals.rewards.shape[1] - 1, 0))
     return rewards, (deals.rewards.sum(1) + change).square().mean()

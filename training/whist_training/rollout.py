@@ -12,6 +12,7 @@ from torch import Tensor
 from whist_env.agents.base import Agent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.referee import Referee
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import TABLE, Floats, Ints, Records
 from whist_env.engine.tables import Tables
@@ -31,7 +32,7 @@ CHOICE = np.dtype(
         ("hands", np.int64, 4),
         ("at", np.int64),
         ("card", np.int64),
-        ("log_probabilities", np.float32, 52),
+        ("log_probabilities", np.float32, NUM_CARDS),
         ("guests", np.float32, 3),
         ("sign", np.float32),
         ("weight", np.float32),
@@ -48,6 +49,7 @@ class Rollouts(ABC):
 
     def __init__(self, config: Config, learner: Learner, number: int) -> None:
         self._config, self._learner, self._number = config, learner, number
+        self._length = config.rules.ranks * 4  # of a deal
         self._next: tuple[int, int] | None = None
 
     def play(self, iteration: int, deals: int, steps: int) -> Iterator[Minibatch]:
@@ -99,8 +101,8 @@ class NumbaRollouts(Rollouts):
             if hasattr(guest, "reseed"):
                 guest.reseed(int(rng.integers(2**63)))
 
-        rewards, before, plies = np.zeros((size, 52), np.float32), self._standings(), []
-        for ply in range(52):
+        rewards, before, plies = np.zeros((size, self._length), np.float32), self._standings(), []
+        for ply in range(self._length):
             legal, on_play = legal_masks(tables.records), seats[np.arange(size), tables.turn]
             is_free = legal.sum(axis=1) > 1  # a forced card teaches nothing, so nobody is asked for it
             cards = np.where(
@@ -115,7 +117,7 @@ class NumbaRollouts(Rollouts):
         choices = np.concatenate(plies, dtype=CHOICE)
         kept = np.flatnonzero(rng.random(len(choices)) * choices["weight"] < 1)  # the rest pass as forced
         self._choices = choices[kept[np.argsort(choices["at"][kept])]]
-        is_choice = np.isin(np.arange(size * 52), self._choices["at"]).reshape(size, 52)
+        is_choice = np.isin(np.arange(size * self._length), self._choices["at"]).reshape(size, -1)
         standings = np.stack([before, self._standings()], 1)
         self._deals = Deals(*map(self._tensor, (is_choice, rewards, standings, (~done).astype(np.float32))))
 
@@ -127,7 +129,7 @@ class NumbaRollouts(Rollouts):
         sums = probabilities.cumsum(axis=1, dtype=np.float64)
         clockwise = rows[:, None], (turn[:, None] + np.arange(4)) % 4
         choices["view"], choices["hands"] = views, tables.records["hands"][clockwise]
-        choices["at"], choices["sign"] = 52 * rows + ply, 1 - 2 * (turn % 2)
+        choices["at"], choices["sign"] = self._length * rows + ply, 1 - 2 * (turn % 2)
         choices["card"] = (sums > sums[:, -1:] * rng.random((len(rows), 1))).argmax(axis=1)
         choices["log_probabilities"] = np.maximum(log_probabilities, IMPOSSIBLE)
         choices["guests"] = seats[clockwise][:, 1:] != LEARNER
@@ -140,15 +142,15 @@ class NumbaRollouts(Rollouts):
         return encode_views(self._tables.views(0))[1]
 
     def _minibatch(self, start: int, stop: int) -> Minibatch:
-        first, last = np.searchsorted(self._choices["at"], [52 * start, 52 * stop])
+        first, last = np.searchsorted(self._choices["at"], [self._length * start, self._length * stop])
         choices = self._choices[first:last]
         positions, hands = ViewPositions(choices["view"], self._learner.device), choices["hands"].copy()
         return Minibatch(
             deals=Deals(*(part[start:stop] for part in self._deals)),
-            at=self._tensor(choices["at"] - 52 * start),
+            at=self._tensor(choices["at"] - self._length * start),
             positions=positions,
             hands=self._tensor(encode_view_hands(positions.views, hands)),
-            holders=self._tensor(hands[:, 1:, None] & 1 << np.arange(52) != 0),
+            holders=self._tensor(hands[:, 1:, None] & 1 << np.arange(NUM_CARDS) != 0),
             guests=self._tensor(choices["guests"]),
             old_log_probabilities=self._tensor(choices["log_probabilities"]),
             card=self._tensor(choices["card"])[:, None],

@@ -13,6 +13,7 @@ from whist_env.agents.network import NetworkAgent
 from whist_env.agents.uniform import RandomAgent
 from whist_env.arrays.tables import TorchTables
 from whist_env.bundled import STAND_INS
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.record import Ints
 from whist_env.networks.aims import LoveAll
 from whist_env.networks.features import encode, encode_hands
@@ -26,7 +27,7 @@ from whist_training.seating import LEARNER, guest_names, guest_tables, load_gues
 
 T = TypeVar("T")
 
-_FREE_PLIES = 48  # the last trick offers no choice
+_FORCED_PLIES = 4  # the last trick offers no choice
 _WARM_UP_CALLS = 2
 
 
@@ -41,7 +42,7 @@ class _Guest(NamedTuple):
 
 
 class _Turns(NamedTuple):
-    """Each table's first 48 turns: [tables, 48, ...]. Seats count from the one on play."""
+    """Each table's turns before the last trick: [tables, turns, ...]. Seats count from the one on play."""
 
     observation: Tensor
     legal: Tensor
@@ -86,7 +87,7 @@ class TorchRollouts(Rollouts):
         self._guest_rows = [torch.tensor(rows, device=self._device) for rows in allowed]
         # A graph reads and writes the same memory at every replay, so its inputs are filled in place.
         self._seats = torch.zeros((size, 4), dtype=torch.int64, device=self._device)
-        self._draws = torch.zeros((52, size, 52), device=self._device)
+        self._draws = torch.zeros((self._length, size, NUM_CARDS), device=self._device)
         is_graphed = self._device.type == "cuda" and self._config.cuda_graphs
         self._play_deal = _Graphed(self._deal) if is_graphed else self._deal
         return self._tables
@@ -99,12 +100,12 @@ class TorchRollouts(Rollouts):
     def _deal(self) -> tuple[_Turns, Deals]:
         tables, clockwise = self._tables, torch.arange(4, device=self._device)
         before, turns, is_choice, rewards = self._standings(), [], [], []
-        for ply in range(52):
+        for ply in range(self._length):
             seen, turn = tables.observe(), tables.turn
             positions = ObservedPositions(seen["observation"], seen["action_mask"])
             players = self._seats.gather(1, (turn[:, None] + clockwise) % 4)
             is_choice.append((players[:, 0] == LEARNER) & (positions.legal.sum(1) > 1))
-            if ply < _FREE_PLIES:
+            if ply < self._length - _FORCED_PLIES:
                 cards, log_probabilities = self._cards(positions, players[:, 0], self._draws[ply])
                 guests, sign = (players[:, 1:] != LEARNER).float(), 1.0 - 2 * (turn % 2)
                 hands = tables.hands()
@@ -115,7 +116,7 @@ class TorchRollouts(Rollouts):
                 )
             else:
                 cards = seen["action_mask"].argmax(1)
-            paid, done = tables.step(cards, can_end=ply == 51)
+            paid, done = tables.step(cards, can_end=ply == self._length - 1)
             rewards.append(paid[:, 0] * reward_scale(self._config.rules))
         standings = torch.stack([before, self._standings()], 1)
         deals = Deals(torch.stack(is_choice, 1), torch.stack(rewards, 1), standings, (~done).float())
@@ -142,10 +143,10 @@ class TorchRollouts(Rollouts):
 
     def _minibatch(self, start: int, stop: int) -> Minibatch:
         turns = _Turns(*(part[start:stop].flatten(0, 1) for part in self._turns))
-        at = torch.arange(52 * (stop - start), device=self._device).view(-1, 52)
+        at = torch.arange(self._length * (stop - start), device=self._device).view(-1, self._length)
         return Minibatch(
             deals=Deals(*(part[start:stop] for part in self._deals)),
-            at=at[:, :_FREE_PLIES].flatten(),
+            at=at[:, :-_FORCED_PLIES].flatten(),
             positions=ObservedPositions(turns.observation, turns.legal),
             hands=encode_hands(turns.observation, turns.hands),
             holders=turns.hands[:, 1:],

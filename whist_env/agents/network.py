@@ -9,11 +9,13 @@ from torch import nn
 
 from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for, for_views
 from whist_env.agents.sampling import holding_probabilities
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.checks import one_of, real_number
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Floats, Ints, Records
 from whist_env.networks.aims import score_shown
 from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, run
+from whist_env.networks.suits import Suits
 from whist_env.networks.weights import network_of, read_arrays
 
 _CHUNK = 512  # positions a pass: enough to be efficient, and few enough to stay in the cache
@@ -46,6 +48,8 @@ class NetworkAgent(ViewAgent):
             self.policy = network_of(metadata, arrays, source, trust)
             self.score_shown = score_shown(metadata.config, aim)
         self.has_belief_head = hasattr(self.policy, "belief_logits") and hasattr(self.policy, "with_hidden")
+        # A subclass of Suits may read the observation in its own way, so it has to say so itself.
+        self.symmetric_suits = type(self.policy) is Suits or getattr(self.policy, "symmetric_suits", False)
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
@@ -58,7 +62,7 @@ class NetworkAgent(ViewAgent):
         if len(free := np.flatnonzero(legal.sum(axis=1) > 1)):
             scores = self.log_probabilities(views[free])
             if self.temperature:  # a draw for each legal card, in rising order
-                noise = self._rng.gumbel(size=(len(free), 13)).astype(np.float32)
+                noise = self._rng.gumbel(size=(len(free), NUM_RANKS)).astype(np.float32)
                 scores += self.temperature * np.take_along_axis(noise, legal[free].cumsum(axis=1) - 1, axis=1)
             cards[free] = scores.argmax(axis=1)
         return np.asarray(cards)
@@ -78,7 +82,7 @@ class NetworkAgent(ViewAgent):
     @torch.no_grad()
     def log_probabilities(self, views: Records) -> Floats:
         """float32[n, 52] for views of seats on play, and minus infinity for illegal cards."""
-        parts = [np.zeros((0, 52), np.float32)]
+        parts = [np.zeros((0, NUM_CARDS), np.float32)]
         for positions in self._chunks(views):
             logits, legal = run(self.policy, positions)[0], positions.legal
             parts.append(torch.where(legal, logits.float(), -torch.inf).log_softmax(1).cpu().numpy())
@@ -88,11 +92,13 @@ class NetworkAgent(ViewAgent):
 
     @torch.no_grad()
     def _beliefs(self, views: Records) -> Floats:
-        parts = [np.zeros((0, 3, 52), np.float32)]
+        parts = [np.zeros((0, 3, NUM_CARDS), np.float32)]
         for positions in self._chunks(views):
             logits = self.policy.belief_logits(run(self.policy, positions)[1])  # type: ignore[operator]
             parts.append((log_chances(logits, positions.possible).exp() * positions.possible).cpu().numpy())
-        return _balance(np.concatenate(parts), 13 - np.bitwise_count(views["played"][:, 1:]))
+        return _balance(
+            np.concatenate(parts), views["ranks"][:, None] - np.bitwise_count(views["played"][:, 1:])
+        )
 
     def _chunks(self, views: Records) -> Iterator[ViewPositions]:
         device = device_of(self.policy)

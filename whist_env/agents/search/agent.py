@@ -7,7 +7,9 @@ from whist_env.agents.loading import for_episode, load_agent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.kernels import play_each, views_on_play
 from whist_env.agents.search.worlds import DRAWN_FOR_EACH_KEPT, likely_worlds
+from whist_env.cards import NUM_RANKS
 from whist_env.checks import one_of, real_number, whole_number
+from whist_env.engine.play import cards_left
 from whist_env.engine.record import Floats, Ints, Records, View
 from whist_env.errors import AgentError
 from whist_env.networks.aims import AIMS
@@ -43,7 +45,7 @@ class SearchAgent(ViewAgent):
         self.budget = whole_number("budget", budget, 200, 10**8)
         given = ("weight", weight) if isinstance(trust, bool) else ("trust", trust)
         self.weight = real_number(*given, 0, 10**6)
-        self.start = whole_number("start", start, 1, 13)
+        self.start = whole_number("start", start, 1, NUM_RANKS)
         one_of("aim", aim, AIMS)
         source = for_episode(name, "game") if aim == "game" else name
         network = load_agent(source, trust=True) if trust is True else load_agent(source)
@@ -85,8 +87,8 @@ class SearchAgent(ViewAgent):
 
     def mean_tricks(self, view: Records, cards: Ints) -> Floats:
         """The side's expected tricks after each of some legal cards. `view` is TABLE[1]."""
-        ply = int(view["ply"][0])
-        to_weigh, to_play = 0.75 * DRAWN_FOR_EACH_KEPT * ply, len(cards) * (48 - ply)  # 3 seats are weighed
+        to_weigh = 0.75 * DRAWN_FOR_EACH_KEPT * int(view["ply"][0])  # 3 seats are weighed
+        to_play = len(cards) * (cards_left(view[0]) - 4)  # the last trick is forced
         size = min(max(int(self.budget / (_FREE_SHARE * (to_weigh + to_play))), 1), _MOST_WORLDS)
         worlds, weights = likely_worlds(self.network, view, size, self._rng)
         tricks = play_through(self.network, np.tile(worlds, len(cards)), cards.repeat(len(worlds)))
@@ -96,7 +98,7 @@ class SearchAgent(ViewAgent):
 def play_through(network: NetworkAgent, worlds: Records, cards: Ints) -> Ints:
     """Play a card in each world, then let the network finish them. Returns side 0's tricks, int[n]."""
     play_each(worlds, cards)
-    while worlds["ply"][0] < 52:
+    while cards_left(worlds[0]):
         play_each(worlds, network.choose(views_on_play(worlds)))
     return worlds["tricks"][:, 0].astype(np.int64)
 
@@ -106,7 +108,7 @@ def _candidates(view: View, prior: Floats) -> tuple[Ints, Floats]:
     live, hand = live_cards(view), int(view["hands"][0])
     runs: dict[tuple[int, int], list[int]] = {}
     for card in np.flatnonzero(prior).tolist():
-        runs.setdefault((card // 13, live_rank(card, live & ~hand)), []).append(card)
+        runs.setdefault((card // NUM_RANKS, live_rank(card, live & ~hand)), []).append(card)
     best = sorted(((prior[run].sum(), run[prior[run].argmax()]) for run in runs.values()), reverse=True)
     weights, cards = zip(*(pair for pair in best[:_MOST_CANDIDATES] if pair[0] >= _LEAST_PRIOR), strict=True)
     return np.array(cards), np.array(weights)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.sampling import sample_deals
 from whist_env.agents.search.kernels import lean_towards, past_choices
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.record import TABLE, Floats, Records
 
 DRAWN_FOR_EACH_KEPT = 4  # the lighter worlds would barely move the mean
@@ -32,14 +33,14 @@ def likely_worlds(
 
 
 def _log_belief(worlds: Records, beliefs: Floats) -> NDArray[np.float64]:
-    held = worlds["hands"][:, 1:, None] >> np.arange(52) & 1
+    held = worlds["hands"][:, 1:, None] >> np.arange(NUM_CARDS) & 1
     return np.asarray((held * np.log(np.maximum(beliefs, 1e-6))).sum(axis=(1, 2)))
 
 
 def _log_likelihood(network: NetworkAgent, worlds: Records, seat: int) -> NDArray[np.float64]:
     """Of the cards that a seat has played. It depends on that seat's hand alone, so each is judged once."""
     _, firsts, hand = np.unique(worlds["hands"][:, seat], return_index=True, return_inverse=True)
-    room = 12 * len(firsts)
+    room = (NUM_RANKS - 1) * len(firsts)
     views, rows, cards = np.zeros(room, TABLE), np.zeros(room, np.int64), np.zeros(room, np.int64)
     found = past_choices(worlds[firsts], seat, views, rows, cards)
     chances = network.probabilities(views[:found])[np.arange(found), cards[:found]]

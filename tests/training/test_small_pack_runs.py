@@ -1,0 +1,35 @@
+"""Networks learn, guess and search in a small pack."""
+
+import pytest
+from playing import tables_after
+from tiny_runs import tiny_config
+
+from whist_env import load_agent, play_match, train
+from whist_env.evaluation.exploitability import exploitability
+from whist_training.config_files import ConfigError
+
+
+@pytest.mark.parametrize("engine", ["numba", "torch"])
+def test_training_makes_a_policy_harder_to_exploit(tmp_path, engine):
+    settings = "rules.ranks=2", "deals=4096", "ppo.batch_deals=256", "ppo.minibatch_deals=32"
+    rates = "optimiser.adam_rate=0.03", "optimiser.muon_rate=0.03"
+    run = train(tiny_config(*settings, *rates, f"engine={engine}"), tmp_path, quiet=True)
+    assert exploitability(f"{run.folder},temperature=1").nash_conv < 0.12  # from 0.346
+
+
+def test_games_and_packs_may_be_mixed(tmp_path):
+    mix = 'mix=[{ranks=4, episode="game", reward="win", honours=true}]'
+    assert train(tiny_config("rules.ranks=3", mix), tmp_path, quiet=True).metadata.progress.deals == 64
+    with pytest.raises(ConfigError, match="from 2 to 13"):
+        tiny_config("rules.ranks=1")
+
+
+def test_beliefs_share_out_the_small_pack():
+    beliefs = load_agent("champion").beliefs(tables_after(4, ranks=5).observe())
+    assert beliefs.sum(axis=2) == pytest.approx(4, abs=0.05)
+    assert not beliefs.reshape(-1, 13)[:, :8].any()
+
+
+def test_search_plays_a_small_pack():
+    result = play_match("search:club,start=1,budget=200", "random", 4, ranks=4, workers=1, progress=False)
+    assert result.edge > 0
