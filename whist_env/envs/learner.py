@@ -61,7 +61,7 @@ class LearnerTables:
         self.renderer = Renderer(render_mode, render_seat)
         self.tables = Tables(n, autoreset=False, **rules)
         self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
-        self._lineup = Lineup(partner, opponents)
+        self._lineup = Lineup(partner, opponents, self.tables.rules.episode)
         self._lots = np.zeros((n, 3), np.int64)
         self._players = np.full((n, 4), LEARNER)
         self._seats = np.zeros(n, np.int64)  # the learner's seat on play, or the last that was

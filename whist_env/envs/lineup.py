@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from whist_env.agents.base import Agent
-from whist_env.agents.loading import AgentLike, load_agent
+from whist_env.agents.loading import AgentLike, for_episode, load_agent
 from whist_env.errors import AgentError
 
 Pool: TypeAlias = AgentLike | Sequence[AgentLike]
@@ -28,7 +28,8 @@ class Lineup:
     An agent that is listed twice has one number, so that it plays all of its tables in one batch.
     """
 
-    def __init__(self, partner: Pool, opponents: Pool) -> None:
+    def __init__(self, partner: Pool, opponents: Pool, episode: str = "deal") -> None:
+        self._episode = episode
         self._rng, self.is_seeded = np.random.default_rng(), False
         self._pools: dict[str, list[Member]] = {}
         self._load({"partner": partner, "opponents": opponents}, {})
@@ -61,7 +62,7 @@ class Lineup:
         if kept is not None and kept.agent is not source:
             kept.agent.reseed(seed)  # type: ignore[attr-defined]
             return kept
-        agent = load_agent(source, seed=seed)
+        agent = load_agent(for_episode(source, self._episode), seed=seed)
         if getattr(agent, "sees_hidden_cards", False):
             raise AgentError(f"{source!r} sees the hidden cards, so it plays only in evaluation")
         return Member(source, agent)

@@ -44,7 +44,7 @@ class Chunk:
         agents: list[Agent] = []
         for seat, player in enumerate(self.players):
             shared = seat >= 2 and player is self.players[seat - 2]
-            agents.append(agents[seat - 2] if shared else player.seat(int(seeds[seat])))
+            agents.append(agents[seat - 2] if shared else player.seat(int(seeds[seat]), self.rules.episode))
         return agents
 
 

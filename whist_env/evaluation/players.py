@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from whist_env.agents.base import Agent, Pace
-from whist_env.agents.loading import AgentLike, load_agent
+from whist_env.agents.loading import AgentLike, for_episode, load_agent
 from whist_env.agents.referee import Referee
 from whist_env.agents.watchdog import Watchdog
 from whist_env.cards import NUM_RANKS
@@ -54,9 +54,9 @@ class Player:
         if self.needs_full_pack and ranks != NUM_RANKS:
             raise AgentError(f"{printable(self.name)} needs the full pack, and cannot play ranks={ranks}")
 
-    def seat(self, seed: int) -> Agent:
-        """A fresh agent with this seed, or else the object that was given."""
-        return _load(self.name, seed) if self.agent is None else self.agent
+    def seat(self, seed: int, episode: str = "deal") -> Agent:
+        """A fresh agent with this seed and the episode's aim, or else the object that was given."""
+        return _load(self.name, seed, episode) if self.agent is None else self.agent
 
 
 class MatchReferee(Referee):
@@ -99,10 +99,10 @@ def printable(name: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in name)
 
 
-def _load(name: str, seed: int) -> Agent:
+def _load(name: str, seed: int, episode: str = "deal") -> Agent:
     try:
         with Watchdog(f"{printable(name)} to load"):
-            return load_agent(name, seed)
+            return load_agent(for_episode(name, episode), seed)
     except WhistError:
         raise
     except Exception as error:
