@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from whist_env.agents.scoring import ScoringAgent
 
 from whist_env import OBSERVATION_SLICES, WhistError
 from whist_env.checks import whole_number
@@ -140,11 +139,10 @@ def train(key, iterations):
     return weights["actor"]
 
 
-class Agent(ScoringAgent):
-    """Plays the weights that this recipe saves."""
+class Agent:
+    """Plays the best legal card by the weights that this recipe saves."""
 
-    def __init__(self, weights, seed=None, temperature=0.0):
-        super().__init__(seed, temperature)
+    def __init__(self, weights, seed=None):
         try:
             self._actor = safetensors.numpy.load_file(user_path(weights))
         except (OSError, safetensors.SafetensorError) as error:
@@ -152,8 +150,9 @@ class Agent(ScoringAgent):
         if {name: array.shape for name, array in self._actor.items()} != shapes(SUIT_FEATURES, 13):
             raise CheckpointError(f"{weights} does not hold this recipe's network")
 
-    def _scores(self, observation):
-        return network(self._actor, describe(observation["observation"])).reshape(-1, 52)
+    def act(self, observation):
+        mask, suits = observation["action_mask"], describe(np.atleast_2d(observation["observation"]))
+        return np.where(mask, network(self._actor, suits).reshape(mask.shape), -np.inf).argmax(-1)
 
 
 def main():
