@@ -48,7 +48,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     examples, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}
     assert examples
     for example in examples:
-        exec(example, names)
+        if "sb3_contrib" not in example:  # it trains for minutes: tests/recipes runs it briefly
+            exec(example, names)
 
 
 def test_links_lead_somewhere():

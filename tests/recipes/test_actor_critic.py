@@ -7,8 +7,7 @@ import torch
 
 import whist_env
 from whist_env.errors import CheckpointError, InvalidInputError
-from whist_env.networks import Muon, save_network
-from whist_env.networks.actor_critic import ActorCritic
+from whist_env.networks import ActorCritic, HandsCritic, MaskedActor, Muon, save_network
 
 SIZE = {"width": 8, "context": 12, "blocks": 1}
 
@@ -35,6 +34,17 @@ def test_the_state_moves_the_values_and_never_the_logits(seen):
     assert torch.equal(logits, network(observation, mask)[0])
     assert (values != other_values).all()
     assert torch.equal(logits.softmax(1) > 0, mask.bool())
+
+
+def test_the_actor_and_the_critic_also_stand_alone(seen):
+    (observation, mask, state), whole = seen.values(), stirred(ActorCritic(**SIZE))
+    actor, critic = MaskedActor(**SIZE), stirred(HandsCritic(**SIZE))
+    actor.actor.load_state_dict(whole.actor.state_dict())
+    assert torch.equal(actor(observation, mask), whole(observation, mask, state)[0])
+    values = critic(observation, state)
+    assert values.shape == (len(mask), 1)
+    assert (values != critic(observation, state.roll(52, 1))).all()
+    torch.testing.assert_close(torch.vmap(critic)(observation, state), values)
 
 
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit")

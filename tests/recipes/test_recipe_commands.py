@@ -13,14 +13,15 @@ pytestmark = pytest.mark.recipe
 
 ROOT = Path(__file__).parents[2]
 STEPS = {
-    "sb3_maskable_ppo": 19_000,
+    "sb3_maskable_ppo": 13_000,
     "sb3_self_play": 33_000,
-    "sb3_ppo": 19_000,
+    "sb3_ppo": 13_000,
     "sb3_dqn": 5_000,
-    "torchrl_ppo": 19_000,
-    "tianshou_ppo": 4_500,
+    "torchrl_ppo": 13_000,
+    "tianshou_ppo": 13_000,
     "minari_dataset": 500,
-    "rllib_ppo": 4_500,
+    "cleanrl_ppo": 13_000,
+    "rllib_ppo": 6_000,
     "benchmarl_mappo": 9_500,
 }
 
@@ -46,14 +47,15 @@ def test_no_recipe_is_left_out():
     scripts = {
         path.stem for path in (ROOT / "training/recipes").glob("*.py") if "__main__" in path.read_text()
     }
-    assert scripts == set(STEPS)
+    assert scripts == {*STEPS, "jax_ppo"}  # which has a test file of its own
 
 
 @pytest.mark.parametrize("recipe", STEPS)
 def test_a_recipe_ends_in_an_agent_that_whist_eval_accepts(recipe, tmp_path):
     outside = tmp_path / "outside.log"
+    options = ["--steps", str(STEPS[recipe]), *(["--runners", "1"] if recipe == "rllib_ppo" else [])]
     trained = run(
-        [interpreter(recipe), ROOT / f"training/recipes/{recipe}.py", "--steps", str(STEPS[recipe])],
+        [interpreter(recipe), ROOT / f"training/recipes/{recipe}.py", *options],
         tmp_path,
         PYTHONPATH=str(Path(__file__).parent / "loopback_guard"),
         LOOPBACK_GUARD_LOG=str(outside),

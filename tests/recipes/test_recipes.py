@@ -1,6 +1,7 @@
 """The recipes whose libraries install together, run briefly in this process."""
 
 import importlib
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -41,8 +42,17 @@ def preferences(agent):
 
 def test_maskable_ppo_learns_to_beat_random(run):
     pytest.importorskip("sb3_contrib")
-    agent = run("sb3_maskable_ppo", "--steps", "60000")
-    assert play_match(agent, "random", deals=300).edge_ci95[0] > 0  # it starts at -0.57
+    agent = run("sb3_maskable_ppo", "--steps", "39000")
+    assert play_match(agent, "random", deals=300).edge_ci95[0] > 0
+
+
+def test_the_lines_in_the_readme_train_what_the_recipe_does(run):
+    pytest.importorskip("sb3_contrib")
+    agent = run("sb3_maskable_ppo", "--steps", "7000")
+    readme = (RECIPES.parents[1] / "README.md").read_text(encoding="utf-8")
+    (lines,) = re.findall(r"```python\n(from sb3_contrib.*?)```", readme, re.DOTALL)
+    exec(re.sub(r"learn\([\d_]+\)", "learn(7000)", lines), {})
+    np.testing.assert_array_equal(preferences(whist_env.load_agent("model.zip")), preferences(agent))
 
 
 @pytest.mark.parametrize(
@@ -53,12 +63,51 @@ def test_maskable_ppo_learns_to_beat_random(run):
         ("sb3_contrib", "sb3_dqn"),
         ("torchrl", "torchrl_ppo"),
         ("tianshou", "tianshou_ppo"),
+        ("torch", "cleanrl_ppo"),
     ],
 )
 def test_a_recipe_repeats_under_its_seed(run, library, recipe):
     pytest.importorskip(library)
     first, second = (run(recipe, "--steps", "300", "--seed", "3", "--out", out) for out in ("a", "b c"))
     np.testing.assert_array_equal(preferences(first), preferences(second))
+
+
+@pytest.mark.parametrize(("library", "recipe"), [("sb3_contrib", "sb3_dqn"), ("torch", "cleanrl_ppo")])
+def test_a_curve_changes_no_training(run, library, recipe, tmp_path):
+    pytest.importorskip(library)
+    steps = ["--steps", "100", *["--num-envs", "2"] * (recipe == "cleanrl_ppo")]
+    plain, measured = run(recipe, *steps, "--out", "a"), run(recipe, *steps, "--out", "b", "--curve")
+    np.testing.assert_array_equal(preferences(plain), preferences(measured))
+    point = np.genfromtxt(tmp_path / "b/curve.csv", delimiter=",", names=True)
+    assert point["steps"] >= 100
+    assert point["low"] < point["edge"] < point["high"] < 0
+    assert not (tmp_path / "a/curve.csv").exists()
+
+
+def test_the_single_file_ppo_stands_alone_and_takes_opponents(run):
+    source = (RECIPES / "cleanrl_ppo.py").read_text()
+    assert source.count("\n") < 200
+    assert "recipe_tools" not in source
+    options = ("cleanrl_ppo", "--steps", "1", "--num-envs", "8")
+    alone, opposed = run(*options, "--out", "a"), run(*options, "--opponents", "random")
+    assert not np.array_equal(preferences(alone), preferences(opposed))
+    with pytest.raises(SystemExit, match="is not empty"):
+        run(*options)
+    with pytest.raises(SystemExit, match="no agent or file is named 'nobody'"):
+        run(*options, "--opponents", "nobody")
+
+
+def test_the_single_file_ppo_passes_rewards_over_forced_turns_and_between_the_sides(run):
+    """North chooses, a forced card wins North-South a trick, East chooses, and East-West win a trick."""
+    batch = {
+        "chose": torch.tensor([[True], [False], [True], [False]]),
+        "rewards": torch.tensor([[0.0], [1], [0], [-1]]),
+        "signs": torch.tensor([1, -1]),
+        "values": torch.tensor([0.5, 0.25]),
+    }
+    east = 1 - 0.25
+    north = (1 - 0.25 - 0.5) - 0.5 * east
+    assert importlib.import_module("cleanrl_ppo").gae(batch, gae_lambda=0.5).tolist() == [north, east]
 
 
 @pytest.mark.filterwarnings("ignore:.* is set to None")
@@ -72,11 +121,12 @@ def test_a_minari_dataset_plays_again_in_its_recovered_environment(run, monkeypa
     env, episode = dataset.recover_environment(), dataset[2]
     env.reset(seed=int(next(iter(dataset.storage.get_episode_metadata([2])))["seed"]))
     for step, card in enumerate(episode.actions):
-        observation, reward, *_ = env.step(card)
+        observation, reward, ended, _, info = env.step(card)
         np.testing.assert_array_equal(
             observation["observation"], episode.observations["observation"][step + 1]
         )
-        assert reward == episode.rewards[step]
+        assert (reward, ended) == (episode.rewards[step], episode.terminations[step])
+        assert info["tricks"].tolist() == episode.infos["tricks"][step + 1].tolist()
 
 
 def test_a_recipe_keeps_out_of_an_earlier_run(run, tmp_path):

@@ -1,10 +1,10 @@
-"""Whist as a BenchMARL task, with a group for each partnership.
+"""Whist as BenchMARL tasks: one with a group for each partnership, and one for self-play.
 
-It steps all its tables in one call. TorchRL's PettingZoo wrapper would step them one by one.
+They step all their tables in one call. TorchRL's PettingZoo wrapper would step them one by one.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,31 +13,30 @@ from tensordict import TensorDict, TensorDictBase
 from torchrl.data import Binary, Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
-from whist_env import OBSERVATION_SIZE, STATE_SIZE, Tables
+from whist_env import OBSERVATION_SIZE, Tables
 
 SIDES = {"north_south": [0, 2], "east_west": [1, 3]}
-
-
-def for_each_side(**specs: Any) -> Composite:
-    return Composite({side: Composite(specs, shape=[2]).clone() for side in SIDES})
-
-
-OBSERVATIONS = for_each_side(observation=Bounded(0, 1, (2, OBSERVATION_SIZE)))
-MASKS = for_each_side(action_mask=Binary(52, (2, 52), dtype=torch.bool))
-ACTIONS = for_each_side(action=Categorical(52, (2,)))
-REWARDS = for_each_side(reward=Unbounded((2, 1)))
-STATE = Composite(state=Bounded(0, 1, (STATE_SIZE,)))
 
 
 class WhistTables(EnvBase):
     """Every seat acts on every step. An idle seat has one card in its mask, so it adds no policy gradient."""
 
+    groups: ClassVar = SIDES
+
     def __init__(self, n: int, seed: int | None, device: str, **rules: Any) -> None:
         super().__init__(batch_size=[n], device=device)
         self.tables = Tables(n, seed, autoreset=False, **rules)
-        self.observation_spec = OBSERVATIONS.clone().update(MASKS).update(STATE).expand(n)
-        self.action_spec = ACTIONS.expand(n)
-        self.reward_spec = REWARDS.expand(n)
+        seen = self._for_each_seat(
+            observation=Bounded(0, 1, (OBSERVATION_SIZE,)), action_mask=Binary(52, dtype=torch.bool)
+        )
+        seen["state"] = Bounded(0, 1, self._state().shape)
+        self.observation_spec = seen
+        self.action_spec = self._for_each_seat(action=Categorical(52))
+        self.reward_spec = self._for_each_seat(reward=Unbounded((1,)))
+
+    def _for_each_seat(self, **specs: Any) -> Composite:
+        groups = {group: Composite(specs).expand(len(seats)) for group, seats in self.groups.items()}
+        return Composite(groups).expand(self.batch_size)
 
     def _set_seed(self, seed: int | None) -> None:
         self.tables.reset(seed)
@@ -48,44 +47,71 @@ class WhistTables(EnvBase):
         return self._observe()
 
     def _step(self, data: TensorDictBase) -> TensorDictBase:
-        by_seat = torch.stack([data[side, "action"] for side in SIDES], 2).flatten(1).numpy(force=True)
-        rewards, _ = self.tables.step(by_seat[np.arange(len(by_seat)), self.tables.turn])
-        return self._observe().update({(side, "reward"): rewards[:, SIDES[side], None] for side in SIDES})
+        cards = np.empty((len(self.tables), 4), np.int64)
+        for group, seats in self.groups.items():
+            cards[:, seats] = data[group, "action"].numpy(force=True)
+        rewards, _ = self.tables.step(cards[np.arange(len(cards)), self.tables.turn])
+        paid = {(group, "reward"): rewards[:, seats, None] for group, seats in self.groups.items()}
+        return self._observe().update(paid)
 
     def _observe(self) -> TensorDictBase:
-        data = {"state": self.tables.state(), "done": self.tables.done[:, None]}
-        for side, seats in SIDES.items():
+        data = {"state": self._state(), "done": self.tables.done[:, None]}
+        for group, seats in self.groups.items():
             seen = [self.tables.observe(seat) for seat in seats]
             values, masks = (
                 np.stack([one[key] for one in seen], 1) for key in ("observation", "action_mask")
             )
             masks[~masks.any(2), 0] = 1
-            data[side] = TensorDict(observation=values, action_mask=masks == 1, batch_size=masks.shape[:2])
+            data[group] = TensorDict(observation=values, action_mask=masks == 1, batch_size=masks.shape[:2])
         return TensorDict(data, self.batch_size, self.device)
+
+    def _state(self) -> np.ndarray:
+        return self.tables.state()
+
+
+class SelfPlayTables(WhistTables):
+    """The state is the observation of the seat on play, the four hands from there, and 1 for East-West."""
+
+    groups: ClassVar = {"players": [0, 1, 2, 3]}
+
+    def _state(self) -> np.ndarray:
+        tables = self.tables
+        parts = [
+            tables.observe()["observation"],
+            tables.hands().reshape(-1, 4 * 52),
+            tables.turn[:, None] % 2,
+        ]
+        return np.concatenate(parts, 1, dtype=np.float32)
 
 
 class WhistTask(TaskClass):
-    """`WhistTask(name, rule_options)`."""
+    """`WhistTask(name, rule_options)`. Each partnership is a group, and the state is the whole position."""
+
+    tables: ClassVar = WhistTables
 
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
     ) -> Callable[[], EnvBase]:
-        return lambda: WhistTables(num_envs, seed, device, **self.config)
+        return lambda: self.tables(num_envs, seed, device, **self.config)
 
     def group_map(self, env: EnvBase) -> dict[str, list[str]]:
-        return {side: [f"player_{seat}" for seat in seats] for side, seats in SIDES.items()}
+        return {group: [f"player_{seat}" for seat in seats] for group, seats in self.tables.groups.items()}
 
     def observation_spec(self, env: EnvBase) -> Composite:
-        return OBSERVATIONS.clone()
+        return self._seen(env, "observation")
 
     def action_mask_spec(self, env: EnvBase) -> Composite:
-        return MASKS.clone()
+        return self._seen(env, "action_mask")
 
     def state_spec(self, env: EnvBase) -> Composite:
-        return STATE.clone()
+        return Composite(state=env.observation_spec["state"][0])
 
     def action_spec(self, env: EnvBase) -> Composite:
-        return ACTIONS.clone()
+        return env.full_action_spec[0]
+
+    def _seen(self, env: EnvBase, key: str) -> Composite:
+        seen = env.observation_spec[0].clone()
+        return Composite({group: seen[group].separates(key) for group in self.tables.groups})
 
     def info_spec(self, env: EnvBase) -> None:
         return None
@@ -100,11 +126,19 @@ class WhistTask(TaskClass):
         return False
 
     def max_steps(self, env: EnvBase) -> int:
-        """Each deal scores a point or more, which bounds a game. A rubber has at most three."""
+        """A deal scores a point or more, which bounds a game, and a rubber has at most three games."""
         rules = env.tables.rules
         game = 2 * rules.points_to_win - 1
-        return 52 * {"deal": 1, "game": game, "rubber": 3 * game}[rules.episode]
+        if rules.ranks % 2 == 0:  # deals can tie and score nothing, so leave ample room
+            game = 4 * game + 100
+        return rules.deal_length * {"deal": 1, "game": game, "rubber": 3 * game}[rules.episode]
 
     @staticmethod
     def env_name() -> str:
         return "whist"
+
+
+class SelfPlayTask(WhistTask):
+    """All four seats are one group, so that one network learns from every card."""
+
+    tables: ClassVar = SelfPlayTables

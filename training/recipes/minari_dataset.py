@@ -2,59 +2,89 @@
 
 import os
 import sys
+from typing import Any
 
 import gymnasium
 import numpy as np
 import torch
-from recipe_tools import command_line, finish, needs, start
+from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
 
 import whist_env
-from whist_env.learners import SuitNetwork
+from whist_env.networks import MaskedActor, Muon
 
 with needs("minari"):
-    import h5py  # noqa: F401 (Minari imports these two only when it needs them)
-    import jax  # noqa: F401
+    import h5py  # noqa: F401 (Minari imports it only when it needs it)
     import minari
+    from minari.data_collector import EpisodeBuffer
 
 DATASET = "whist/recorded-v0"
+TABLES, PASSES, MINIBATCH = 512, 8, 512
+
+
+def play(agent: whist_env.Agent, seeds: range) -> list[EpisodeBuffer]:
+    """A deal for each seed, with the agent as North and South. `DataCollector` would play them one by one."""
+    env = gymnasium.make_vec("whist_env:Whist-v0", len(seeds), seat="NS")
+    observation, info = env.reset(seed=seeds)  # each table deals what a single environment would
+    observations, infos, steps = [observation], [info], []
+    for _ in range(26):
+        cards = agent.act(observation)
+        observation, rewards, ends, cuts, info = env.step(cards)
+        observations.append(observation)
+        infos.append(info)
+        steps.append({"actions": cards, "rewards": rewards, "terminations": ends, "truncations": cuts})
+    return [
+        EpisodeBuffer(seed=seed, observations=seen, infos=told, **played)
+        for seed, seen, told, played in zip(seeds, *map(by_table, (observations, infos, steps)), strict=True)
+    ]
+
+
+def by_table(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """From a batch for each step to a history for each table, without the vector's `_key` flags."""
+    histories = {key: np.stack([step[key] for step in steps], 1) for key in steps[0] if key[0] != "_"}
+    return [dict(zip(histories, table, strict=True)) for table in zip(*histories.values(), strict=True)]
 
 
 def record(name: str, steps: int, seed: int) -> None:
-    """Let the agent play North and South for whole deals, of 26 steps each."""
-    agent = whist_env.load_agent(name, seed=seed)
-    env = minari.DataCollector(gymnasium.make("whist_env:Whist-v0", seat="NS"), record_infos=True)
-    deals = -(-steps // 26)
-    for deal in range(deals):
-        observation, _ = env.reset(seed=seed * deals + deal)  # stored, so that the deal can be played again
-        done = False
-        while not done:
-            observation, _, done, _, _ = env.step(agent.act(observation))
-    env.create_dataset(DATASET, algorithm_name=name, description=f"{name} as North and South in Whist")
-    env.close()
-
-
-def imitate(dataset: "minari.MinariDataset", passes: int = 10) -> SuitNetwork:
-    """Behaviour cloning. An episode has one observation more than it has actions."""
-    episodes = list(dataset.iterate_episodes())
-    observations, masks = (
-        torch.from_numpy(np.concatenate([episode.observations[key][:-1] for episode in episodes]))
-        for key in ("observation", "action_mask")
+    """Write whole deals, of 26 steps each. Their seeds are stored, so that they can be played again."""
+    agent, deals = whist_env.load_agent(name, seed=seed), -(-steps // 26)
+    seeds = range(seed * deals, (seed + 1) * deals)
+    minari.create_dataset_from_buffers(
+        DATASET,
+        [episode for first in range(0, deals, TABLES) for episode in play(agent, seeds[first:][:TABLES])],
+        env=gymnasium.make("whist_env:Whist-v0", seat="NS"),
+        algorithm_name=name,
+        description=f"{name} as North and South in Whist",
     )
-    cards = torch.from_numpy(np.concatenate([episode.actions for episode in episodes]))
-    network = SuitNetwork()
-    optimizer = torch.optim.Adam(network.parameters(), lr=3e-3)
-    for _ in range(passes):
-        for rows in torch.randperm(len(cards)).split(256):
-            logits, _ = network(observations[rows], masks[rows])
-            optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(logits, cards[rows]).backward()
-            optimizer.step()
-    return network
+
+
+def imitate(dataset: "minari.MinariDataset", curve: Curve) -> torch.nn.Module:
+    """Behaviour cloning, on the turns that offered a choice."""
+    choices = []
+    for episode in dataset.iterate_episodes():
+        seen = episode.observations
+        turns = np.flatnonzero(seen["action_mask"][:-1].sum(1) > 1)  # the last observation has no action
+        choices.append((seen["observation"][turns], seen["action_mask"][turns], episode.actions[turns]))
+    observations, masks, cards = (
+        torch.from_numpy(np.concatenate(part)) for part in zip(*choices, strict=True)
+    )
+
+    network = MaskedActor()
+    optimizer = Muon(network)
+    minibatches = [rows for _ in range(PASSES) for rows in torch.randperm(len(cards)).split(MINIBATCH)]
+    for number, rows in enumerate(minibatches):
+        for group in optimizer.param_groups:
+            group["lr"] = learning_rate(1 - number / len(minibatches))
+        logits = network(observations[rows], masks[rows])
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(logits, cards[rows]).backward()
+        optimizer.step()
+        curve.add(dataset.total_steps * (number + 1) // len(minibatches), network.actor)
+    return network.actor
 
 
 def main() -> None:
-    parser = command_line(__doc__, steps=13_000)
-    parser.add_argument("--agent", default="heuristic-v1", help="whose play to record")
+    parser = command_line(__doc__, steps=130_000)
+    parser.add_argument("--agent", default="champion-v2", help="whose play to record")
     options = start(parser)
     os.environ["MINARI_DATASETS_PATH"] = str((options.out / "datasets").resolve())
     try:
@@ -63,7 +93,7 @@ def main() -> None:
         sys.exit(f"error: {error}")
     dataset = minari.load_dataset(DATASET)
     print(f"{DATASET}: {dataset.total_episodes:,} deals, {dataset.total_steps:,} cards")
-    finish(imitate(dataset), options.out)
+    finish(imitate(dataset, Curve(options)), options.out)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,20 @@
-"""What every recipe shares: its command line, and its first and last words."""
+"""What the recipes share: their command line, learning rate and curve, and their first and last words."""
 
 import argparse
 import contextlib
 import shlex
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 
+from whist_env.agents.network import NetworkAgent
 from whist_env.errors import MissingExtraError
-from whist_env.learners import SuitNetwork, save_weights
+from whist_env.evaluation import play_match
+from whist_env.networks import save_network
 
 
 @contextlib.contextmanager
@@ -35,6 +39,7 @@ def command_line(description: str | None, steps: int) -> argparse.ArgumentParser
     parser.add_argument("--seed", type=_seed, default=0, help="for the weights and the deals")
     parser.add_argument("--threads", type=_positive, default=1, help="PyTorch's threads")
     parser.add_argument("--out", type=Path, default=Path("runs", Path(parser.prog).stem), help="a new folder")
+    parser.add_argument("--curve", action="store_true", help="play ten matches on the way, for curve.csv")
     return parser
 
 
@@ -52,15 +57,59 @@ def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
     return options
 
 
-def finish(network: SuitNetwork, out: Path) -> None:
-    """Save a trained network, and say how to measure it."""
-    save_weights(network, weights := out / "weights.safetensors")
-    announce(f"whist_env.learners:SuitAgent,weights={weights}")
+def learning_rate(left: float) -> float:
+    """Muon's rate, by the share of the run that is left: steady at first, then falling to 0."""
+    return 0.01 * min(max(left / 0.7, 0), 1)
+
+
+class Curve:
+    """With `--curve`, the edge against `heuristic-v1` after each tenth of a run. It changes no training."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._file, self._steps = options.out / "curve.csv", options.steps
+        self._tenths, self._seconds_in_matches = 0 if options.curve else 10, 0.0
+        if options.curve:
+            self._file.write_text("steps,cpu_seconds,edge,low,high\n")
+
+    def is_due(self, steps: int) -> bool:
+        return self._tenths < min(10 * steps // self._steps, 10)
+
+    def add(self, steps: int, actor: torch.nn.Module) -> None:
+        """Measure the actor, if a point is due."""
+        if not self.is_due(steps):
+            return
+        self._tenths, began = 10 * steps // self._steps, time.process_time()
+        match = play_match(NetworkAgent(actor), "heuristic-v1", deals=1000, seed=1, workers=1)
+        edges = ",".join(f"{edge:.3f}" for edge in (match.edge, *match.edge_ci95))
+        with self._file.open("a") as file:
+            print(f"{steps},{began - self._seconds_in_matches:.0f},{edges}", file=file)
+        self._seconds_in_matches += time.process_time() - began
+
+    def sb3_callback(self) -> Any:
+        """`add`, for a model's `learn`."""
+        from stable_baselines3.common.callbacks import ConvertCallback
+
+        from whist_env.agents.sb3 import FrozenPolicy
+
+        def on_step(variables: dict[str, Any], _: object) -> bool:
+            if self.is_due((model := variables["self"]).num_timesteps):
+                self.add(model.num_timesteps, FrozenPolicy(vars(model), model.policy.state_dict()))
+            return True
+
+        return ConvertCallback(on_step)
+
+
+def finish(actor: torch.nn.Module, out: Path) -> None:
+    """Save a trained actor as a checkpoint, and say how to measure it."""
+    save_network(actor, out)
+    announce(out)
 
 
 def announce(agent: str | Path) -> None:
-    """Print the command that measures an agent."""
-    print("Measure it with:", shlex.join(["whist", "eval", str(agent), "random"]), sep="\n")
+    """Print the commands that measure an agent."""
+    print("Measure it with:")
+    for opponent in ("heuristic", "random"):
+        print(shlex.join(["whist", "eval", str(agent), opponent]))
 
 
 def _positive(text: str) -> int:

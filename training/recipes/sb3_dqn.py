@@ -1,6 +1,6 @@
 """Train a partnership with Stable-Baselines3's DQN."""
 
-from recipe_tools import announce, command_line, needs, start
+from recipe_tools import Curve, announce, command_line, needs, start
 
 with needs("sb3"):
     from stable_baselines3 import DQN
@@ -12,7 +12,7 @@ with needs("sb3"):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=200_000))
+    options = start(command_line(__doc__, steps=300_000))
     model = DQN(
         SuitQPolicy,
         VecMonitor(WhistVecEnv(128, seat="NS")),
@@ -29,7 +29,7 @@ def main() -> None:
         seed=options.seed,
         verbose=1,
     )
-    model.learn(options.steps, log_interval=5000)
+    model.learn(options.steps, Curve(options).sb3_callback(), log_interval=5000)
     model.save(agent := options.out / "model.zip")
     announce(agent)
 

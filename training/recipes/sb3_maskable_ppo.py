@@ -1,34 +1,34 @@
 """Train a partnership with Stable-Baselines3's MaskablePPO, against fixed opponents."""
 
-from recipe_tools import announce, command_line, needs, start
+from recipe_tools import Curve, announce, command_line, learning_rate, needs, start
 
 with needs("sb3"):
     from sb3_contrib import MaskablePPO
-    from stable_baselines3.common.utils import LinearSchedule
     from stable_baselines3.common.vec_env import VecMonitor
 
     from whist_env.envs.sb3 import WhistVecEnv
-    from whist_env.learners.sb3 import MaskableSuitPolicy
+    from whist_env.envs.sb3_policies import MaskableWhistPolicy
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=3_000_000))
-    # The learner plays North and South, and sees each through that seat's own observation.
-    env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="heuristic-v1"))
+    options = start(command_line(__doc__, steps=2_500_000))
+    # The learner plays North and South, each from its own observation. Only the critic reads the state.
+    env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="heuristic-v1", state=True))
     model = MaskablePPO(
-        MaskableSuitPolicy,
+        MaskableWhistPolicy,
         env,
         n_steps=26,  # one deal
-        batch_size=512,
+        batch_size=832,
         n_epochs=1,  # new deals cost less than a second pass
-        learning_rate=LinearSchedule(1e-2, 0.0, 1.0),
+        learning_rate=learning_rate,
         gamma=1.0,
-        gae_lambda=0.8,  # each trick pays at once, and distant tricks add mostly noise
-        ent_coef=0.01,
+        gae_lambda=0.6,  # the critic knows the hands, and distant tricks add mostly noise
+        ent_coef=0.03,
+        max_grad_norm=100,  # in effect no clipping: Muon sets the size of its own steps
         seed=options.seed,
         verbose=1,
     )
-    model.learn(options.steps, log_interval=20)
+    model.learn(options.steps, Curve(options).sb3_callback(), log_interval=20)
     model.save(agent := options.out / "model.zip")
     announce(agent)
 

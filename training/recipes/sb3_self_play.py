@@ -1,35 +1,37 @@
 """Train a partnership with Stable-Baselines3's MaskablePPO, against its own past selves."""
 
-from recipe_tools import announce, command_line, needs, start
+from recipe_tools import Curve, announce, command_line, learning_rate, needs, start
 
 with needs("sb3"):
     from sb3_contrib import MaskablePPO
-    from stable_baselines3.common.utils import LinearSchedule
     from stable_baselines3.common.vec_env import VecMonitor
 
     from whist_env.envs.sb3 import WhistVecEnv
-    from whist_env.learners.sb3 import MaskableSuitPolicy, SelfPlayCallback
+    from whist_env.envs.sb3_policies import MaskableWhistPolicy
+    from whist_env.envs.sb3_self_play import SelfPlayCallback
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=600_000))
-    # The learner plays North and South, and sees each through that seat's own observation.
-    env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="random"))
+    options = start(command_line(__doc__, steps=1_500_000))
+    # The learner plays North and South, each from its own observation. Only the critic reads the state.
+    env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="random", state=True))
     model = MaskablePPO(
-        MaskableSuitPolicy,
+        MaskableWhistPolicy,
         env,
         n_steps=26,  # one deal
-        batch_size=512,
+        batch_size=832,
         n_epochs=1,  # new deals cost less than a second pass
-        learning_rate=LinearSchedule(1e-2, 0.0, 1.0),
+        learning_rate=learning_rate,
         gamma=1.0,
-        gae_lambda=0.8,  # each trick pays at once, and distant tricks add mostly noise
-        ent_coef=0.01,
+        gae_lambda=0.6,  # the critic knows the hands, and distant tricks add mostly noise
+        ent_coef=0.03,
+        max_grad_norm=100,  # in effect no clipping: Muon sets the size of its own steps
         seed=options.seed,
         verbose=1,
     )
-    # The callback replaces the opponents with the learner's three latest copies.
-    model.learn(options.steps, SelfPlayCallback(every=25_000, keep=3), log_interval=20)
+    # The callback replaces the opponents with the learner's latest copy.
+    callbacks = [SelfPlayCallback(every=25_000, keep=1), Curve(options).sb3_callback()]
+    model.learn(options.steps, callbacks, log_interval=20)
     model.save(agent := options.out / "model.zip")
     announce(agent)
 

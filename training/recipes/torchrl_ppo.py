@@ -2,9 +2,9 @@
 
 import gymnasium
 import torch
-from recipe_tools import command_line, finish, needs, start
+from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
 
-from whist_env.learners import SuitNetwork
+from whist_env.networks import HandsCritic, MaskedActor, Muon
 
 with needs("torchrl"):
     from tensordict.nn import TensorDictModule
@@ -19,26 +19,31 @@ BATCH = 26 * TABLES  # one deal at each table
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=400_000))
+    options = start(command_line(__doc__, steps=1_600_000))
     # TorchRL resets finished tables itself.
-    tables = gymnasium.make_vec("whist_env:Whist-v0", TABLES, seat="NS", autoreset_mode="Disabled")
+    tables = gymnasium.make_vec(
+        "whist_env:Whist-v0", TABLES, seat="NS", state=True, autoreset_mode="Disabled"
+    )
     env = GymWrapper(tables, categorical_action_encoding=True)
     env.set_seed(options.seed)
 
-    network = SuitNetwork()
+    network = MaskedActor()
     actor = ProbabilisticActor(
-        TensorDictModule(network, in_keys=["observation", "action_mask"], out_keys=["logits", "_"]),
+        TensorDictModule(network, in_keys=["observation", "action_mask"], out_keys=["logits"]),
         in_keys=["logits"],
         distribution_class=torch.distributions.Categorical,
         return_log_prob=True,
     )
-    critic = TensorDictModule(network, method="value", in_keys=["observation"], out_keys=["state_value"])
-    advantage = GAE(gamma=1.0, lmbda=0.8, value_network=critic, deactivate_vmap=True)
-    ppo = ClipPPOLoss(actor, critic, critic_coeff=0.5, normalize_advantage=True, functional=False)
+    critic = TensorDictModule(HandsCritic(), in_keys=["observation", "state"], out_keys=["state_value"])
+    # Under vmap the networks would compute their features in torch, which is slower than the kernels.
+    advantage = GAE(gamma=1.0, lmbda=0.6, value_network=critic, deactivate_vmap=True)
+    ppo = ClipPPOLoss(
+        actor, critic, entropy_coeff=0.03, normalize_advantage=True, loss_critic_type="l2", functional=False
+    )
 
-    batches = -(-options.steps // BATCH)
-    optimizer = torch.optim.Adam(network.parameters(), lr=1e-2)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, batches)
+    batches, curve = -(-options.steps // BATCH), Curve(options)
+    optimizer = Muon(ppo, lr=1.0)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda done: learning_rate(1 - done / batches))
     collector = Collector(
         env,
         actor,
@@ -48,17 +53,17 @@ def main() -> None:
     )
     for number, batch in enumerate(collector, 1):
         with torch.no_grad():
-            steps = advantage(batch).flatten()
-        for rows in torch.randperm(BATCH).split(512):
+            steps = advantage(batch).exclude("next").flatten()
+        for rows in torch.randperm(BATCH).chunk(8):
             losses = ppo(steps[rows])
             optimizer.zero_grad()
             (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimizer.step()
         schedule.step()
         print(f"{number * BATCH:,} steps: return {batch['next', 'reward'].sum() / TABLES:+.2f}")
+        curve.add(number * BATCH, network.actor)
     collector.shutdown()
-    finish(network, options.out)
+    finish(network.actor, options.out)
 
 
 if __name__ == "__main__":

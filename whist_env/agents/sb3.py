@@ -12,6 +12,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from whist_env.agents.network import NetworkAgent
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.tables import Tables
 from whist_env.errors import CheckpointError, WhistError
@@ -19,7 +20,7 @@ from whist_env.extras import require
 from whist_env.files import user_path
 
 _DESIGN = ("policy_class", "policy_kwargs", "observation_space", "action_space")
-_SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (52,), "state": (4 * 52,)}
+_SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (NUM_CARDS,), "state": (4 * NUM_CARDS,)}
 # What an array holds, by its shape: `flat=True` gives the first, and `FlattenObservation` the others.
 _JOINED = {
     (sum(_SHAPES[key][0] for key in keys),): keys
@@ -46,7 +47,7 @@ class FrozenPolicy(nn.Module):
 
     def forward(self, observation: Tensor, mask: Tensor) -> Any:
         """Logits, or a DQN's action values."""
-        return self._scores(observation, mask, observation.new_zeros(observation.shape[0], 4 * 52))
+        return self._scores(observation, mask, observation.new_zeros(observation.shape[0], 4 * NUM_CARDS))
 
     def _scores(self, *entries: Tensor) -> Any:
         policy, parts = self.policy, dict(zip(_SHAPES, entries, strict=True))
@@ -60,7 +61,7 @@ class FrozenPolicy(nn.Module):
     @torch.no_grad()
     def _check_blind(self) -> None:
         observation, mask = (torch.from_numpy(part).float() for part in Tables(16, seed=0).observe().values())
-        hands = torch.rand(len(mask), 4 * 52, generator=torch.Generator().manual_seed(0)).round()
+        hands = torch.rand(len(mask), 4 * NUM_CARDS, generator=torch.Generator().manual_seed(0)).round()
         if not torch.allclose(
             self(observation, mask), self._scores(observation, mask, hands), equal_nan=True
         ):
@@ -112,7 +113,7 @@ def _read_zip(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _keys_observed(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> tuple[str, ...]:
-    if actions != spaces.Discrete(52):
+    if actions != spaces.Discrete(NUM_CARDS):
         raise _UnfitError(f"its actions are {actions}, not the 52 cards")
     if observations.shape in _JOINED:
         return _JOINED[observations.shape]

@@ -11,6 +11,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
+from whist_env.cards import NUM_CARDS
 from whist_env.errors import InvalidInputError
 from whist_env.networks.actor_critic import ActorCritic
 from whist_env.networks.legacy import RULED_OUT, SuitNetwork
@@ -23,7 +24,7 @@ class _Extractor(BaseFeaturesExtractor):
     """The whole network stands where SB3 expects features: 52 logits, then the value."""
 
     def __init__(self, observation_space: spaces.Space[Any], width: int) -> None:
-        super().__init__(observation_space, features_dim=53)
+        super().__init__(observation_space, features_dim=NUM_CARDS + 1)
         self.network = SuitNetwork(width)
 
     def forward(self, seen: PyTorchObs) -> Tensor:
@@ -35,7 +36,7 @@ class _SeeingExtractor(BaseFeaturesExtractor):
     """The same 53 columns, from `ActorCritic`."""
 
     def __init__(self, observation_space: spaces.Space[Any], **size: int) -> None:
-        super().__init__(observation_space, features_dim=53)
+        super().__init__(observation_space, features_dim=NUM_CARDS + 1)
         self.network = ActorCritic(**size)
 
     def forward(self, seen: dict[str, Tensor]) -> Tensor:
@@ -55,7 +56,7 @@ class _Dueling(nn.Module):
     """Action values: the position's value, plus each card's lead over the mean playable card."""
 
     def forward(self, features: Tensor) -> Tensor:
-        scores, value = features[:, :52], features[:, 52:]
+        scores, value = features[:, :NUM_CARDS], features[:, NUM_CARDS:]
         playable = scores > RULED_OUT
         mean = (scores * playable).sum(1, keepdim=True) / playable.sum(1, keepdim=True).clamp(min=1)
         return (value + scores - mean).masked_fill(~playable, RULED_OUT)
@@ -91,7 +92,7 @@ class _ActorCritic(_SharedSuits):
     def _build(self: Any, lr_schedule: Schedule) -> None:
         # SB3's own heads are dense layers, which would give each of the 52 cards weights of its own.
         self._build_mlp_extractor()
-        self.action_net, self.value_net = _Columns(0, 52), _Columns(52, 53)
+        self.action_net, self.value_net = _Columns(0, NUM_CARDS), _Columns(NUM_CARDS, NUM_CARDS + 1)
         weights = self if self.optimizer_class is Muon else self.parameters()  # Muon picks its matrices
         self.optimizer = self.optimizer_class(weights, lr=lr_schedule(1), **self.optimizer_kwargs)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from whist_env.references import on_demand
 
 if TYPE_CHECKING:
-    from whist_env.networks.actor_critic import ActorCritic
+    from whist_env.networks.actor_critic import ActorCritic, HandsCritic, MaskedActor
     from whist_env.networks.export import export_onnx
     from whist_env.networks.features import History, history
     from whist_env.networks.muon import Muon
@@ -20,7 +20,9 @@ else:
         __name__,
         {
             "ActorCritic": "whist_env.networks.actor_critic:ActorCritic",
+            "HandsCritic": "whist_env.networks.actor_critic:HandsCritic",
             "History": "whist_env.networks.features:History",
+            "MaskedActor": "whist_env.networks.actor_critic:MaskedActor",
             "Muon": "whist_env.networks.muon:Muon",
             "Suits": "whist_env.networks.suits:Suits",
             "Transformer": "whist_env.networks.transformer:Transformer",
@@ -33,7 +35,9 @@ else:
 
 __all__ = [
     "ActorCritic",
+    "HandsCritic",
     "History",
+    "MaskedActor",
     "Muon",
     "Suits",
     "Transformer",

@@ -1,8 +1,9 @@
-"""The built-in policy and the all-seeing critic as one module, for other libraries' algorithms."""
+"""The built-in policy and the all-seeing critic as plain modules, for other libraries' algorithms."""
 
 import torch
 from torch import Tensor, nn
 
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.decode import decode_views
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.record import Records
@@ -13,6 +14,7 @@ from whist_env.networks.kernels import encode_view_hands, encode_views
 from whist_env.networks.suits import Critic, Suits
 
 _RULED_OUT = -1e8  # a logit whose probability is 0, and which libraries can still add to and multiply
+_CRITIC = Shape(width=48, context=64, blocks=1)
 _TRICK = 2  # what winning a trick, and not losing it, adds to the return; `Critic` counts in tricks
 
 
@@ -25,10 +27,8 @@ class ActorCritic(nn.Module):
 
     def __init__(self, width: int = 64, context: int = 128, blocks: int = 2) -> None:
         super().__init__()
-        self.actor = Suits(width, context, blocks)
-        self.critic = Critic(Shape(width=width, context=context, blocks=1), seen_size=width)
-        for weight in self.actor.belief_head.parameters():  # nothing here trains it, so let it favour no seat
-            nn.init.zeros_(weight)
+        self.actor = _new_actor(width, context, blocks)
+        self.critic = Critic(_CRITIC, seen_size=width)
 
     def forward(
         self, observation: Tensor, mask: Tensor | None = None, state: Tensor | None = None
@@ -38,25 +38,71 @@ class ActorCritic(nn.Module):
         They are [..., 465], [..., 52] and [..., 208]. Cards outside `mask` are never drawn. Without `state`
         the critic does not run, and the values are 0.
         """
-        batch = observation.shape[:-1]
-        if state is not None and state.shape != (*batch, 4 * 52):
-            raise InvalidInputError(
-                f"state has shape {tuple(state.shape)}, not {(*batch, 4 * 52)}: "
-                "give the observation's entry 'state', which the option state=True adds"
-            )
-        views = _views(observation)
-        features = (
-            encode(observation) if views is None else Features(*map(torch.from_numpy, encode_views(views)))
-        )
+        features, hands = _encode(observation, state)
         logits, hidden = self.actor.read(features)
-        logits = logits.reshape(*batch, 52)
-        if mask is not None:
-            logits = torch.where(mask.bool(), logits, _RULED_OUT)
-        if state is None:
-            return logits, logits.new_zeros(*batch, 1)
-        hands = _hands(observation, views, state.reshape(-1, 4, 52))
-        values, _ = self.critic(features, hidden, hands, hidden.new_zeros(hidden.shape[0], 3))
-        return logits, _TRICK * values.reshape(*batch, 1)
+        values = (
+            torch.zeros_like(logits[:, 0]) if hands is None else _values(self.critic, features, hidden, hands)
+        )
+        return _masked(logits, observation, mask), values.reshape(*observation.shape[:-1], 1)
+
+
+class MaskedActor(nn.Module):
+    """The actor of `ActorCritic` alone, for libraries that keep it apart from the critic."""
+
+    def __init__(self, width: int = 64, context: int = 128, blocks: int = 2) -> None:
+        super().__init__()
+        self.actor = _new_actor(width, context, blocks)
+
+    def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Logits, [..., 52], from the entries `observation`, [..., 465], and `action_mask`, [..., 52]."""
+        return _masked(self.actor.read(_encode(observation, None)[0])[0], observation, mask)
+
+
+class HandsCritic(nn.Module):
+    """The all-seeing critic alone. It reads the actor's features, and not its hidden state."""
+
+    def __init__(self, width: int = 48, context: int = 64, blocks: int = 1) -> None:
+        super().__init__()
+        self.critic = Critic(Shape(width=width, context=context, blocks=blocks))
+
+    def forward(self, observation: Tensor, state: Tensor) -> Tensor:
+        """Values, [..., 1], from the entries `observation`, [..., 465], and `state`, [..., 208]."""
+        features, hands = _encode(observation, state)
+        return _values(self.critic, features, features.suits, hands).reshape(*observation.shape[:-1], 1)
+
+
+def _new_actor(width: int, context: int, blocks: int) -> Suits:
+    actor = Suits(width, context, blocks)
+    for weight in actor.belief_head.parameters():  # nothing here trains it, so let it favour no seat
+        nn.init.zeros_(weight)
+    return actor
+
+
+def _masked(logits: Tensor, observation: Tensor, mask: Tensor | None) -> Tensor:
+    logits = logits.reshape(*observation.shape[:-1], NUM_CARDS)
+    return logits if mask is None else torch.where(mask.bool(), logits, _RULED_OUT)
+
+
+def _values(critic: Critic, features: Features, seen: Tensor, hands: Tensor | None) -> Tensor:
+    values: Tensor = critic(features, seen, hands, seen.new_zeros(seen.shape[0], 3))[0]
+    return _TRICK * values
+
+
+def _encode(observation: Tensor, state: Tensor | None) -> tuple[Features, Tensor | None]:
+    """The features of the view, and those of the hands if they are given."""
+    if state is not None and state.shape != (shape := (*observation.shape[:-1], 4 * NUM_CARDS)):
+        raise InvalidInputError(
+            f"state has shape {tuple(state.shape)}, not {shape}: "
+            "give the observation's entry 'state', which the option state=True adds"
+        )
+    views, held = _views(observation), None if state is None else state.reshape(-1, 4, NUM_CARDS)
+    if views is None:
+        return encode(observation), None if held is None else encode_hands(observation, held)
+    features = Features(*map(torch.from_numpy, encode_views(views)))
+    if held is None:
+        return features, None
+    bitboards = ((held > 0.5) * (1 << torch.arange(NUM_CARDS))).sum(2)
+    return features, torch.from_numpy(encode_view_hands(views, bitboards.numpy()))
 
 
 def _views(observation: Tensor) -> Records | None:
@@ -68,10 +114,3 @@ def _views(observation: Tensor) -> Records | None:
         return decode_views(observation.reshape(-1, OBSERVATION_SIZE).numpy())
     except (InvalidInputError, RuntimeError, TypeError):  # a library's dummy input, or under vmap or autograd
         return None
-
-
-def _hands(observation: Tensor, views: Records | None, held: Tensor) -> Tensor:
-    if views is None:
-        return encode_hands(observation, held)
-    bitboards = ((held > 0.5) * (1 << torch.arange(52))).sum(2)
-    return torch.from_numpy(encode_view_hands(views, bitboards.numpy()))
