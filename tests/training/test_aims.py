@@ -5,11 +5,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from playing import tables_after
+from playing import scripted_deal, tables_after
 from tiny_runs import tiny_config
 
-from whist_env import OBSERVATION_SLICES, load_agent, train
+from whist_env import OBSERVATION_SLICES, Tables, load_agent, train
 from whist_env.agents.loading import for_episode
+from whist_env.agents.search.stakes import game_chances, game_worth
 from whist_env.errors import InvalidInputError
 from whist_env.networks.aims import LoveAll, score_shown
 from whist_env.networks.protocol import ViewPositions
@@ -87,6 +88,43 @@ def test_iterations_take_the_rules_in_turn_and_games_go_on(tmp_path, monkeypatch
 )
 def test_a_name_is_asked_for_the_game_where_games_are_played(name, episode, asked):
     assert for_episode(name, episode) == asked
+
+
+def played_out(tricks, honours, score):
+    deal, plays = scripted_deal(tricks, honours, score)
+    tables = Tables(1, autoreset=False, honours=True)
+    tables.reset(deals=[deal])
+    for card in plays:
+        tables.step([card])
+    tables.records["score"] = score
+    return tables.records
+
+
+def test_at_four_all_only_the_odd_trick_counts_and_at_three_honours_win():
+    won = game_worth(played_out(7, 2, (4, 4)))
+    assert won == game_worth(played_out(9, 1, (4, 4))) == game_worth(played_out(6, 3, (3, 3))) > 0
+    assert game_worth(played_out(6, 4, (4, 4))) == 0
+
+
+@pytest.mark.parametrize(("honours", "ranks"), [(False, 13), (True, 13), (False, 2)])
+def test_the_chance_of_the_game_is_fair_and_rises_with_a_lead(honours, ranks):
+    chances = game_chances(5, honours, ranks)
+    assert np.allclose(chances + chances.T, 1) and (chances[5, :5] == 1).all()
+    assert (np.diff(chances[:4, :5], axis=0) > 0).all()
+    assert ranks > 2 or chances[4, 3] == pytest.approx(0.75, abs=0.03)  # a point a deal, or none
+
+
+def test_search_plays_for_the_game_only_over_a_network_that_does(run):
+    seen = tables_after(44, n=32, points_to_win=1).observe()
+    unaimed = load_agent("search:champion-v2,budget=300").probabilities(seen)
+    assert np.array_equal(unaimed, load_agent("search:champion-v2,budget=300,aim=game").probabilities(seen))
+    decided = (tables_after(44, n=32).tricks > 6).any(axis=1)  # one point is the game, so nothing is at stake
+    searched, unsearched = (
+        load_agent(f"search:{run},budget=300,aim=game,weight={weight}").probabilities(seen)
+        for weight in (25, 0)
+    )
+    assert np.allclose(searched[decided], unsearched[decided], atol=1e-4)
+    assert not np.allclose(searched[~decided], unsearched[~decided], atol=0.1)
 
 
 def test_an_unknown_aim_is_named():

@@ -6,6 +6,7 @@ from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for
 from whist_env.agents.loading import for_episode, load_agent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.kernels import play_each, views_on_play
+from whist_env.agents.search.stakes import game_worth
 from whist_env.agents.search.worlds import DRAWN_FOR_EACH_KEPT, likely_worlds
 from whist_env.cards import NUM_RANKS
 from whist_env.checks import one_of, real_number, whole_number
@@ -26,7 +27,9 @@ class SearchAgent(ViewAgent):
 
     It plays the best by log-probability + `weight` x mean tricks, so it leaves the policy, on which partner's
     inferences rest, only for a clear gain. `budget` caps the positions that the network judges for a card.
+    With `aim=game`, and a network that reads the score, the chance of the game takes the place of tricks.
     Before trick `start` the network plays alone: there the noise of the guesses outweighs the gain.
+    A smaller pack counts as the last tricks of a full deal.
     `trust=True` opens a user's own architecture; a number there is the older spelling of `weight`.
     """
 
@@ -52,6 +55,7 @@ class SearchAgent(ViewAgent):
         if not isinstance(network, NetworkAgent):
             raise AgentError(f"search needs a network, such as champion or a run folder, not {name!r}")
         self.network, self.has_belief_head = network, network.has_belief_head
+        self._for_game = aim == "game" and network.score_shown is None
         self.reseed(seed)
 
     @property
@@ -72,11 +76,11 @@ class SearchAgent(ViewAgent):
 
     def _searched(self, views: Records) -> Floats:
         policy = self.network.probabilities(views)
-        for row in np.flatnonzero(views["ply"] >= 4 * (self.start - 1)):
+        for row in np.flatnonzero(views["ply"] // 4 + NUM_RANKS - views["ranks"] >= self.start - 1):
             cards, weights = _candidates(views[row], policy[row])
             if len(cards) > 1:
-                tricks = self.mean_tricks(views[row : row + 1], cards)
-                weights = weights * np.exp(self.weight * (tricks - tricks.max()))
+                worth = self._mean_worth(views[row : row + 1], cards, self._for_game)
+                weights = weights * np.exp(self.weight * (worth - worth.max()))
             policy[row] = 0
             policy[row, cards] = weights / weights.sum()
         return policy
@@ -87,12 +91,17 @@ class SearchAgent(ViewAgent):
 
     def mean_tricks(self, view: Records, cards: Ints) -> Floats:
         """The side's expected tricks after each of some legal cards. `view` is TABLE[1]."""
+        return self._mean_worth(view, cards, for_game=False)
+
+    def _mean_worth(self, view: Records, cards: Ints, for_game: bool) -> Floats:
         to_weigh = 0.75 * DRAWN_FOR_EACH_KEPT * int(view["ply"][0])  # 3 seats are weighed
         to_play = len(cards) * (cards_left(view[0]) - 4)  # the last trick is forced
         size = min(max(int(self.budget / (_FREE_SHARE * (to_weigh + to_play))), 1), _MOST_WORLDS)
         worlds, weights = likely_worlds(self.network, view, size, self._rng)
-        tricks = play_through(self.network, np.tile(worlds, len(cards)), cards.repeat(len(worlds)))
-        return np.asarray(tricks.reshape(len(cards), -1) @ weights, np.float32)
+        deals = np.tile(worlds, len(cards))
+        tricks = play_through(self.network, deals, cards.repeat(len(worlds)))
+        worth = game_worth(deals) if for_game else tricks
+        return np.asarray(worth.reshape(len(cards), -1) @ weights, np.float32)
 
 
 def play_through(network: NetworkAgent, worlds: Records, cards: Ints) -> Ints:
