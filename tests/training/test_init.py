@@ -1,5 +1,6 @@
 """Starting from a checkpoint."""
 
+import runpy
 from pathlib import Path
 
 import mine
@@ -81,6 +82,16 @@ def test_a_runs_critic_is_kept_if_it_fits_and_values_the_same_thing(tmp_path, se
     assert share or torch.equal(
         first.learner.critic.value_head.weight, second.learner.critic.value_head.weight
     )
+
+
+def test_a_shipped_run_keeps_its_critic_and_rules_and_tunes_at_once(tmp_path, monkeypatch):
+    train(tiny_config("rules.points_to_win=100", "mix=[{episode='game'}]"), tmp_path / "run", quiet=True)
+    monkeypatch.setattr("whist_env.bundled.CHECKPOINTS", tmp_path)
+    runpy.run_path(str(FIXTURES.parents[1] / "scripts" / "ship.py"))["ship"](tmp_path / "run", "shipped")
+    tuned = train(out=tmp_path / "tuned", init=tmp_path / "shipped", settings=BRIEF, quiet=True).metadata
+    assert (tuned.critic_share, tuned.config["rules"]["points_to_win"]) == (0, 100)
+    games = load_config(settings=[f"init={tmp_path / 'shipped'}", "rules.episode=game"])
+    assert games.rules.points_to_win == 5
 
 
 def test_it_takes_gentle_rates_unless_the_user_gives_others(tmp_path):

@@ -47,7 +47,7 @@ def load_config(
     given = _with_settings(values, settings)
     if isinstance(init := given.get("init"), str):
         values = {} if name_or_file == DEFAULT else values
-        values = _merged(_start_from(init, trust or _names_architecture(given)), values)
+        values = _merged(_start_from(init, trust or _names_architecture(given), "rules" in given), values)
     config = make_config(values, settings, str(file))
     sizes = [
         key for key, _ in map(_parse_setting, settings) if key.removeprefix("network.") in Shape.model_fields
@@ -100,7 +100,7 @@ def init_path(init: str) -> Path:
     return path
 
 
-def _start_from(init: str, trust: bool) -> dict[str, Any]:
+def _start_from(init: str, trust: bool, has_rules: bool) -> dict[str, Any]:
     metadata, _ = read_arrays(init_path(init))
     trust = trust or split_settings(init)[1].get("trust") is True
     need_trust(metadata.architecture, init, trust, _HOW_TO_TRUST)
@@ -108,6 +108,7 @@ def _start_from(init: str, trust: bool) -> dict[str, Any]:
         metadata.options if metadata.architecture in (SUITS, TRANSFORMER) else {"options": metadata.options}
     )
     values = _read(_find(TUNING)) | {"network": {"architecture": metadata.architecture, **sizes}}
+    values |= {} if has_rules else {"rules": metadata.config.get("rules", {})}
     return values | ({"critic": metadata.config.get("critic", {})} if TRAINER in metadata.files else {})
 
 

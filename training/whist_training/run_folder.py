@@ -174,7 +174,7 @@ def _initialise(learner: Learner, config: Config, init: str) -> bool:
     trainer = _trainer_arrays(path, learner)
     critic = learner.critic.state_dict(prefix="critic.")
     copy_arrays({name: trainer[name] for name in trainer.keys() & critic.keys()}, critic, path)
-    same_task = (before.rules, before.mix) == (config.rules, config.mix)
+    same_task = all(turn.rules in (before.rules, *before.mix) for turn in config.turns())
     return same_task and metadata.critic_share <= before.share_spent(metadata.progress)
 
 
