@@ -10,6 +10,7 @@ import whist_env
 from whist_env.errors import AgentError
 from whist_env.networks.protocol import log_chances, run
 from whist_training.config_files import ConfigError
+from whist_training.imitation import imitate
 from whist_training.learner import Learner
 from whist_training.loop import make_rollouts, train
 from whist_training.seating import LEARNER, draw_seats, table_rules
@@ -110,9 +111,22 @@ def test_a_guests_bad_card_is_blamed_on_it_by_name(fault, words):
         minibatches(f"seating.partners=mine:Guest,fault={fault}")
 
 
-def test_the_torch_engine_names_a_guest_that_needs_the_host():
-    with pytest.raises(ConfigError, match=r"not search:novice.*engine=numba"):
-        minibatches("engine=torch", "seating.opponents=search:novice")
+@pytest.mark.parametrize(("guest", "ranks"), [("search:novice", 13), ("heuristic", 5)])
+def test_the_torch_engine_names_a_guest_that_needs_the_host(guest, ranks):
+    with pytest.raises(ConfigError, match=f"not {guest}.*engine=numba"):
+        minibatches("engine=torch", f"seating.opponents={guest}", f"rules.ranks={ranks}")
+
+
+def test_a_network_that_plays_much_as_the_heuristic_does_stands_in_for_it():
+    rules = "rules.episode=game", "rules.points_to_win=100", "rules.honours=true"
+    _, (batch,) = minibatches("engine=torch", "seating.opponents=heuristic", *rules, deals=40)
+    theirs = (batch.sign < 0) & (batch.positions.legal.sum(1) > 1)
+    seen = {"observation": batch.positions.observation[theirs], "action_mask": batch.positions.legal[theirs]}
+    assert (whist_env.load_agent("heuristic").act(seen) == batch.card[theirs, 0].numpy()).mean() > 0.95
+
+
+def test_imitation_learns_an_agents_cards():
+    assert imitate("heuristic", deals=512)[1] > 0.6  # a random card matches 0.3
 
 
 def test_an_iteration_on_the_torch_engine_reads_nothing_back_and_has_fixed_shapes():

@@ -75,7 +75,7 @@ if __name__ == "__main__":
         sys.exit(f"error: {sys.argv[2]} already holds a checkpoint: choose another folder")
     try:
         stand_in, agreement = imitate(sys.argv[1], *map(int, sys.argv[3:]))
-        save_network(stand_in, sys.argv[2])
+        save_network(stand_in, sys.argv[2], rules={})
     except (WhistError, OSError) as error:
         sys.exit(f"error: {error}")
     print(f"Wrote {sys.argv[2]}, which matches {agreement:.1%} of the choices of {sys.argv[1]}.")

@@ -13,7 +13,7 @@ from whist_env.agents.network import NetworkAgent
 from whist_env.agents.uniform import RandomAgent
 from whist_env.arrays.tables import TorchTables
 from whist_env.bundled import STAND_INS
-from whist_env.cards import NUM_CARDS
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.record import Ints
 from whist_env.networks.aims import LoveAll
 from whist_env.networks.features import encode, encode_hands
@@ -64,19 +64,18 @@ class TorchRollouts(Rollouts):
 
     def _on_device(self, name: str) -> _Guest:
         stand_in = STAND_INS / LATEST.get(name, name)
-        agent = (
-            load_agent(stand_in)
-            if stand_in.parent == STAND_INS and stand_in.is_dir()
-            else load_guest(name, self._config.rules.episode)
-        )
+        rules = self._config.rules
+        stands_in = rules.ranks == NUM_RANKS and stand_in.parent == STAND_INS and stand_in.is_dir()
+        agent = load_agent(stand_in) if stands_in else load_guest(name, rules.episode)
         if type(agent) is RandomAgent:
             return _Guest(None, 1)
         if type(agent) is not NetworkAgent:
             raise HostGuestError(
-                f"the torch engine seats only networks, random and heuristic, not {name}: set engine=numba, "
-                f"or seat a network that imitates it, from python -m whist_training.imitation"
+                "the torch engine seats only networks, random and, with the full pack, heuristic, "
+                f"not {name}: set engine=numba, or seat a network that imitates it, "
+                "from python -m whist_training.imitation"
             )
-        rules, score = self._config.rules, agent.score_shown
+        score = agent.score_shown
         is_true = rules.episode == "deal" and score == (rules.points_to_win, rules.honours)
         network = copy.deepcopy(agent.policy).to(self._device)
         return _Guest(network, agent.temperature, None if is_true else score)

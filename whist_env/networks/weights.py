@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from whist_env.errors import CheckpointError
 from whist_env.files import user_path
 from whist_env.networks import legacy
+from whist_env.networks.aims import score_shown
 from whist_env.networks.checkpoint import (
     METADATA_FILE,
     WEIGHTS,
@@ -31,11 +32,15 @@ def load_network(path: str | os.PathLike[str], trust: bool = False) -> nn.Module
 
 
 def save_network(
-    network: nn.Module, folder: str | os.PathLike[str], options: Mapping[str, Any] | None = None
+    network: nn.Module,
+    folder: str | os.PathLike[str],
+    options: Mapping[str, Any] | None = None,
+    rules: Mapping[str, Any] | None = None,
 ) -> None:
     """Write a network as a new checkpoint, which `load_agent` plays and `whist train --init` starts from.
 
     `options` are the keywords that made it. A network that has them as `.options`, as ours do, needs none.
+    `rules` are the options that it trained under. If they are for single deals, it is always shown love-all.
     """
     kind, target = type(network), user_path(folder)
     if (target / METADATA_FILE).exists():
@@ -44,7 +49,9 @@ def save_network(
     metadata = Metadata(
         architecture=names.get(kind, f"{kind.__module__}:{kind.__qualname__}"),
         options=dict(getattr(network, "options", {}) if options is None else options),
+        config={} if rules is None else {"rules": dict(rules)},
     )
+    score_shown(metadata.config, "tricks")  # which checks the rules
     arrays = to_arrays(network.state_dict())
     network_of(metadata, arrays, f"a checkpoint with the options {metadata.options}", trust=True)
     target.mkdir(parents=True, exist_ok=True)
