@@ -1,26 +1,23 @@
-"""Draw the README's ladder from the table in docs/benchmark.md. It needs matplotlib.
+"""Draw the README's ladder from docs/data/ladder.csv, which has each rung's edge against heuristic-v1.
 
 python scripts/plot_ladder.py
 """
 
-import re
+import csv
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).parents[1] / "docs"
-ROW = re.compile(r"^\| (.+?) \| (.+?) \| [\d,]+ \| (\S+) \| (\S+) to (\S+) \|$", re.MULTILINE)
 BASE = "heuristic-v1"
 
 
 def edges_against_base() -> list[tuple[float, float, float, str]]:
     """Each rung's edge, its interval and its name, weakest first."""
-    rungs = [(0.0, 0.0, 0.0, BASE)]
-    for a, b, *figures in ROW.findall((DOCS / "benchmark.md").read_text().replace("`", "")):
-        edge, low, high = map(float, figures)
-        if BASE in (a, b):
-            rungs.append((edge, low, high, a) if b == BASE else (-edge, -high, -low, b))
-    return sorted(rungs)
+    with (DOCS / "data" / "ladder.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    rungs = [(float(row["edge"]), float(row["low"]), float(row["high"]), row["agent"]) for row in rows]
+    return sorted([*rungs, (0.0, 0.0, 0.0, BASE)])
 
 
 def main() -> None:
