@@ -1,15 +1,33 @@
+import re
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 
+from whist_env.agents.partners import PARTNERS
 from whist_env.cli.scoresheets import print_scorecard
 from whist_env.evaluation import Scorecard
+from whist_env.evaluation.figures import PERCENT, PLAIN, SIGNED, span
 from whist_env.evaluation.scorecard.axes import Axis
+from whist_env.evaluation.scorecard.report import ABOUT
+from whist_env.evaluation.scorecard.run import FAST_RUNGS, SLOW_RUNGS
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "evaluation" / "scorecard-v1.json"
 NAME = "</title><script>alert(1)</script><img src=x onerror=alert(1)>[/red]{{ 7 * 7 }}&amp;"
+TRACK_FIGURES = {
+    "game": lambda entry: [(match.games_won_ci95, PERCENT) for match in entry.games],
+    "teamwork": lambda entry: [
+        figure
+        for one in (*entry.teamwork.partners, entry.teamwork.held_out)
+        for figure in ((one.edge_ci95, SIGNED), (one.score_ci95, PLAIN))
+    ],
+    "conventions": lambda entry: [
+        (entry.conventions.signals.worth_ci95, SIGNED),
+        (entry.conventions.habits[0].share_ci95, PERCENT),
+        (entry.conventions.agreement[0].same.share_ci95, PERCENT),
+    ],
+}
 
 
 class Page(HTMLParser):
@@ -54,6 +72,31 @@ def test_the_report_has_every_part(card):
     assert f"{card.standings[0].rating:+.3f}" in text
 
 
+def test_the_report_explains_itself_without_hovering(card):
+    entry = card.agents[0]
+    entry.rungs[0].opponent.name = entry.name
+    text = Page(re.sub("<title>.*?</title>", "", card.to_html())).text
+    for part in ("the agent itself", "the classical rules of play", "tables at once", "Tricks lost a deal"):
+        assert part in text
+    assert f"{entry.curve[-1].edge:+.3f}".replace("-", "\N{MINUS SIGN}") in text
+    assert f"{entry.open_hand.by_position[0].tricks:.2f}".removeprefix("0") in text
+
+
+def test_every_rung_and_partner_is_explained():
+    assert {*FAST_RUNGS, *SLOW_RUNGS, *PARTNERS} <= ABOUT.keys()
+
+
+@pytest.mark.parametrize("track", TRACK_FIGURES)
+def test_each_track_shows_its_figures_and_intervals(track, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    card = Scorecard.read(FIXTURE.with_stem(f"scorecard-v1-{track}"))
+    print_scorecard(card)
+    for text in (Page(card.to_html()).text.replace("\N{MINUS SIGN}", "-"), capsys.readouterr().out):
+        assert "itself" in text or track == "conventions"
+        for interval, style in TRACK_FIGURES[track](card.agents[0]):
+            assert span(interval, style) in text
+
+
 def test_the_oracle_is_marked_wherever_it_is_named(card, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     print_scorecard(card)
@@ -96,4 +139,5 @@ def test_the_report_in_a_browser(card, tmp_path):
         for width in (1200, 380):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            assert f"{card.agents[0].rungs[0].deals:,}" in page.locator(".estimates").nth(1).inner_text()
     assert events == [report.as_uri()]

@@ -12,7 +12,7 @@ from whist_env.bundled import CHECKPOINTS
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import Interrupted, Scorecard, play_match, run_benchmark
 from whist_env.evaluation.runner import Runner
-from whist_env.evaluation.scorecard import run
+from whist_env.evaluation.scorecard import matches, run
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
 from whist_env.evaluation.scorecard.entrants import entrants
 from whist_env.evaluation.scorecard.open_hand import measure_open_hand
@@ -69,8 +69,9 @@ def test_the_oracle_loses_no_trick():
 
 def test_full_adds_the_slow_rungs_at_their_own_length(monkeypatch):
     pytest.importorskip("endplay")
-    for name, value in {"SLOW_RUNGS": ("oracle",), "SLOW_DEALS": 1, "FAST_DEALS": 2}.items():
+    for name, value in {"SLOW_RUNGS": ("oracle",), "FAST_DEALS": 2}.items():
         monkeypatch.setattr(run, name, value)
+    monkeypatch.setattr(matches, "SLOW_DEALS", 1)
     rungs = run_benchmark("random", full=True, workers=1).agents[0].rungs
     assert [rung.deals for rung in rungs] == [2, 2, 2, 2, 2, 1]
     assert rungs[-1].opponent.label == "oracle (sees hidden cards)"
@@ -128,7 +129,7 @@ def test_a_run_folder_gets_json_and_a_report_with_its_curve(whist, no_solver):
 
 def test_the_stored_scorecard_opens_and_writes_back():
     card = Scorecard.read(FIXTURE)
-    assert json.loads(card.to_json()) == json.loads(FIXTURE.read_text())
+    assert json.loads(card.to_json()) == json.loads(FIXTURE.read_text()) | {"track": "deal"}
     assert card.standings[0].label == "oracle (sees hidden cards)"
 
 

@@ -1,6 +1,5 @@
 """A recorded deal, card by card: what each card cost with all hands open, and what an agent would play."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from whist_env.agents.loading import AgentLike
 from whist_env.agents.solver import card_values, solver_available
 from whist_env.agents.solver.positions import forced_card
-from whist_env.cards import Card, Seat, cards_in
+from whist_env.cards import NUM_CARDS, Card, Seat, cards_in
 from whist_env.engine.play import legal_cards
-from whist_env.engine.record import Table
+from whist_env.engine.record import Ints, Table
 from whist_env.engine.replay import positions
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
@@ -47,15 +46,20 @@ def seated(agent: AgentLike, seed: int = 0) -> Player:
 
 def analyse_with(board: Board, player: Player | None) -> list[CardAnalysis]:
     """`analyse_board` for a player from `seated`."""
-    rules = board.rules or Rules()
-    tables = positions(board.deal, board.plays, rules.honours, rules.points_to_win)
+    tables = board_positions(board)
     before = tables.records[:-1]
-    choices = _choices(tables, player) if player and board.plays else [None] * len(before)
+    chosen = choices(tables, player).tolist() if player and board.plays else [None] * len(before)
     solved = solver_available()
     return [
         _line(table, card, choice, _costs(table) if solved else {})
-        for table, card, choice in zip(before, board.plays, choices, strict=True)
+        for table, card, choice in zip(before, board.plays, chosen, strict=True)
     ]
+
+
+def board_positions(board: Board) -> Tables:
+    """A table before the lead and after each recorded card, under the board's rules."""
+    rules = board.rules or Rules()
+    return positions(board.deal, board.plays, rules.honours, rules.points_to_win)
 
 
 def _line(table: Table, card: Card, choice: Card | None, costs: dict[Card, int]) -> CardAnalysis:
@@ -72,12 +76,12 @@ def _line(table: Table, card: Card, choice: Card | None, costs: dict[Card, int])
 
 def _costs(table: Table) -> dict[Card, int]:
     """What each legal card would cost."""
-    values = card_values(table) if forced_card(table) is None else np.zeros(52, np.int64)
+    values = card_values(table) if forced_card(table) is None else np.zeros(NUM_CARDS, np.int64)
     return {card: int(values.max() - values[card]) for card in cards_in(legal_cards(table))}
 
 
-def _choices(tables: Tables, player: Player) -> Sequence[Card | None]:
+def choices(tables: Tables, player: Player) -> Ints:
     """The agent's card in each position but the last, asked for as one batch."""
     referee = MatchReferee(tables, [(player.label, player.seat(0))], lambda ply: f"trick {ply // 4 + 1}")
     with referee.watchdog:
-        return list(referee.ask(0, np.arange(len(tables) - 1)).tolist())
+        return referee.ask(0, np.arange(len(tables) - 1))

@@ -2,12 +2,22 @@
 
 from whist_env.evaluation.intervals import Interval
 
-SIGNED, PLAIN, PERCENT = "+z.3f", ".2f", ".1%"
+SIGNED, PLAIN, PERCENT = "+z.3f", "z.2f", ".1%"
 
 
 def span(interval: Interval, style: str = SIGNED) -> str:
     """`+0.120 to +0.180`."""
     return f"{interval[0]:{style}} to {interval[1]:{style}}"
+
+
+def margin(value: float, interval: Interval) -> float:
+    """The longer reach of an interval, to write after ±."""
+    return max(value - interval[0], interval[1] - value)
+
+
+def typeset(figure: str) -> str:
+    """With a true minus sign."""
+    return figure.replace("-", "\N{MINUS SIGN}")
 
 
 def duration(seconds: float) -> str:

@@ -1,11 +1,12 @@
-"""95% intervals over independent samples, which in a match are the deal pairs."""
+"""95% intervals over independent samples: a match's deal pairs, or a method's seeds."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 Interval: TypeAlias = tuple[float, float]
 
@@ -36,6 +37,37 @@ def ratio(totals: ArrayLike, counts: ArrayLike, bounds: Interval) -> Estimate:
     value = float(tops.sum()) / whole
     squares = float(np.square(tops - value * bottoms).sum()) + MADE_UP_SAMPLES
     return around(value, squares / whole**2, len(tops), bounds)
+
+
+def mean_of(samples: NDArray[np.float64], step: float, bounds: Interval) -> Estimate:
+    """`ratio` for the mean of real numbers, which commonly differ by `step` where they differ at all."""
+    value = float(samples.mean())
+    squares = float(np.square(samples - value).sum()) + MADE_UP_SAMPLES * step**2
+    return around(value, squares / len(samples) ** 2, len(samples), bounds)
+
+
+def share_of(hits: Sequence[int], cases: Sequence[int]) -> dict[str, Any]:
+    """`cases`, `share` and `share_ci95`, from the counts in each sample. Empty samples are left out."""
+    used = np.flatnonzero(cases)
+    share, interval = ratio(np.take(hits, used), np.take(cases, used), (0, 1)) if len(used) else (None, None)
+    return {"cases": sum(cases), "share": share, "share_ci95": interval}
+
+
+def across_seeds(statistic: Callable[..., Any], *groups: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The bootstrap interval, float[..., 2], of `statistic(*groups, axis=-1)`. A group is float[..., seeds].
+
+    Plain percentiles are far too narrow with few seeds, so they are moved out to where Student's interval
+    would end for normal samples.
+    """
+    from scipy import stats
+
+    seeds = min(group.shape[-1] for group in groups)
+    reach = math.sqrt(seeds / (seeds - 1)) * student_t(len(groups) * (seeds - 1))
+    level = float(1 - 2 * stats.norm.sf(reach))
+    found = stats.bootstrap(
+        groups, statistic, axis=-1, confidence_level=level, method="percentile", random_state=0
+    )
+    return np.stack(found.confidence_interval, axis=-1)
 
 
 def around(value: float, squares: float, samples: int, bounds: Interval) -> Estimate:

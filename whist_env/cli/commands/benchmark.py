@@ -10,9 +10,16 @@ from whist_env.cli import options
 
 def command(
     agents: Annotated[list[str], typer.Argument(help="Names, paths or module:factory. Several get ratings.")],
+    track: Annotated[
+        str, typer.Option(metavar="deal|game|teamwork|conventions", help="The part of the scorecard.")
+    ] = "deal",
     full: Annotated[bool, typer.Option("--full", help="Add the slow rungs, pimc:20 and oracle.")] = False,
     deals: Annotated[
-        int | None, typer.Option(help="Deals in every match.", show_default="4000, or 200 with a slow agent")
+        int | None, typer.Option(help="Deals, or games, in every match.", show_default="the track's own")
+    ] = None,
+    pbn: Annotated[
+        Path | None,
+        typer.Option(help="For conventions: also compare with this file's cards.", callback=options.expanded),
     ] = None,
     html: Annotated[
         Path | None,
@@ -22,7 +29,8 @@ def command(
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure agents against the ladder on the fixed benchmark deals."""
+    """Measure agents on the fixed benchmark deals: their strength, teamwork or conventions."""
+    from whist_env.cli.analyses import played_boards
     from whist_env.cli.reporting import check_output, measured, note
     from whist_env.cli.scoresheets import print_scorecard
     from whist_env.evaluation import run_benchmark
@@ -30,8 +38,11 @@ def command(
 
     if html:
         check_output(html, overwrite)
+    boards = None if pbn is None else played_boards(pbn, [], strict=False)
     card, status = measured(
-        lambda: run_benchmark(*agents, full=full, deals=deals, workers=workers, progress=True)
+        lambda: run_benchmark(
+            *agents, track=track, full=full, deals=deals, boards=boards, workers=workers, progress=True
+        )
     )
     if as_json:
         print(card.to_json())

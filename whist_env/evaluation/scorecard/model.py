@@ -16,6 +16,14 @@ SCORECARD_FORMAT = 1
 ANCHOR = "heuristic-v1"  # the stranger, the opponent in the open-hand deals, and the zero of the ratings
 POSITIONS = ("lead", "second", "third", "fourth")
 
+# What each track fills in of an `Entry`.
+TRACKS = {
+    "deal": ("rungs", "with_stranger", "open_hand", "seconds_a_decision"),
+    "game": ("games",),
+    "teamwork": ("teamwork",),
+    "conventions": ("conventions",),
+}
+
 
 class Named(BaseModel):
     """An agent, as a scorecard refers to it."""
@@ -61,6 +69,97 @@ class DecisionTime(BaseModel):
     batched: float | None
 
 
+class Games(BaseModel):
+    """The result of one match of duplicate games."""
+
+    opponent: Named
+    games: int
+    games_won: float
+    games_won_ci95: Interval
+    edge: float
+    edge_ci95: Interval
+
+
+class Scaled(BaseModel):
+    """An edge against ANCHOR, and its `score`: 0 for ANCHOR in the agent's seat, 1 for a tuned response."""
+
+    edge: float
+    edge_ci95: Interval
+    score: float
+    score_ci95: Interval
+
+
+class Beside(Scaled):
+    """The figures beside one partner, with the edges at which the score is 0 and 1."""
+
+    partner: Named
+    held_out: bool
+    deals: int
+    scale: Interval
+
+
+class Teamwork(BaseModel):
+    """The figures beside each partner, and their means over the suite's two halves."""
+
+    suite: str
+    response_cpu_minutes: float  # the mean cost of a tuned response
+    partners: list[Beside] = []
+    held_out: Scaled | None = None
+    training: Scaled | None = None
+
+
+class Share(BaseModel):
+    """How often something happened. With no cases there is no share."""
+
+    cases: int
+    share: float | None
+    share_ci95: Interval | None
+
+
+class Habit(Share):
+    """How often the agent makes a play, which the classical rule makes always (1) or never (0)."""
+
+    name: str
+    play: str
+    classical: float
+    leads: dict[str, float]  # for a holding, the share of each card led from it, commonest first
+
+    @property
+    def leads_text(self) -> str:
+        """`A 81%, small 16%, K 3%`."""
+        return ", ".join(f"{name} {share:.0%}" for name, share in self.leads.items() if share >= 0.005)
+
+
+class Signals(BaseModel):
+    """The edge against ANCHOR that is lost by picking at random among equal cards."""
+
+    edge: float
+    edge_ci95: Interval
+    edge_at_random: float
+    edge_at_random_ci95: Interval
+    worth: float
+    worth_ci95: Interval
+
+
+class Agreement(BaseModel):
+    """How often the agent would play a recorded card of one kind. `chance` is that of any legal card."""
+
+    cards: str
+    same: Share
+    same_or_equal: Share
+    chance: float
+
+
+class Conventions(BaseModel):
+    """What the agent does in `deals` against ANCHOR, and in the positions of `boards` recorded deals."""
+
+    deals: int
+    habits: list[Habit]
+    signals: Signals | None = None
+    boards: int = 0
+    agreement: list[Agreement] = []
+
+
 class Entry(Named):
     """One agent's figures. Those not measured are empty or `None`."""
 
@@ -68,7 +167,15 @@ class Entry(Named):
     with_stranger: Edge | None = None
     open_hand: OpenHand | None = None
     seconds_a_decision: DecisionTime | None = None
+    games: list[Games] = []
+    teamwork: Teamwork | None = None
+    conventions: Conventions | None = None
     curve: list[CurvePoint] = []
+
+    @property
+    def is_begun(self) -> bool:
+        """Whether anything has been measured."""
+        return bool(self.rungs or self.games or self.teamwork or self.conventions)
 
 
 class Standing(Named):
@@ -80,11 +187,12 @@ class Standing(Named):
 
 
 class Scorecard(BaseModel):
-    """`standings` is the cross-table, best first; it is empty for a single agent."""
+    """`standings` is the cross-table, best first; only several agents on the track `deal` have one."""
 
     format_version: int = SCORECARD_FORMAT
     package_version: str
     deal_set: str
+    track: str = "deal"
     complete: bool = False
     agents: list[Entry]
     standings: list[Standing] = []
@@ -92,7 +200,8 @@ class Scorecard(BaseModel):
 
     def to_json(self) -> str:
         """What `whist benchmark --json` prints."""
-        return json.dumps(self.model_dump(), indent=1)
+        others = {part for track, parts in TRACKS.items() if track != self.track for part in parts}
+        return json.dumps(self.model_dump(exclude={"agents": {"__all__": others}}), indent=1)
 
     def to_html(self) -> str:
         """The report: one page that needs no other file."""

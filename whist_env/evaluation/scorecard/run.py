@@ -1,88 +1,145 @@
-"""Measuring a scorecard."""
+"""Measuring a scorecard, and its two tracks against the ladder."""
 
 import importlib.metadata
-from functools import cache
-from itertools import combinations
+from collections.abc import Sequence
+from itertools import combinations, product
 
-from whist_env.agents.base import Pace
 from whist_env.agents.loading import AgentLike
 from whist_env.agents.solver import solver_available
-from whist_env.checks import whole_number
-from whist_env.evaluation.match import Interrupted, Match
-from whist_env.evaluation.players import Player, printable
+from whist_env.checks import one_of, whole_number
+from whist_env.errors import InvalidInputError
+from whist_env.evaluation.match import Interrupted
+from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Runner, usable_cores
-from whist_env.evaluation.scorecard.deal_set import DEAL_SET, DEAL_SET_SIZE, benchmark_deal
-from whist_env.evaluation.scorecard.entrants import entrants, learning_curve
-from whist_env.evaluation.scorecard.model import ANCHOR, Edge, Entry, Named, OpenHand, Scorecard, Standing
+from whist_env.evaluation.scorecard.conventions import measure_conventions
+from whist_env.evaluation.scorecard.deal_set import DEAL_SET, DEAL_SET_SIZE
+from whist_env.evaluation.scorecard.entrants import entrants, learning_curve, named
+from whist_env.evaluation.scorecard.matches import Matches
+from whist_env.evaluation.scorecard.model import (
+    ANCHOR,
+    TRACKS,
+    Edge,
+    Entry,
+    Games,
+    OpenHand,
+    Scorecard,
+    Standing,
+)
 from whist_env.evaluation.scorecard.open_hand import measure_open_hand
 from whist_env.evaluation.scorecard.ratings import ratings
+from whist_env.evaluation.scorecard.teamwork import measure_teamwork
 from whist_env.evaluation.scorecard.timing import measure_decision_time
+from whist_env.pbn import Board
 from whist_env.rules import Rules
 
 FAST_RUNGS = ("random", ANCHOR, "novice-v1", "club-v1", "champion-v2")
 SLOW_RUNGS = ("pimc:20", "oracle")
-FAST_DEALS, SLOW_DEALS, OPEN_HAND_DEALS = 4000, 200, 100
+FAST_DEALS, OPEN_HAND_DEALS = 4000, 100
+FAST_GAMES, SLOW_GAMES = 2000, 50
+GAME_RULES = Rules(episode="game", honours=True, points_to_win=5)
 
 _INSTALL = "install the solver: in the whist-env checkout, run pip install '.[solver]'"
 
 
 def run_benchmark(
     *agents: AgentLike,
+    track: str = "deal",
     full: bool = False,
     deals: int | None = None,
+    boards: Sequence[Board] | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> Scorecard:
-    """The scorecard of each agent, and for several a cross-table with ratings.
+    """One track of each agent's scorecard.
 
-    `full` adds the slow rungs. `deals` sets the length of every match in place of the standard ones.
     Raises `MatchError` if an agent fails, and `Interrupted` on Ctrl-C.
+
+    Args:
+        agents: names or objects. On the track `deal`, several also get a cross-table with ratings.
+        track: `deal`, `game`, `teamwork` or `conventions`.
+        full: add the slow rungs to the ladder of `deal` or `game`.
+        deals: the length of every match, in deals or games, in place of the standard ones.
+        boards: recorded play, as from `read_pbn`, for `conventions` to compare the agents' cards with.
+        workers: processes to play in; by default one for each core. Results do not depend on it.
+        progress: show a bar on stderr.
     """
+    _check_track(track, full, boards)
     length = None if deals is None else whole_number("deals", deals, 1, DEAL_SET_SIZE)
     with Runner(usable_cores() if workers is None else workers, progress) as runner:
-        benchmark = _Benchmark(entrants(agents), full, length, runner)
-        try:
-            benchmark.measure()
-        except KeyboardInterrupt:
-            if not benchmark.card.agents[0].rungs:
-                raise KeyboardInterrupt from None
-            benchmark.card.notes.append("Interrupted: only what had finished is shown.")
-            raise Interrupted(benchmark.card) from None
-    return benchmark.card
-
-
-class _Benchmark:
-    """Fills in `card` figure by figure, the quick ones first, so that it is sound at any moment."""
-
-    def __init__(self, players: list[Player], full: bool, deals: int | None, runner: Runner) -> None:
-        self.players, self.deals, self.runner, self.solver = players, deals, runner, solver_available()
-        self.fast_rungs = [Player.of(name) for name in FAST_RUNGS]
-        self.slow_rungs = [Player.of(name) for name in SLOW_RUNGS if full and self.solver]
-        self.anchor = self.fast_rungs[FAST_RUNGS.index(ANCHOR)]
-        self.deal = cache(benchmark_deal)
-        self.results: dict[tuple[Player, Player, Player], MatchResult] = {}
-        self.card = Scorecard(
+        players, matches = entrants(agents), Matches(runner, length)
+        card = Scorecard(
             package_version=importlib.metadata.version("whist-env"),
             deal_set=DEAL_SET,
-            agents=[Entry(**_named(one).model_dump(), curve=learning_curve(one)) for one in players],
+            track=track,
+            agents=[Entry(**named(one).model_dump(), curve=learning_curve(one)) for one in players],
         )
-        if not self.solver:
-            missing = "open-hand figures and the slow rungs" if full else "open-hand figures"
-            self.card.notes.append(f"The {missing} are left out. To get them, {_INSTALL}")
+        entries = dict(zip(players, card.agents, strict=True))
+        # Each track fills in the card figure by figure, so that it is sound at any moment.
+        try:
+            if track == "deal":
+                _Ladder(card, matches, full).measure_deals(entries)
+            elif track == "game":
+                _Ladder(card, matches, full).measure_games(entries)
+            elif track == "teamwork":
+                measure_teamwork(entries, matches, card.notes)
+            else:
+                measure_conventions(entries, matches, card.notes, boards or [])
+        except KeyboardInterrupt:
+            if not card.agents[0].is_begun:
+                raise KeyboardInterrupt from None
+            card.notes.append("Interrupted: only what had finished is shown.")
+            raise Interrupted(card) from None
+    card.complete = True
+    return card
 
-    def measure(self) -> None:
-        entries = list(zip(self.players, self.card.agents, strict=True))
-        for player, entry in entries:
+
+def _check_track(track: str, full: bool, boards: Sequence[Board] | None) -> None:
+    one_of("track", track, tuple(TRACKS))
+    if full and track not in ("deal", "game"):
+        raise InvalidInputError(f"full adds rungs to the ladder, and the track {track} has none")
+    if boards is None:
+        return
+    if track != "conventions":
+        raise InvalidInputError(f"recorded play is for the track conventions, not {track}")
+    if not isinstance(boards, Sequence) or not all(isinstance(board, Board) for board in boards):
+        raise InvalidInputError(f"boards is a list of Boards, as from read_pbn, not {type(boards).__name__}")
+    if not any(board.plays for board in boards):
+        raise InvalidInputError("none of the boards has any recorded play")
+
+
+class _Ladder:
+    """The tracks `deal` and `game`. The quick figures of all agents come before the slow rungs."""
+
+    def __init__(self, card: Scorecard, matches: Matches, full: bool) -> None:
+        self.card, self.matches, self.anchor, self.solver = card, matches, matches.anchor, solver_available()
+        self.fast_rungs = [Player.of(name) for name in FAST_RUNGS]
+        self.slow_rungs = [Player.of(name) for name in SLOW_RUNGS if full and self.solver]
+        missing = ["open-hand figures"] * (card.track == "deal") + ["slow rungs"] * full
+        if missing and not self.solver:
+            card.notes.append(f"The {' and the '.join(missing)} are left out. To get them, {_INSTALL}")
+
+    def measure_deals(self, entries: dict[Player, Entry]) -> None:
+        for player, entry in entries.items():
             self._climb(player, entry, self.fast_rungs)
             entry.with_stranger = self._edge(player, self.anchor, partner=self.anchor)
             entry.open_hand = self._open_hand(player) if self.solver else None
-            entry.seconds_a_decision = measure_decision_time(player, self.deals or FAST_DEALS)
-        if len(self.players) > 1:
-            self.card.standings = self._standings()
-        for player, entry in entries:
+            entry.seconds_a_decision = measure_decision_time(player, self.matches.deals or FAST_DEALS)
+        if len(entries) > 1:
+            self.card.standings = self._standings(list(entries))
+        for player, entry in entries.items():
             self._climb(player, entry, self.slow_rungs)
-        self.card.complete = True
+
+    def measure_games(self, entries: dict[Player, Entry]) -> None:
+        for rungs in (self.fast_rungs, self.slow_rungs):
+            for (player, entry), rung in product(entries.items(), rungs):
+                length = self.matches.length(player, rung, fast=FAST_GAMES, slow=SLOW_GAMES)
+                try:
+                    result = self.matches.play((player, player), rung, length, GAME_RULES)
+                except Interrupted as interruption:
+                    entry.games.append(_games_of(interruption.result, rung))
+                    raise
+                entry.games.append(_games_of(result, rung))
 
     def _climb(self, player: Player, entry: Entry, rungs: list[Player]) -> None:
         for rung in rungs:
@@ -93,38 +150,32 @@ class _Benchmark:
                 raise
 
     def _result(self, player: Player, opponent: Player, partner: Player | None = None) -> MatchResult:
-        if (key := (player, partner or player, opponent)) not in self.results:
-            slow = Pace.SLOW in (player.pace, opponent.pace)
-            deals = [self.deal(n) for n in range(self.deals or (SLOW_DEALS if slow else FAST_DEALS))]
-            keep = opponent == self.anchor and partner is None
-            match = Match(key[:2], (opponent, opponent), deals, 0, Rules(), keep_boards=keep)
-            self.results[key] = match.play(self.runner)
-        return self.results[key]
-
-    def _played(self, player: Player, opponent: Player) -> bool:
-        return (player, player, opponent) in self.results
+        length = self.matches.length(player, opponent, fast=FAST_DEALS)
+        keep = opponent == self.anchor and partner is None
+        return self.matches.play((player, partner or player), opponent, length, keep_boards=keep)
 
     def _edge(self, player: Player, opponent: Player, partner: Player | None = None) -> Edge:
         """A match is played once: the other side's edge is minus this one's."""
-        if partner is None and self._played(opponent, player) and not self._played(player, opponent):
+        played = self.matches.has_played
+        if partner is None and played(opponent, player) and not played(player, opponent):
             return _edge_of(self._result(opponent, player), opponent, mirrored=True)
         return _edge_of(self._result(player, opponent, partner), opponent)
 
     def _open_hand(self, player: Player) -> OpenHand:
         boards = self._result(player, self.anchor).boards(OPEN_HAND_DEALS)
-        return measure_open_hand(boards, player.label, self.runner)
+        return measure_open_hand(boards, player.label, self.matches.runner)
 
-    def _standings(self) -> list[Standing]:
-        field = list(dict.fromkeys([*self.players, self.anchor]))
+    def _standings(self, players: list[Player]) -> list[Standing]:
+        field = list(dict.fromkeys([*players, self.anchor]))
         surpluses = {}
         for a, b in combinations(range(len(field)), 2):
-            a, b = (b, a) if self._played(field[b], field[a]) else (a, b)
+            a, b = (b, a) if self.matches.has_played(field[b], field[a]) else (a, b)
             surpluses[a, b] = self._result(field[a], field[b]).surplus
         rated = dict(zip(field, ratings(len(field), surpluses, field.index(self.anchor)), strict=True))
         field.sort(key=lambda player: -rated[player].value)
         return [
             Standing(
-                **_named(player).model_dump(),
+                **named(player).model_dump(),
                 rating=rated[player].value,
                 rating_ci95=rated[player].ci95,
                 against=[None if other == player else self._edge(player, other) for other in field],
@@ -135,8 +186,16 @@ class _Benchmark:
 
 def _edge_of(result: MatchResult, opponent: Player, mirrored: bool = False) -> Edge:
     edge, interval = -result.figures["edge"] if mirrored else result.figures["edge"]
-    return Edge(opponent=_named(opponent), deals=result.deals, edge=edge, edge_ci95=interval)
+    return Edge(opponent=named(opponent), deals=result.deals, edge=edge, edge_ci95=interval)
 
 
-def _named(player: Player) -> Named:
-    return Named(name=printable(player.name), sees_hidden_cards=player.sees_hidden_cards)
+def _games_of(result: MatchResult, opponent: Player) -> Games:
+    won, interval = result.figures["games_won"]
+    return Games(
+        opponent=named(opponent),
+        games=result.deals,
+        games_won=won,
+        games_won_ci95=interval,
+        edge=result.edge,
+        edge_ci95=result.edge_ci95,
+    )

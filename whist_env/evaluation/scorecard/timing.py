@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from whist_env.agents.base import Agent, Pace
+from whist_env.cards import NUM_CARDS
 from whist_env.deals import Deal
 from whist_env.engine.tables import Tables
 from whist_env.evaluation.players import MatchReferee, Player
@@ -26,7 +27,7 @@ def measure_decision_time(player: Player, most_deals: int) -> DecisionTime:
     return DecisionTime(single=single, batched=batched)
 
 
-def _seconds_a_card(player: Player, agent: Agent, deals: Sequence[Deal], plies: int = 52) -> float:
+def _seconds_a_card(player: Player, agent: Agent, deals: Sequence[Deal], plies: int = NUM_CARDS) -> float:
     tables = Tables(len(deals), 0, autoreset=False, illegal_move="raise")
     tables.reset(deals=deals)
     referee = MatchReferee(tables, [(player.label, agent)], lambda row: "a timed deal")

@@ -1,0 +1,48 @@
+"""A scorecard's matches, which all start from the first deal of the deal set."""
+
+from functools import cache
+
+from whist_env.agents.base import Pace
+from whist_env.evaluation.match import Match
+from whist_env.evaluation.players import Player, Side
+from whist_env.evaluation.result import MatchResult
+from whist_env.evaluation.runner import Runner
+from whist_env.evaluation.scorecard.deal_set import benchmark_deal
+from whist_env.evaluation.scorecard.model import ANCHOR
+from whist_env.rules import Rules
+
+SLOW_DEALS = 200
+_SINGLE_DEALS = Rules()
+
+
+class Matches:
+    """Plays each match once. `deals`, if given, is the length of all of them."""
+
+    def __init__(self, runner: Runner, deals: int | None) -> None:
+        self.runner, self.deals, self.anchor = runner, deals, Player.of(ANCHOR)
+        self._deal = cache(benchmark_deal)
+        self._results: dict[tuple[Side, Player, int], MatchResult] = {}
+
+    def length(self, *players: Player, fast: int, slow: int | None = None) -> int:
+        """The deals of a match between these players."""
+        is_slow = any(player.pace == Pace.SLOW for player in players)
+        return self.deals or (slow or SLOW_DEALS if is_slow else fast)
+
+    def has_played(self, player: Player, opponent: Player) -> bool:
+        """Whether the player, partnered by itself, has been the first side against this opponent."""
+        return any(key[:2] == ((player, player), opponent) for key in self._results)
+
+    def play(
+        self,
+        side: Side,
+        opponent: Player,
+        length: int,
+        rules: Rules = _SINGLE_DEALS,
+        keep_boards: bool = False,
+    ) -> MatchResult:
+        """The side's result. One track has one set of `rules`."""
+        if (key := (side, opponent, length)) not in self._results:
+            deals = [self._deal(number) for number in range(length)]
+            match = Match(side, (opponent, opponent), deals, 0, rules, keep_boards)
+            self._results[key] = match.play(self.runner)
+        return self._results[key]
