@@ -1,0 +1,100 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from evaluation.match_bots import Highest, Impatient, Lowest
+
+from whist_env.evaluation import Interrupted, play_match, run_comparison
+from whist_env.evaluation.charts import comparison_figure, save_figure
+from whist_env.evaluation.intervals import across_seeds
+from whist_env.networks.suits import Suits
+from whist_env.networks.weights import save_network
+
+
+def make_run(name, seed, edges, deals=(100, 200, 300), match="against heuristic-v1"):
+    save_network(Suits(4, 4, 1), name)
+    file = Path(name, "checkpoint.json")
+    curve = [
+        {"deals": at, "seconds": 1, "edge": edge, "edge_ci95": [edge, edge], "match": match}
+        for at, edge in zip(deals, edges, strict=True)
+    ]
+    story = {"seed": seed, "config": {"seed": seed}, "curve": curve, "progress": {"deals": deals[-1]}}
+    file.write_text(json.dumps(json.loads(file.read_text()) | story))
+
+
+def test_a_pattern_is_one_method(whist):
+    for seed in range(5):
+        make_run(f"runs/a-{seed}", seed, [-1, seed / 10, seed])
+    Path("runs/a-0.log").touch()
+    status, out, _ = whist("compare runs/a-* heuristic,partner-shy-v1 --deals 4 --seed 3 --json")
+    first, second = json.loads(out)["methods"]
+    edges = sorted(run["edge"] for run in first["runs"])
+    assert (status, len(edges), first["difference"]) == (0, 5, None)
+    assert first["runs"][2]["edge"] == play_match("runs/a-2", "heuristic", 4, seed=5).edge
+    assert (first["mean"], first["iqm"]) == pytest.approx((np.mean(edges), np.mean(edges[1:4])))
+    assert edges[0] <= first["mean_ci95"][0] < first["mean"] < first["mean_ci95"][1] <= edges[-1]
+    assert first["curve"]["deals"] == [100, 200, 300] and first["curve"]["edge"] == pytest.approx(
+        [-1, 0.2, 2]
+    )
+    assert first["curve"]["edge_ci95"][0] == [-1, -1] and first["curve"]["edge_ci95"][2][1] > 3
+    assert second["difference"] == pytest.approx(second["mean"] - first["mean"])
+    assert second["difference_ci95"][0] > 0 and second["curve"] is None
+
+
+def test_curves_meet_on_the_deals_that_all_runs_cover(whist):
+    make_run("a-1", 0, [0, 1, 2])
+    make_run("a-2", 0, [0, 2], deals=(150, 250))
+    comparison = run_comparison(["a-?,temperature=1"], deals=1)
+    (method,) = comparison.methods
+    assert [run.name for run in method.runs] == ["a-1,temperature=1", "a-2,temperature=1"]
+    assert (method.curve.deals, method.curve.edge) == ([150, 200, 250], [0.25, 1, 1.75])
+    for doubt in ("fewer than 5 seeds", "the same seed", "250 to 300 deals"):
+        assert doubt in "".join(comparison.notes)
+
+
+def test_curves_of_different_matches_are_not_averaged(whist):
+    make_run("a-1", 1, [0, 1, 2])
+    make_run("a-2", 2, [0, 1, 2], match="against random")
+    comparison = run_comparison(["a-*"], deals=1)
+    assert comparison.methods[0].curve is None and "no learning curve in common" in comparison.notes[-1]
+
+
+def test_the_table_and_the_figure_take_any_label(whist):
+    make_run("a-1", 1, [0, 1, 2])
+    make_run("a-2", 2, [0, 2, 3])
+    status, out, _ = whist("compare a-* random --deals 2 --label _$x^$[b] --label chance --figure both.svg")
+    assert status == 0 and "mean less that of _$x^$[b]" in out and "chance: one run gives no interval" in out
+    assert Path("both.svg").read_text(encoding="utf-8").count(">_$x^$[b]<") == 2
+
+
+def test_ctrl_c_keeps_the_measured_runs(tmp_path):
+    with pytest.raises(Interrupted) as caught:
+        run_comparison(
+            {"plain": [Lowest(), Highest()], "late": [Lowest(), Impatient(3)], "never": "random"}, deals=2
+        )
+    comparison = caught.value.result
+    assert [len(method.runs) for method in comparison.methods] == [2, 1] and not comparison.complete
+    save_figure(comparison_figure(comparison), tmp_path / "figure.pdf")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_five_seeds_give_an_interval_that_holds_the_mean():
+    low, high = across_seeds(np.mean, np.random.default_rng(0).normal(size=(300, 5))).T
+    assert 0.88 < ((low < 0) & (high > 0)).mean() < 0.97
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("runs/none-*", "no run folder or saved agent matches 'runs/none-*'"),
+        ("crashed-*", "crashed-1 holds no checkpoint"),
+        ("random heuristic --label one", "--label for each group"),
+        ("random,random,", "entered twice"),
+        (",", "needs at least one agent"),
+    ],
+)
+def test_bad_groups_are_refused(whist, line, message):
+    Path("crashed-1").mkdir()
+    status, out, err = whist(f"compare {line}")
+    assert (status, out) == (1, "") and message in err

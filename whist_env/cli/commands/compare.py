@@ -1,0 +1,60 @@
+"""`whist compare`: methods, each over its seeds."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from whist_env.cards import NUM_RANKS
+from whist_env.cli import options
+from whist_env.errors import InvalidInputError
+
+
+def command(
+    groups: Annotated[
+        list[str],
+        typer.Argument(help="One for each method: a quoted pattern such as 'runs/a-*', or agents as a,b,c."),
+    ],
+    label: Annotated[
+        list[str] | None, typer.Option(help="A method's name. Give one for each group, in order.")
+    ] = None,
+    against: Annotated[str, typer.Option(help="The opponent in every match.")] = "heuristic-v1",
+    deals: Annotated[int, typer.Option(help="Duplicate deals for each run.")] = 4000,
+    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' draws.")] = 0,
+    figure: Annotated[
+        Path | None,
+        typer.Option(
+            help="Draw curves and means to this .pdf, .png or .svg file.", callback=options.expanded
+        ),
+    ] = None,
+    ranks: options.Ranks = NUM_RANKS,
+    overwrite: options.Overwrite = False,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare groups of runs or agents, with intervals across their seeds."""
+    from whist_env.cli.reporting import check_figure, measured, note, write_figure
+    from whist_env.cli.summaries import print_comparison
+    from whist_env.evaluation import run_comparison
+
+    if label and not len(label) == len(set(label)) == len(groups):
+        raise InvalidInputError(
+            f"give a different --label for each group: {len(groups)}, not {len(set(label))}"
+        )
+    if figure:
+        check_figure(figure, overwrite)
+    named = dict(zip(label, groups, strict=True)) if label else groups
+    comparison, status = measured(
+        lambda: run_comparison(
+            named, against=against, deals=deals, seed=seed, ranks=ranks, workers=workers, progress=True
+        )
+    )
+    if as_json:
+        print(comparison.to_json())
+        for line in comparison.notes:
+            note(line)
+    else:
+        print_comparison(comparison)
+    if figure:
+        write_figure(figure, comparison, overwrite)
+    raise typer.Exit(status)

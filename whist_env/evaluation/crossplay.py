@@ -1,0 +1,112 @@
+"""Cross-play: every partnership that some agents can form, against one opponent."""
+
+import json
+from collections.abc import Mapping
+from itertools import combinations
+from typing import TypeAlias
+
+from pydantic import BaseModel
+
+from whist_env.agents.loading import AgentLike
+from whist_env.agents.partners import PARTNERS, SUITE
+from whist_env.cards import NUM_RANKS
+from whist_env.checks import whole_number
+from whist_env.errors import AgentError
+from whist_env.evaluation.intervals import Estimate, Interval, mean_of
+from whist_env.evaluation.match import MAX_DEALS, Interrupted, Match
+from whist_env.evaluation.players import Player
+from whist_env.evaluation.result import EDGE_BOUNDS, MatchResult
+from whist_env.evaluation.runner import Runner
+from whist_env.evaluation.scorecard.entrants import distinct
+from whist_env.evaluation.scorecard.model import ANCHOR
+from whist_env.rules import Rules
+
+_Results: TypeAlias = Mapping[tuple[int, int], MatchResult]
+
+
+class Crossplay(BaseModel):
+    """Symmetric matrices in the order of `agents`. After Ctrl-C, a cell that was not played is `None`.
+
+    `edge[i][j]` is that of i and j as partners. `gap[i][j]` is that edge less the mean of `edge[i][i]` and
+    `edge[j][j]`: below 0, the two play worse together than their own strengths would suggest.
+    """
+
+    format_version: int = 1
+    agents: list[str]
+    against: str
+    deals: int
+    ranks: int
+    seed: int
+    complete: bool
+    edge: list[list[float | None]]
+    edge_ci95: list[list[Interval | None]]
+    gap: list[list[float | None]]
+    gap_ci95: list[list[Interval | None]]
+
+    def to_json(self) -> str:
+        """What `whist crossplay --json` prints."""
+        return json.dumps(self.model_dump())
+
+
+def run_crossplay(
+    *agents: AgentLike,
+    against: AgentLike = ANCHOR,
+    deals: int = 2000,
+    seed: int = 0,
+    ranks: int = NUM_RANKS,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Crossplay:
+    """Play each partnership of the agents, each with itself too, over the same duplicate deals.
+
+    The name `whist-partners-v1` stands for the whole suite. The other arguments are as for `play_match`.
+    Raises `MatchError` if an agent fails, and `Interrupted` on Ctrl-C.
+    """
+    if not agents:
+        raise AgentError("name at least one agent for cross-play")
+    deals, seed = whole_number("deals", deals, 1, MAX_DEALS), whole_number("seed", seed, 0)
+    players = distinct(
+        [Player.of(one) for agent in agents for one in (PARTNERS if agent == SUITE else [agent])]
+    )
+    opponent, places = Player.of(against), range(len(players))
+    rules = Rules(ranks=ranks)
+    for player in (*players, opponent):
+        player.check_pack(ranks)
+    results: dict[tuple[int, int], MatchResult] = {}
+    try:
+        with Runner(workers, progress) as runner:
+            for i, j in [*zip(places, places, strict=True), *combinations(places, 2)]:
+                match = Match((players[i], players[j]), (opponent, opponent), deals, seed, rules)
+                results[i, j] = results[j, i] = match.play(runner)
+    except KeyboardInterrupt:
+        if not results:
+            raise KeyboardInterrupt from None
+        raise Interrupted(_table(players, results)) from None
+    return _table(players, results)
+
+
+def _table(players: list[Player], results: _Results) -> Crossplay:
+    places, first = range(len(players)), results[0, 0]
+    edges = {cell: result.figures["edge"] for cell, result in results.items()}
+    gaps = {cell: _gap(results, *cell) for cell in results}
+    matrices = {
+        name + suffix: [[cells[i, j][part] if (i, j) in cells else None for j in places] for i in places]
+        for name, cells in (("edge", edges), ("gap", gaps))
+        for part, suffix in enumerate(("", "_ci95"))
+    }
+    return Crossplay(
+        agents=[player.label for player in players],
+        against=first.b,
+        deals=first.deals,
+        ranks=first.rules.ranks,
+        seed=first.seed,
+        complete=len(results) == len(players) ** 2,
+        **matrices,
+    )
+
+
+def _gap(results: _Results, i: int, j: int) -> Estimate:
+    if i == j:
+        return Estimate(0.0, (0.0, 0.0))
+    by_pair = (results[i, j].surplus - (results[i, i].surplus + results[j, j].surplus) / 2) / 2
+    return mean_of(by_pair, 0.5, (2 * EDGE_BOUNDS[0], 2 * EDGE_BOUNDS[1]))
