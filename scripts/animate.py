@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 import whist_env
+from whist_env.cards import NUM_CARDS
 
 CARD, TRICK, END = 450, 1100, 2500  # milliseconds on the screen
 COLOURS = 96
@@ -20,7 +21,7 @@ def play(agent_name: str, seed: int) -> list[np.ndarray]:
     agent, env = whist_env.load_agent(agent_name, seed), whist_env.env(render_mode="rgb_array")
     env.reset(seed=seed)
     frames = [env.render()]
-    for _ in range(52):
+    for _ in range(NUM_CARDS):
         env.step(agent.act(env.observe(env.agent_selection)))
         frames.append(env.render())
     return frames
@@ -32,7 +33,7 @@ def save(frames: list[np.ndarray], path: Path) -> None:
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
     )
-    durations = [END if ply in (0, 52) else CARD if ply % 4 else TRICK for ply in range(len(frames))]
+    durations = [END if ply in (0, NUM_CARDS) else CARD if ply % 4 else TRICK for ply in range(len(frames))]
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
 
 

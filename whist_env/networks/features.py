@@ -159,7 +159,7 @@ def _table(cards: _Cards) -> Tensor:
     columns = [
         field["position"],
         field["winning"],
-        _more_than(cards.tricks_played, 12) / 2,
+        _more_than(cards.tricks_played, NUM_RANKS - 1) / 2,
         field["dealer"],
         field["trump"][:, 4:],
         field["turn_up"].sum(1, keepdim=True),

@@ -43,7 +43,7 @@ SUIT_FIELDS = (
 TABLE_FIELDS = (
     Field("position", 4, "cards in the unfinished trick"),
     Field("winning", 4, "the seat that is winning it"),
-    Field("tricks_played", 12, "more than 0, more than 1, ..."),
+    Field("tricks_played", NUM_RANKS - 1, "more than 0, more than 1, ..."),
     Field("dealer", 4, "the dealer's seat"),
     Field("no_trump", 1, "whether there is no trump"),
     Field("shown", 1, "whether a card was turned up"),
@@ -160,7 +160,7 @@ def _write_signals(view: View, out: Floats) -> None:
 def _write_table(view: View, out: Floats) -> None:
     out[_TABLE.position + (view.ply & 3)] = 1
     out[_TABLE.winning + view.winner] = view.ply & 3 != 0
-    for trick in range(min(view.ply // 4, 12)):
+    for trick in range(min(view.ply // 4, NUM_RANKS - 1)):
         out[_TABLE.tricks_played + trick] = 0.5
     out[_TABLE.dealer + view.dealer] = 1
     out[_TABLE.no_trump] = view.trump == NO_TRUMP

@@ -18,6 +18,7 @@ import torch
 from pydantic import ValidationError
 from torch import Tensor, nn
 
+from whist_env.cards import NUM_CARDS
 from whist_env.checks import suggestion
 from whist_env.engine.batch import observe_tables
 from whist_env.engine.layout import OBSERVATION_SIZE
@@ -71,7 +72,7 @@ class ViewPositions:
     @cached_property
     def observation(self) -> Tensor:
         size = len(self.views)
-        values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, 52), np.int8)
+        values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, NUM_CARDS), np.int8)
         observe_tables(self.views, np.arange(size), np.zeros(size, np.int64), values, masks)
         return self._tensor(values)
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.networks.checkpoint import Shape
 from whist_env.networks.features import Features, encode
 from whist_env.networks.growth import embed
@@ -49,8 +50,8 @@ class Trunk(nn.Module):
 
 def card_scores(scores: Tensor, picks: Tensor) -> Tensor:
     """Each card's summed scores, [n, 52], from each suit's, [n, 4, SCORES]."""
-    by_live_rank, by_place = scores.gather(2, picks).split(13, dim=2)
-    return torch.flatten(scores[:, :, :13] + by_live_rank + by_place, 1)
+    by_live_rank, by_place = scores.gather(2, picks).split(NUM_RANKS, dim=2)
+    return torch.flatten(scores[:, :, :NUM_RANKS] + by_live_rank + by_place, 1)
 
 
 class Suits(nn.Module):
@@ -66,13 +67,13 @@ class Suits(nn.Module):
         self.options = shape.model_dump()
         self.trunk = Trunk(SUIT_SIZE, TABLE_SIZE, shape)
         self.card_head = nn.Linear(width, SCORES)
-        self.belief_head = nn.Linear(width, 3 * 13)
+        self.belief_head = nn.Linear(width, 3 * NUM_RANKS)
         nn.init.zeros_(self.card_head.weight)
         nn.init.zeros_(self.card_head.bias)
 
     def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:
         """Logits, float[..., 52], for observations, float[..., 465]. The caller masks them."""
-        return self.with_hidden(observation, mask)[0].reshape(*observation.shape[:-1], 52)
+        return self.with_hidden(observation, mask)[0].reshape(*observation.shape[:-1], NUM_CARDS)
 
     def with_hidden(self, observation: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Logits, [n, 52], and the suits' hidden state, [n, 4, width]."""
@@ -86,7 +87,7 @@ class Suits(nn.Module):
     def belief_logits(self, hidden: Tensor) -> Tensor:
         """For each card, logits over the seats 1, 2 and 3 that may hold it: [n, 3, 52]."""
         logits: Tensor = self.belief_head(hidden)
-        return logits.view(-1, 4, 3, 13).transpose(1, 2).reshape(-1, 3, 52)
+        return logits.view(-1, 4, 3, NUM_RANKS).transpose(1, 2).reshape(-1, 3, NUM_CARDS)
 
     def grow_from(self, smaller: "Suits") -> None:
         """Take a smaller network's weights, so that the extra units and blocks change nothing yet."""

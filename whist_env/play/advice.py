@@ -6,7 +6,7 @@ import numpy as np
 
 from whist_env.agents.base import Agent, ViewAgent
 from whist_env.agents.sampling import holding_probabilities
-from whist_env.cards import Card, as_card, bitboard, parse_card
+from whist_env.cards import NUM_CARDS, Card, as_card, bitboard, parse_card
 from whist_env.engine.decode import decode_views
 from whist_env.engine.record import Observation
 from whist_env.render.scene import sorted_names
@@ -32,7 +32,7 @@ def preferences(agent: Agent, observation: Observation) -> dict[str, float]:
     if isinstance(agent, ViewAgent):
         chances = agent.probabilities(decode_views(observation))[0]
     else:
-        chances = np.eye(52, dtype=np.float32)[card(agent, observation)]
+        chances = np.eye(NUM_CARDS, dtype=np.float32)[card(agent, observation)]
     legal = sorted_names(bitboard(decode(observation).legal))
     rounded = {name: round(float(chances[parse_card(name)]), 4) for name in legal}
     return dict(sorted(rounded.items(), key=lambda entry: -entry[1]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from whist_env.cards import NO_TRUMP, RANKS, cards_in
+from whist_env.cards import NO_TRUMP, NUM_RANKS, RANKS, cards_in
 from whist_env.engine.record import Table
 from whist_env.engine.scoring import BOOK
 from whist_env.rules import DEAL, RUBBER
@@ -55,7 +55,7 @@ def _honours(ended: Table, side: int) -> int:
     if not ended["honours"] or ended["trump"] == NO_TRUMP:
         return 0
     held = cards_in(int(ended["played"][side] | ended["played"][side + 2]))
-    return sum(card // 13 == ended["trump"] and card % 13 >= _JACK for card in held)
+    return sum(card // NUM_RANKS == ended["trump"] and card % NUM_RANKS >= _JACK for card in held)
 
 
 def _outcome(ended: Table, following: Table) -> tuple[int, str, list[str]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from whist_env.cards import card_name, parse_card
+from whist_env.cards import NUM_CARDS, NUM_RANKS, card_name, parse_card
 from whist_env.deals import Deal
 from whist_env.pbn import Board
 from whist_env.play.game import Setup
@@ -52,7 +52,7 @@ class BoardMessage(Message):
     """A board. The page holds these, so the server stores no upload."""
 
     deal: dict[str, Any]  # the options of `reset`
-    plays: list[str] = Field(default=[], max_length=52)
+    plays: list[str] = Field(default=[], max_length=NUM_CARDS)
     result: list[int] | None = None
     rules: RuleOptions | None = None
     number: int | None = None
@@ -97,4 +97,4 @@ class Study(Message):
 
 class TrickStudy(Study):
     agent: str
-    trick: int = Field(ge=0, le=12)
+    trick: int = Field(ge=0, le=NUM_RANKS - 1)

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from whist_env.cards import SEAT_NAMES, SUIT_NAMES, SUITS, Seat
+from whist_env.cards import NUM_RANKS, SEAT_NAMES, SUIT_NAMES, SUITS, Seat
 from whist_env.play.advice import Hint
 from whist_env.play.result import Result
 from whist_env.play.terminal.notation import Notation
@@ -74,7 +74,7 @@ class Screen:
             table.add_row(*(self._write.holding(suit, hand) for hand in shown.values()))
         self.console.print(table)
 
-    def preferences(self, preferences: Mapping[str, float], most: int = 13) -> Text:
+    def preferences(self, preferences: Mapping[str, float], most: int = NUM_RANKS) -> Text:
         """Cards with their probabilities, best first."""
         ranked = list(preferences.items())[:most]
         return Text(", ").join(self._write.card(name).append(f" {chance:.0%}") for name, chance in ranked)

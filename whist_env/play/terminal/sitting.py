@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.errors import InvalidInputError, WhistError
 from whist_env.files import user_path
 from whist_env.pbn import Board, write_pbn
@@ -154,14 +155,14 @@ class Sitting:
     def _review(self, board: Board) -> None:
         adviser, review = self._roster.player(self._game.setup.adviser), Review(board)
         costs, stepping = self._costs(review), True
-        for trick in range(13):
+        for trick in range(NUM_RANKS):
             self._screen.trick(review.scenes[4 * trick])
             self._screen.hands(review.scenes[4 * trick])
             for ply, liked in enumerate(review.preferences(adviser, trick), 4 * trick):
                 cost = f"  ** cost {costs[ply]} trick{'s' * (costs[ply] > 1)} **" if costs[ply] else ""
                 thoughts = self._screen.preferences(liked, most=3)
                 self._screen.card(review.scenes[ply + 1].trick, f"{adviser.name}: ", thoughts, cost)
-            if stepping and trick < 12:
+            if stepping and trick < NUM_RANKS - 1:
                 typed = self._ask("all or back; Enter shows the next trick: ").lower()
                 if typed == "back":
                     return
@@ -173,7 +174,7 @@ class Sitting:
             return review.costs(self._solver)
         except WhistError as error:
             self._complain(error)
-            return [0] * 52
+            return [0] * NUM_CARDS
 
     def _ask(self, prompt: str) -> str:
         typed = self._screen.console.input(prompt, markup=False).strip()
