@@ -2,9 +2,12 @@
 
 import pytest
 from playing import tables_after
-from tiny_runs import tiny_config
+from tiny_runs import TINY_FLAGS, tiny_config
+from typer.testing import CliRunner
 
 from whist_env import load_agent, play_match, train
+from whist_env.cli.app import build_app
+from whist_env.errors import AgentError
 from whist_env.evaluation.exploitability import exploitability
 from whist_training.config_files import ConfigError
 
@@ -22,6 +25,20 @@ def test_games_and_packs_may_be_mixed(tmp_path):
     assert train(tiny_config("rules.ranks=3", mix), tmp_path, quiet=True).metadata.progress.deals == 64
     with pytest.raises(ConfigError, match="from 2 to 13"):
         tiny_config("rules.ranks=1")
+
+
+def test_the_match_that_a_run_suggests_is_in_its_pack(tmp_path):
+    flags = [*TINY_FLAGS, "--set", "rules.ranks=3", "--deals", "16", "--out", str(tmp_path)]
+    assert CliRunner().invoke(build_app(), ["train", *flags]).stdout.endswith(" champion --ranks 3\n")
+
+
+@pytest.mark.parametrize("engine", ["numba", "torch"])
+def test_a_guest_that_needs_the_full_pack_is_refused_before_a_run_is_saved(tmp_path, engine):
+    pytest.importorskip("endplay")
+    config = tiny_config("mix=[{ranks=4}]", "seating.opponents=pimc:2", f"engine={engine}")
+    with pytest.raises(AgentError, match="pimc:2 needs the full pack"):
+        train(config, tmp_path / "run", quiet=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_beliefs_share_out_the_small_pack():

@@ -87,7 +87,8 @@ class NumbaRollouts(Rollouts):
         self._player = NetworkAgent(learner.policy)
         self._guests: list[tuple[str, Agent]] = [("the past self", NetworkAgent(learner.past))]
         self._guests += [
-            (name, load_guest(name, config.rules.episode)) for name in guest_names(config.seating)
+            (name, load_guest(name, config.rules.episode, config.rules.ranks))
+            for name in guest_names(config.seating)
         ]
 
     def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> Tables:

@@ -1,6 +1,7 @@
 """Who sits where at the training tables, what is trump, and what a reward is worth."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from whist_env.agents.base import Agent
 from whist_env.agents.loading import for_episode, load_agent
-from whist_env.cards import SUITS
+from whist_env.cards import NUM_RANKS, SUITS
 from whist_env.engine.record import Flags, Ints
 from whist_env.errors import AgentError
+from whist_env.evaluation.players import Player
 from whist_training.config import Config, Seating, TrainingRules
 
 LEARNER, PAST_SELF = -1, 0  # other guests are numbered from 1
@@ -27,11 +29,12 @@ def guest_names(seating: Seating) -> list[str]:
     return [*seating.opponents, *seating.partners, *(seating.strangers if seating.stranger_share else [])]
 
 
-def load_guest(name: str, episode: str = "deal") -> Agent:
-    """The agent of this name, if it plays fair."""
+def load_guest(name: str, episode: str = "deal", ranks: int = NUM_RANKS) -> Agent:
+    """The agent of this name, if it plays fair and takes the pack."""
     guest = load_agent(for_episode(name, episode))
     if getattr(guest, "sees_hidden_cards", False):
         raise AgentError(f"{name} sees hidden cards, so only evaluation can seat it")
+    replace(Player.of(guest), name=name).check_pack(ranks)
     return guest
 
 

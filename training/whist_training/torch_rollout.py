@@ -66,7 +66,7 @@ class TorchRollouts(Rollouts):
         stand_in = STAND_INS / LATEST.get(name, name)
         rules = self._config.rules
         stands_in = rules.ranks == NUM_RANKS and stand_in.parent == STAND_INS and stand_in.is_dir()
-        agent = load_agent(stand_in) if stands_in else load_guest(name, rules.episode)
+        agent = load_agent(stand_in) if stands_in else load_guest(name, rules.episode, rules.ranks)
         if type(agent) is RandomAgent:
             return _Guest(None, 1)
         if type(agent) is not NetworkAgent:

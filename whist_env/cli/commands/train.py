@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from whist_env.cards import NUM_RANKS
 from whist_env.errors import InvalidInputError
 
 
@@ -72,7 +73,9 @@ def command(
         print(f"Stopped and saved after {spent}. Carry on with: {again}")
         raise typer.Exit(130)
     print(f"Trained on {spent}: {point_text(outcome.metadata.curve[-1])}.")
-    print("Next:", command_line("whist", "eval", run + ",trust=true" * is_own, "champion"))
+    ranks = outcome.metadata.config["rules"]["ranks"]
+    pack = ["--ranks", str(ranks)] * (ranks != NUM_RANKS)
+    print("Next:", command_line("whist", "eval", run + ",trust=true" * is_own, "champion", *pack))
 
 
 def command_line(*words: str) -> str:
