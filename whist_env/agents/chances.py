@@ -60,18 +60,22 @@ class Chances:
         views = _free_positions(positions, rules)
         tally, temperature = self._tally(views, repeats), getattr(agent, "temperature", None)
         states, symmetric = hasattr(agent, "probabilities"), getattr(agent, "symmetric_suits", False) is True
-        if (tally.max(axis=1) == repeats).all() and not (states and temperature):
-            if states and symmetric and (self._stated(views).argmax(axis=1) == tally.argmax(axis=1)).all():
+        stated = self._stated(views) if states else tally
+        # Search seldom changes its card, but its probabilities show that it samples.
+        steady = not states or np.allclose(stated, self._stated(views), atol=_ROUNDING)
+        if steady and (tally.max(axis=1) == repeats).all() and not (states and temperature):
+            if states and symmetric and (stated.argmax(axis=1) == tally.argmax(axis=1)).all():
                 self.temperature, self.symmetric = 0, True
             return
-        if states and np.allclose(stated := self._stated(views), self._stated(views), atol=_ROUNDING):
+        if states and steady:
             for candidate in (temperature or 1, 1):
                 if _fits(tally, _tempered(stated, _CARDS, candidate)):
                     self.temperature, self.symmetric = candidate, symmetric
                     return
-        fault = "they do not follow its probabilities" if states else "it has no probabilities method"
+        reason = "they do not follow its probabilities" if states else "it has no probabilities method"
+        fault = f"draws its cards at random and {reason}" if steady else "gives other probabilities each time"
         raise AgentError(
-            f"{self.name} draws its cards at random and {fault}, so its chances are unknown. "
+            f"{self.name} {fault}, so its chances are unknown. "
             "To estimate them from N cards in each position, give draws=N (--draws N)"
         )
 
