@@ -93,7 +93,7 @@ def draw(axes: Axes, name: str, colour: str) -> None:
     axes.plot(deals, nash_conv.mean(axis=0), "o-", color=colour, markersize=3, label=curve.method + seeds)
     axes.fill_between(deals, nash_conv.min(axis=0), nash_conv.max(axis=0), color=colour, alpha=0.2, lw=0)
     axes.plot(deals, sides.mean(axis=0), ":", color=colour, label="its partnerships' lower bounds, summed")
-    axes.set(title=f"{curve.ranks} ranks", xlabel="Deals of training", xscale="log")
+    axes.set(title=f"{curve.ranks} ranks", xlabel="Deals of training", xscale="log", yscale="log")
 
 
 @matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "nash-conv", "font.size": 9})
@@ -103,7 +103,7 @@ def draw_figure() -> None:
     for name, curve in CURVES.items():
         draw(panels[curve.ranks - 2], name, "#0072b2" if curve.method == "PPO" else "#d55e00")
     for axes in panels:
-        axes.set(ylabel="NashConv (tricks a deal)", ylim=(0, None))
+        axes.set(ylabel="NashConv (tricks a deal)")
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         axes.legend(frameon=False, fontsize=8)

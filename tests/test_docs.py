@@ -41,7 +41,11 @@ def test_reference_tables_are_current(page, table):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("environment", "agents", "networks", "training"))]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("environment", "agents", "networks", "training", "exploitability")),
+    ],
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

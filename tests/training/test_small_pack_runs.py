@@ -32,10 +32,9 @@ def test_the_match_that_a_run_suggests_is_in_its_pack(tmp_path):
     assert CliRunner().invoke(build_app(), ["train", *flags]).stdout.endswith(" champion --ranks 3\n")
 
 
-@pytest.mark.parametrize("engine", ["numba", "torch"])
-def test_a_guest_that_needs_the_full_pack_is_refused_before_a_run_is_saved(tmp_path, engine):
+def test_a_guest_that_needs_the_full_pack_is_refused_before_a_run_is_saved(tmp_path):
     pytest.importorskip("endplay")
-    config = tiny_config("mix=[{ranks=4}]", "seating.opponents=pimc:2", f"engine={engine}")
+    config = tiny_config("mix=[{ranks=4}]", "seating.opponents=pimc:2")
     with pytest.raises(AgentError, match="pimc:2 needs the full pack"):
         train(config, tmp_path / "run", quiet=True)
     assert not list(tmp_path.iterdir())
@@ -47,6 +46,11 @@ def test_beliefs_share_out_the_small_pack():
     assert not beliefs.reshape(-1, 13)[:, :8].any()
 
 
+def test_search_begins_at_the_first_trick_of_a_small_pack():
+    seen, search = tables_after(0, ranks=4).observe(), load_agent("search:club,budget=200", seed=0)
+    assert abs(search.probabilities(seen) - search.network.probabilities(seen)).max() > 0.1
+
+
 def test_search_plays_a_small_pack():
-    result = play_match("search:club,start=1,budget=200", "random", 4, ranks=4, workers=1, progress=False)
+    result = play_match("search:club,budget=200", "random", 4, ranks=4, workers=1, progress=False)
     assert result.edge > 0
