@@ -141,7 +141,7 @@ def _free_positions(size: int, rules: dict[str, Any]) -> Records:
         found.append(tables.views())
         tables.step(random_cards(found[-1], rng.random(size)))
     views = np.concatenate(found)
-    return views[rng.choice(np.flatnonzero(legal_masks(views).sum(axis=1) > 1), size, replace=False)]
+    return np.asarray(rng.choice(views[legal_masks(views).sum(axis=1) > 1], size, replace=False))
 
 
 def _where(view: Any) -> str:
