@@ -37,7 +37,7 @@ def observation_space(flat: bool = False, state: bool = False) -> Any:
     one_of("state", state, (False, True))
     if flat and state:
         raise InvalidInputError("flat=True leaves no key for state=True, and would show the actor every hand")
-    parts = {
+    parts: dict[str, spaces.Space[Any]] = {
         "observation": spaces.Box(0, 1, (OBSERVATION_SIZE,), np.float32),
         "action_mask": spaces.Box(0, 1, (NUM_CARDS,), np.int8),
     }

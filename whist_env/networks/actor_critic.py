@@ -107,7 +107,7 @@ def _encode(observation: Tensor, state: Tensor | None) -> tuple[Features, Tensor
 
 def _views(observation: Tensor) -> Records | None:
     """What the kernels read, where they can stand in for torch, which is several times slower on a CPU."""
-    is_traced = torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined]
+    is_traced = torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined, no-untyped-call]
     if is_traced or not observation.is_cpu or observation.shape[-1:] != (OBSERVATION_SIZE,):
         return None
     try:
