@@ -65,8 +65,7 @@ class WithMuon(Callback):
         self.actor = next(part for part in loss.actor_network.modules() if type(part) is MaskedActor).actor
         self.optimizers = {"loss_objective": Muon(self.actor), "loss_critic": Muon(loss.critic_network)}
         self.experiment.optimizers["players"] = self.optimizers
-        # One call values a whole deal. Under vmap the critic could not use its kernels.
-        loss.value_estimator.shifted = True
+        loss.value_estimator.deactivate_vmap = True  # under vmap the critic could not use its kernels
 
     def on_train_end(self, *_: Any) -> None:
         left = 1 - (self.experiment.n_iters_performed + 1) / self.experiment.config.max_n_iters
