@@ -94,19 +94,21 @@ def draw(axes: Axes, name: str, colour: str) -> None:
     axes.fill_between(deals, nash_conv.min(axis=0), nash_conv.max(axis=0), color=colour, alpha=0.2, lw=0)
     axes.plot(deals, sides.mean(axis=0), ":", color=colour, label="its partnerships' lower bounds, summed")
     axes.set(title=f"{curve.ranks} ranks", xlabel="Deals of training", xscale="log", yscale="log")
+    axes.set_xticks(deals, [f"{count:,.0f}" for count in deals])
+    axes.set_xticks([], minor=True)
 
 
 @matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "nash-conv", "font.size": 9})
 def draw_figure() -> None:
     figure = Figure((8, 3.2), layout="constrained")
-    panels = figure.subplots(1, 2)
+    panels = figure.subplots(1, 2, sharey=True)
     for name, curve in CURVES.items():
         draw(panels[curve.ranks - 2], name, "#0072b2" if curve.method == "PPO" else "#d55e00")
+    panels[0].set(ylabel="NashConv (tricks a deal)", ylim=(1e-4, 0.5))
     for axes in panels:
-        axes.set(ylabel="NashConv (tricks a deal)")
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-        axes.legend(frameon=False, fontsize=8)
+        axes.legend(frameon=False, fontsize=8, loc="lower left")
     figure.savefig(DOCS / "images" / "nash-conv.svg", metadata={"Date": None})
 
 
