@@ -28,6 +28,17 @@ def test_flags_reach_the_match(whist):
     )
 
 
+def test_trumps_are_read_as_people_type_them(whist):
+    typed, clean = (
+        whist(f"eval heuristic random --deals 5 --json --trump {t}") for t in ("Hearts,nt", "H,NT")
+    )
+    assert typed[:2] == clean[:2] and typed[0] == 0
+
+
+def test_the_heading_names_a_small_pack(whist):
+    assert "5 duplicate deals with 3 ranks" in whist("eval heuristic random --deals 5 --ranks 3")[1]
+
+
 def test_the_table_has_every_figure(whist):
     _, out, _ = whist("eval heuristic random --deals 20 --episode rubber")
     result = play_match("heuristic", "random", 20, episode="rubber")
@@ -87,7 +98,7 @@ def test_overwrite_replaces_the_file(whist):
     [
         ("--deals 0", "deals must be a whole number"),
         ("--episode match", "episode must be one of"),
-        ("--trump H,X", "trump must be"),
+        ("--trump H,X", "'x' is not a trump"),
         ("--save nowhere/match.pbn", "cannot write nowhere/match.pbn"),
         ("--save .", "is a folder"),
         ("--save big.pbn --deals 900000", "--save takes at most"),

@@ -38,7 +38,7 @@ FilePointsToWin = Annotated[
 Trump = Annotated[
     str,
     typer.Option(
-        "--trump", help="turn_up, C, D, H, S, NT, or a rotation such as H,D,S,C.", rich_help_panel=_RULES
+        "--trump", help="turn_up, a suit, NT, or a rotation such as H,D,S,C.", rich_help_panel=_RULES
     ),
 ]
 Ranks = Annotated[
@@ -63,11 +63,12 @@ def rule_options(
     episode: str = "deal", honours: bool | None = False, points_to_win: int | None = 5, trump: str = "turn_up"
 ) -> dict[str, Any]:
     """The keywords for `Rules`, `Tables` or an environment, which check them. `None` leaves one out."""
-    names = [name.strip() for name in trump.split(",")]
+    from whist_env.play.words import read_trumps
+
     chosen = {
         "episode": episode,
         "honours": honours,
         "points_to_win": points_to_win,
-        "trump": names[0] if len(names) == 1 else names,
+        "trump": read_trumps(trump),
     }
     return {name: value for name, value in chosen.items() if value is not None}

@@ -40,7 +40,8 @@ def print_match(result: MatchResult) -> None:
         for title, style in [_FIGURES[name]]
     ]
     played = counted(result.deals, f"duplicate {result.rules.episode}")
-    heading = f"{result.a} against {result.b}: {played}, seed {result.seed}"
+    pack = f" with {result.rules.ranks} ranks" * (result.rules.ranks < NUM_RANKS)
+    heading = f"{result.a} against {result.b}: {played}{pack}, seed {result.seed}"
     print_parts([heading, table_of(("", "first side", "95% interval"), rows)])
 
 

@@ -48,9 +48,8 @@ def command(
     """Sit South against any agents, with hints and a review of each deal."""
     from whist_env.play.game import Setup
     from whist_env.play.roster import Roster
-    from whist_env.play.words import read_trumps
 
-    rules = {**options.rule_options(episode, honours, points_to_win), "trump": read_trumps(trump)}
+    rules = options.rule_options(episode, honours, points_to_win, trump)
     setup = Setup(
         partner, opponents, opponents, hints or partner, partner if watch else None, open_hands, rules
     )
