@@ -129,6 +129,14 @@ def test_a_minari_dataset_plays_again_in_its_recovered_environment(run, monkeypa
         assert info["tricks"].tolist() == episode.infos["tricks"][step + 1].tolist()
 
 
+@pytest.mark.parametrize(("library", "recipe"), [("sb3_contrib", "sb3_ppo"), ("torch", "cleanrl_ppo")])
+def test_a_tilde_in_the_folder_means_home(run, library, recipe, monkeypatch, tmp_path):
+    pytest.importorskip(library)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run(recipe, "--steps=1", "--out=~/mine")
+    assert any((tmp_path / "home/mine").iterdir()) and not (tmp_path / "~").exists()
+
+
 def test_a_recipe_keeps_out_of_an_earlier_run(run, tmp_path):
     pytest.importorskip("sb3_contrib")
     (earlier := tmp_path / "runs/sb3_ppo/model.zip").parent.mkdir(parents=True)

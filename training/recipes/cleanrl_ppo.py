@@ -7,7 +7,6 @@ import argparse
 import shlex
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from torch.distributions import Categorical
 
 import whist_env
 from whist_env.agents.network import NetworkAgent
+from whist_env.files import user_path
 from whist_env.networks import ActorCritic, Muon, save_network
 
 
@@ -26,7 +26,7 @@ def parse_args() -> argparse.Namespace:
     add("--steps", type=int, default=3_200_000, help="cards to play at all four seats, rounded up to a batch")
     add("--seed", type=int, default=0, help="for the weights and the deals")
     add("--threads", type=int, default=1, help="PyTorch's threads")
-    add("--out", type=Path, default=Path("runs/cleanrl_ppo"), help="a new folder")
+    add("--out", type=user_path, default="runs/cleanrl_ppo", help="a new folder")
     add("--curve", action="store_true", help="play ten matches on the way, for curve.csv")
     add("--opponents", default="self", help="an agent for East and West, or self to learn at all four seats")
     add("--num-envs", type=int, default=192, help="tables")

@@ -14,6 +14,7 @@ import torch
 from whist_env.agents.network import NetworkAgent
 from whist_env.errors import MissingExtraError
 from whist_env.evaluation import play_match
+from whist_env.files import user_path
 from whist_env.networks import save_network
 
 
@@ -38,7 +39,9 @@ def command_line(description: str | None, steps: int) -> argparse.ArgumentParser
     parser.add_argument("--steps", type=_positive, default=steps, help="cards to play, rounded up to a batch")
     parser.add_argument("--seed", type=_seed, default=0, help="for the weights and the deals")
     parser.add_argument("--threads", type=_positive, default=1, help="PyTorch's threads")
-    parser.add_argument("--out", type=Path, default=Path("runs", Path(parser.prog).stem), help="a new folder")
+    parser.add_argument(
+        "--out", type=user_path, default=f"runs/{Path(parser.prog).stem}", help="a new folder"
+    )
     parser.add_argument("--curve", action="store_true", help="play ten matches on the way, for curve.csv")
     return parser
 
