@@ -30,6 +30,14 @@ def two_separate_runs() -> float:
         return sum(threads.map(deals_a_second, ["threads=1"] * 2))
 
 
+def under_torchrun() -> float:
+    return deals_a_second("threads=1", launcher=TORCHRUN)
+
+
+def one_thread() -> float:
+    return deals_a_second("threads=1")
+
+
 def beside_a_busy_process() -> float:
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
@@ -39,13 +47,13 @@ def beside_a_busy_process() -> float:
 
 
 if __name__ == "__main__":
-    one = deals_a_second("threads=1")
+    one = one_thread()
     print(f"{'one thread':32}{one:6.0f} deals/s")
     for name, measure in {
         "whist train": deals_a_second,
         "beside a busy process": beside_a_busy_process,
         "two separate runs": two_separate_runs,
-        "torchrun, two processes": lambda: deals_a_second("threads=1", launcher=TORCHRUN),
-        "one thread again": lambda: deals_a_second("threads=1"),
+        "torchrun, two processes": under_torchrun,
+        "one thread again": one_thread,
     }.items():
         print(f"{name:32}{measure() / one:6.2f}x", flush=True)
