@@ -11,7 +11,7 @@ with needs("sb3"):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=2_500_000))
+    options = start(command_line(__doc__, steps=2_200_000))
     # The learner plays North and South, each from its own observation. Only the critic reads the state.
     env = VecMonitor(WhistVecEnv(256, seat="NS", opponents="heuristic-v1", state=True))
     model = MaskablePPO(
@@ -23,6 +23,7 @@ def main() -> None:
         learning_rate=learning_rate,
         gamma=1.0,
         gae_lambda=0.6,  # the critic knows the hands, and distant tricks add mostly noise
+        normalize_advantage=False,  # they are already in tricks, the unit of the other losses
         ent_coef=0.03,
         max_grad_norm=100,  # in effect no clipping: Muon sets the size of its own steps
         seed=options.seed,

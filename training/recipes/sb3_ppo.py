@@ -23,6 +23,7 @@ def main() -> None:
         learning_rate=learning_rate,
         gamma=1.0,
         gae_lambda=0.6,  # the critic knows the hands, and distant tricks add mostly noise
+        normalize_advantage=False,  # they are already in tricks, the unit of the other losses
         ent_coef=0.03,
         max_grad_norm=100,  # in effect no clipping: Muon sets the size of its own steps
         seed=options.seed,
