@@ -19,7 +19,7 @@ BATCH = 26 * TABLES  # one deal at each table
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=1_600_000))
+    options = start(command_line(__doc__, steps=3_000_000))
     # TorchRL resets finished tables itself.
     tables = gymnasium.make_vec(
         "whist_env:Whist-v0", TABLES, seat="NS", state=True, autoreset_mode="Disabled"
@@ -38,7 +38,7 @@ def main() -> None:
     # Under vmap the networks would compute their features in torch, which is slower than the kernels.
     advantage = GAE(gamma=1.0, lmbda=0.6, value_network=critic, deactivate_vmap=True)
     ppo = ClipPPOLoss(
-        actor, critic, entropy_coeff=0.03, normalize_advantage=True, loss_critic_type="l2", functional=False
+        actor, critic, entropy_coeff=0.03, normalize_advantage=False, loss_critic_type="l2", functional=False
     )
 
     batches, curve = -(-options.steps // BATCH), Curve(options)
