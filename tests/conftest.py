@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# The tests' tensors are small, and on a busy machine PyTorch's threads spend their time waiting for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def shared_data():
