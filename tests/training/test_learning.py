@@ -95,6 +95,13 @@ def test_a_diverged_run_says_so_and_keeps_a_checkpoint_that_plays_and_resumes(tm
     assert train(out=tmp_path, resume=True, settings=gentle, quiet=True).finished
 
 
+def test_a_checkpoint_at_the_limit_of_divergence_resumes(tmp_path, monkeypatch):
+    train(tiny_config(), tmp_path, quiet=True)
+    monkeypatch.setattr("whist_training.learner._LARGEST_OUTPUT", 1e-3)
+    gentle = ["deals=96", "optimiser.adam_rate=1e-4", "optimiser.muon_rate=1e-4"]
+    assert train(out=tmp_path, resume=True, settings=gentle, quiet=True).finished
+
+
 @pytest.mark.parametrize(
     ("part", "method", "setting"),
     [(TorchRollouts, "play", "ppo.batch_deals"), (Learner, "learn", "ppo.minibatch_deals")],

@@ -13,10 +13,15 @@ from whist_env.networks.protocol import DivergedError, ViewPositions, build_netw
 from whist_env.networks.suits import Critic, seen_by_critic
 from whist_training.config import Config, Optimiser
 from whist_training.hardware import uses_bfloat16
-from whist_training.loss import Minibatch, losses, predict
+from whist_training.loss import Minibatch, Predictions, losses, predict
 
 _WARM_UP_ITERATIONS = 2
 _LARGEST_OUTPUT = 1e4  # trained logits and values stay far below it, and squaring it overflows nothing
+
+
+def _largest_output(predicted: Predictions, batch: Minibatch) -> Tensor:
+    outputs = predicted.logits.where(batch.positions.legal, 0), predicted.values, predicted.card_values
+    return torch.cat([output.detach().float().flatten() for output in outputs]).abs().max()
 
 
 class Learner:
@@ -46,6 +51,7 @@ class Learner:
         for weight, gradient in zip(weights, self._gradients.split(sizes), strict=True):
             weight.grad = gradient.view_as(weight)
         self._latest: Minibatch | None = None
+        self._bound: Tensor | None = None
 
     def tensors(self) -> dict[str, Tensor]:
         """All that a resumed run needs besides `average`. Random draws follow from the iteration's number."""
@@ -94,6 +100,8 @@ class Learner:
             with self.autocast():
                 policy = self.average if critic_only else self.policy  # the same weights, but frozen
                 predicted = predict(policy, self.critic, self._latest, ppo)
+            if self._bound is None:  # a diverged run's last checkpoint may be near the limit, and must resume
+                self._bound = (10 * _largest_output(predicted, self._latest)).clamp(min=_LARGEST_OUTPUT)
             loss, parts = losses(predicted, self._latest, ppo, entropy_weight, whole_games)
             loss.backward()
             average(self._gradients)
@@ -106,12 +114,11 @@ class Learner:
     @torch.no_grad()
     def check(self) -> None:
         """Raise unless the networks are fit to play and to train on, as tried on the latest minibatch."""
-        if self._latest is None:
+        if self._latest is None or self._bound is None:
             return
         for policy in (self.policy.eval(), self.average):
             predicted = predict(policy, self.critic, self._latest, self._config.ppo)
-            outputs = predicted.logits[self._latest.positions.legal], predicted.values, predicted.card_values
-            if not all((output.abs() < _LARGEST_OUTPUT).all() for output in outputs):
+            if not _largest_output(predicted, self._latest) < self._bound:
                 raise DivergedError("the networks' outputs have left all bounds")
         if not all(tensor.isfinite().all() for tensor in self._trained.parameters()):
             raise DivergedError("a weight is not finite")
