@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-# The tests' tensors are small, and on a busy machine PyTorch's threads spend their time waiting for each other.
+# The tests' tensors are small, and on a busy machine PyTorch's threads mostly wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
