@@ -1,6 +1,7 @@
 """The recipes whose libraries install together, run briefly in this process."""
 
 import importlib
+import platform
 import re
 import shlex
 import sys
@@ -12,6 +13,7 @@ import torch
 
 import whist_env
 from whist_env.evaluation import play_match
+from whist_training.hardware import flushing
 
 pytestmark = pytest.mark.filterwarnings("error::whist_env.errors.IllegalCardWarning")
 
@@ -34,6 +36,7 @@ def run(monkeypatch, tmp_path, capsys):
 
     yield run
     torch.set_num_threads(threads)
+    torch.set_flush_denormal(False)
 
 
 def preferences(agent):
@@ -70,6 +73,15 @@ def test_a_recipe_repeats_under_its_seed(run, library, recipe):
     pytest.importorskip(library)
     first, second = (run(recipe, "--steps", "300", "--seed", "3", "--out", out) for out in ("a", "b c"))
     np.testing.assert_array_equal(preferences(first), preferences(second))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="torch cannot flush on every CPU")
+@pytest.mark.parametrize(("library", "recipe"), [("sb3_contrib", "sb3_dqn"), ("torch", "cleanrl_ppo")])
+def test_a_recipe_flushes_subnormals(run, library, recipe):
+    pytest.importorskip(library)
+    assert not flushing()
+    run(recipe, "--steps", "100")
+    assert flushing()
 
 
 @pytest.mark.parametrize(("library", "recipe"), [("sb3_contrib", "sb3_dqn"), ("torch", "cleanrl_ppo")])

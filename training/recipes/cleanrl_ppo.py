@@ -122,6 +122,7 @@ def main() -> None:
         sys.exit(f"error: {error}")
     if any(args.out.iterdir()):
         sys.exit(f"error: {args.out} is not empty: choose another folder with --out")
+    torch.set_flush_denormal(True)  # a sharp policy's tiny gradients slow Intel CPUs severalfold
     torch.set_num_threads(args.threads)
     torch.manual_seed(args.seed)
 

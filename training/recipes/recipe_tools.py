@@ -55,6 +55,7 @@ def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
         sys.exit(f"error: cannot make the folder {options.out}: {error.strerror}")
     if any(options.out.iterdir()):
         sys.exit(f"error: {options.out} is not empty: choose another folder with --out")
+    torch.set_flush_denormal(True)  # a sharp policy's tiny gradients slow Intel CPUs severalfold
     torch.set_num_threads(options.threads)
     torch.manual_seed(options.seed)
     return options
