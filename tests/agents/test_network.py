@@ -50,6 +50,15 @@ def test_probabilities_take_one_observation_or_a_batch(name):
     assert agent.probabilities(seen["observation"][1]) == pytest.approx(chances[1], abs=1e-5)
 
 
+@pytest.mark.parametrize("name", ["club", "search:club,budget=300,start=13"])
+@pytest.mark.parametrize("method", ["probabilities", "beliefs"])
+def test_the_argument_goes_by_either_name(name, method):
+    tables, ask = tables_after(9, n=3), getattr(load_agent(name), method)
+    assert ask(views=tables.views()) == pytest.approx(ask(observation=tables.observe()))
+    with pytest.raises(ValueError, match="exactly one of"):
+        ask(tables.observe(), views=tables.views())
+
+
 def test_beliefs_take_the_observation_of_any_seat():
     tables, agent = tables_after(9, n=3), load_agent("club")
     seen = tables.observe(tables.turn ^ 1)

@@ -46,9 +46,12 @@ class ViewAgent(ABC):
     def choose(self, views: Records) -> Ints:
         """A legal card, int[n], for each view, TABLE[n], of a seat on play."""
 
-    def probabilities(self, observation: Seen) -> Floats:
+    def probabilities(self, observation: Seen | None = None, *, views: Records | None = None) -> Floats:
         """How strongly the agent prefers each card: float32[52], or [n, 52]. By default, 1 for its choice."""
-        return chances_for(lambda views: _CERTAIN[self.choose(views)], observation)
+        return cast(Floats, for_views(self._probabilities, whichever(observation, views), _CERTAIN))
+
+    def _probabilities(self, views: Records) -> Floats:
+        return _CERTAIN[self.choose(views)]
 
     def act(self, observation: Mapping[str, Any]) -> Any:
         """A card for one observation, or an array of cards, int[n], for a batch."""
@@ -78,9 +81,11 @@ def for_views(answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] |
     return answers[0] if is_single else answers
 
 
-def chances_for(answer: Callable[[Records], Floats], seen: Seen) -> Floats:
-    """`for_views`, for an answer that is a probability for each card."""
-    return cast(Floats, for_views(answer, seen, _CERTAIN))
+def whichever(observation: Seen | None, views: Records | None) -> Seen:
+    """The one argument of `probabilities` and `beliefs`, which programs pass under either name."""
+    if (observation is None) == (views is None):
+        raise InvalidInputError("give exactly one of `observation` and `views`")
+    return cast(Seen, views if observation is None else observation)
 
 
 def _placeholders(seen: Seen, on_play: Any) -> Ints:

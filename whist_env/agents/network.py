@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for, for_views
+from whist_env.agents.base import Pace, Seen, ViewAgent, for_views, whichever
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.checks import one_of, real_number
@@ -67,17 +67,17 @@ class NetworkAgent(ViewAgent):
             cards[free] = scores.argmax(axis=1)
         return np.asarray(cards)
 
-    def probabilities(self, observation: Seen) -> Floats:
-        """The policy as trained, whatever the temperature: float32[52], or [n, 52] for a batch."""
-        return chances_for(lambda views: np.exp(self.log_probabilities(views)), observation)
+    def _probabilities(self, views: Records) -> Floats:
+        """The policy as trained, whatever the temperature."""
+        return np.exp(self.log_probabilities(views))
 
-    def beliefs(self, observation: Seen) -> Floats:
+    def beliefs(self, observation: Seen | None = None, *, views: Records | None = None) -> Floats:
         """The chance that the seat 1, 2 or 3 places on holds each card: float32[3, 52], or [n, 3, 52].
 
         Without a belief head, every layout that fits the play counts alike.
         """
         guess = self._beliefs if self.has_belief_head else holding_probabilities
-        return np.asarray(for_views(guess, observation))
+        return np.asarray(for_views(guess, whichever(observation, views)))
 
     @torch.no_grad()
     def log_probabilities(self, views: Records) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for
+from whist_env.agents.base import Pace, ViewAgent
 from whist_env.engine.legal import legal_masks, random_cards
 from whist_env.engine.record import Floats, Ints, Records
 
@@ -23,10 +23,6 @@ class RandomAgent(ViewAgent):
     def choose(self, views: Records) -> Ints:
         return random_cards(views, self._rng.random(len(views)))
 
-    def probabilities(self, observation: Seen) -> Floats:
-        return chances_for(_uniform, observation)
-
-
-def _uniform(views: Records) -> Floats:
-    legal = legal_masks(views).astype(np.float32)
-    return np.asarray(legal / legal.sum(axis=1, keepdims=True))
+    def _probabilities(self, views: Records) -> Floats:
+        legal = legal_masks(views).astype(np.float32)
+        return np.asarray(legal / legal.sum(axis=1, keepdims=True))

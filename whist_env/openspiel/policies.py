@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from open_spiel.python.policy import Policy
 
-from whist_env.agents.base import Seen, ViewAgent, chances_for
+from whist_env.agents.base import ViewAgent
 from whist_env.agents.chances import Chances
 from whist_env.agents.loading import AgentLike, load_agent
 from whist_env.agents.sampling import sample_deals
@@ -58,13 +58,10 @@ class PolicyAgent(ViewAgent):
         self._rng = np.random.default_rng(seed)
 
     def choose(self, views: Records) -> Ints:
-        totals = self._chances(views).cumsum(axis=1)
+        totals = self._probabilities(views).cumsum(axis=1)
         return np.asarray((totals > self._rng.random((len(views), 1)) * totals[:, -1:]).argmax(axis=1))
 
-    def probabilities(self, observation: Seen) -> Floats:
-        return chances_for(self._chances, observation)
-
-    def _chances(self, views: Records) -> Floats:
+    def _probabilities(self, views: Records) -> Floats:
         chances = np.zeros((len(views), NUM_CARDS), np.float32)
         for row, view in enumerate(views):
             state = self._state(view)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whist_env.agents.base import Pace, Seen, ViewAgent, chances_for
+from whist_env.agents.base import Pace, Seen, ViewAgent, whichever
 from whist_env.agents.loading import for_episode, load_agent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.kernels import play_each, views_on_play
@@ -70,11 +70,8 @@ class SearchAgent(ViewAgent):
     def choose(self, views: Records) -> Ints:
         return np.asarray(self.probabilities(views).argmax(axis=1))
 
-    def probabilities(self, observation: Seen) -> Floats:
-        """The policy after the search's update: float32[52], or [n, 52]. Touching cards count as one."""
-        return chances_for(self._searched, observation)
-
-    def _searched(self, views: Records) -> Floats:
+    def _probabilities(self, views: Records) -> Floats:
+        """The policy after the search's update. Touching cards count as one."""
         policy = self.network.probabilities(views)
         for row in np.flatnonzero(views["ply"] // 4 + NUM_RANKS - views["ranks"] >= self.start - 1):
             cards, weights = _candidates(views[row], policy[row])
@@ -85,9 +82,9 @@ class SearchAgent(ViewAgent):
             policy[row, cards] = weights / weights.sum()
         return policy
 
-    def beliefs(self, observation: Seen) -> Floats:
+    def beliefs(self, observation: Seen | None = None, *, views: Records | None = None) -> Floats:
         """The network's beliefs: float32[3, 52], or [n, 3, 52]."""
-        return self.network.beliefs(observation)
+        return self.network.beliefs(whichever(observation, views))
 
     def mean_tricks(self, view: Records, cards: Ints) -> Floats:
         """The side's expected tricks after each of some legal cards. `view` is TABLE[1]."""
