@@ -53,7 +53,7 @@ def test_the_lines_in_the_readme_train_what_the_recipe_does(run):
     pytest.importorskip("sb3_contrib")
     agent = run("sb3_maskable_ppo", "--steps", "7000")
     readme = (RECIPES.parents[1] / "README.md").read_text(encoding="utf-8")
-    (lines,) = re.findall(r"```python\n(from sb3_contrib.*?)```", readme, re.DOTALL)
+    (lines,) = re.findall(r"```python\n([^`]*from sb3_contrib[^`]*)```", readme)
     exec(re.sub(r"learn\([\d_]+\)", "learn(7000)", lines), {})
     np.testing.assert_array_equal(preferences(whist_env.load_agent("model.zip")), preferences(agent))
 
