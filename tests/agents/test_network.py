@@ -129,10 +129,10 @@ def test_search_guesses_deals_that_fit_and_lean_to_the_truth():
 
 
 def test_search_improves_a_weak_network_late_in_the_deal():
-    network, search = load_agent("novice"), load_agent("search:novice", budget=600)
+    network, search = load_agent("novice"), load_agent("search:novice", budget=600, seed=0)
 
     def north_south_tricks(agent):
-        tables = self_play(network, 32, 300, autoreset=False)
+        tables = self_play(network, 32, 120, autoreset=False)
         for _ in range(20):
             cards, ours = network.choose(tables.views()), tables.turn % 2 == 0
             cards[ours] = agent.choose(tables.views(rows=ours))

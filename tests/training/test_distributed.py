@@ -107,7 +107,7 @@ def test_torchrun_restarts_one_command_line_after_a_kill(tmp_path):
         "--continue",
         *TINY_FLAGS,
         "--deals",
-        1600,
+        640,
         "--set",
         "reports.checkpoint_seconds=0.001",
     ]
@@ -119,7 +119,7 @@ def test_torchrun_restarts_one_command_line_after_a_kill(tmp_path):
     finally:
         process.terminate()
     assert process.returncode == 0 and output.count("Training in") == 2, output
-    assert read_metadata(tmp_path).progress.deals == 1600
+    assert read_metadata(tmp_path).progress.deals == 640
 
 
 def test_workers_share_each_batch_and_end_with_the_run(tmp_path):

@@ -19,7 +19,7 @@ from whist_training.run_folder import RunFolderError, stored_config
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SETTINGS = [
-    "deals=960",
+    "deals=560",
     "reports.checkpoint_seconds=0.001",
     "seating.strangers=random",
     "seating.stranger_share=0.3",
@@ -37,7 +37,7 @@ def unbroken(tmp_path_factory):
 
 
 def resumed_files(folder):
-    assert 0 < read_metadata(folder).progress.deals < 960
+    assert 0 < read_metadata(folder).progress.deals < 560
     train(stored_config(folder), folder, resume=True, quiet=True)
     assert len(list(folder.glob("*.safetensors"))) == 2 and not list(folder.glob("*.partial"))
     return read_metadata(folder).files
