@@ -12,6 +12,8 @@ train: setup
 play: setup
 	$(BIN)/whist play $(ARGS)
 
+# These JAX tests compile for seconds and run for milliseconds.
+test: export JAX_DISABLE_MOST_OPTIMIZATIONS ?= 1
 test: .venv/.dev
 	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 

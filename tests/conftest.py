@@ -5,8 +5,6 @@ import pytest
 
 # The tests' tensors are small, and on a busy machine PyTorch's threads mostly wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# A JAX test compiles for seconds and runs for milliseconds.
-os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 
 
 @pytest.fixture(scope="session")
