@@ -61,10 +61,9 @@ def test_a_deal_is_played_downloaded_and_opened_again(url, tmp_path, launch):
             if left % 2:
                 keys = webdriver.Keys.ARROW_RIGHT, webdriver.Keys.ENTER
                 webdriver.ActionChains(browser).send_keys(*keys).perform()
-            else:
-                webdriver.ActionChains(browser, 0).move_to_element_with_offset(
-                    one(".legal"), -20, 0
-                ).click().perform()
+            else:  # each at another height: two quick clicks on a spot are a double click, which plays once
+                spot = one(".legal"), -20, 20 if left % 4 else -20
+                webdriver.ActionChains(browser, 0).move_to_element_with_offset(*spot).click().perform()
             until(lambda _, left=left: len(cards(".south .hand .card")) == left)
 
         until(lambda _: one("#download").is_displayed())
