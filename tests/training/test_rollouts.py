@@ -8,11 +8,12 @@ from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTens
 
 import whist_env
 from whist_env.errors import AgentError
-from whist_env.networks.protocol import log_chances, run
+from whist_env.networks.protocol import ViewPositions, log_chances, run
 from whist_training.config_files import ConfigError
 from whist_training.imitation import imitate
 from whist_training.learner import Learner
 from whist_training.loop import make_rollouts, train
+from whist_training.loss import losses, predict
 from whist_training.seating import LEARNER, draw_seats, table_rules
 
 both_engines = pytest.mark.parametrize("engine", ["engine=numba", "engine=torch"])
@@ -147,3 +148,31 @@ def test_sure_choices_are_thinned_and_the_rest_stand_for_them():
     assert len(thin.at) == thin.deals.is_choice.sum() < 0.97 * len(whole.at)
     assert thin.weight.sum() == pytest.approx(len(whole.at), rel=0.02)
     assert (thin.weight[thin.old_log_probabilities.exp().amax(1) < 0.6] == 1).all()
+
+
+def test_bfloat16_sees_few_shapes_and_its_padding_counts_for_nothing():
+    config, sizes = tiny_config("precision=bfloat16"), set()
+    learner = Learner(config, torch.device("cpu"))
+    for head in (learner.policy.card_head, learner.critic.card_head):
+        torch.nn.init.normal_(head.weight)
+    learner.policy.card_head.register_forward_hook(lambda _, inputs, scores: sizes.add(len(scores)))
+    _, batch = make_rollouts(config, learner, 0).play(0, 40, 2)
+    real = int(batch.deals.is_choice.sum())
+    assert sizes == {32, 64} and real < len(batch.at) and len(batch.at) % 128 == 0
+
+    rows = {name: part[:real] for name, part in batch._asdict().items() if torch.is_tensor(part)}
+    bare = batch._replace(positions=ViewPositions(batch.positions.views[:real], learner.device), **rows)
+    with_padding, without = (
+        losses(predict(learner.policy, learner.critic, one, config.ppo), one, config.ppo, 0.01, False)
+        for one in (batch, bare)
+    )
+    torch.testing.assert_close(with_padding, without)
+
+
+@pytest.mark.parametrize(
+    ("hardware", "width", "expected"),
+    [("avx2", 384, False), ("avx512_bf16", 96, False), ("avx512_bf16", 192, True), ("amx_bf16", 96, True)],
+)
+def test_auto_takes_bfloat16_only_where_it_pays(monkeypatch, hardware, width, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {hardware: True}, raising=False)
+    assert Learner(tiny_config(f"network.width={width}"), torch.device("cpu")).bfloat16 is expected

@@ -15,7 +15,7 @@ from whist_training.seating import guest_names
 
 _MOST_THREADS = 4  # the matrices are too small to keep more busy
 _FEWEST_DEALS = 16  # in a process's part of a step; with fewer, the work that all repeat outweighs it
-_WIDE = 192  # bfloat16 gained nothing at half this width
+_BFLOAT16_FROM = {"amx_bf16": 96, "avx512_bf16": 192}  # the least width at which each was seen to gain
 
 
 def choose_device(config: Config) -> torch.device:
@@ -50,8 +50,8 @@ def uses_bfloat16(config: Config, device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    is_fast = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
-    return bool(is_fast) and config.network.keywords().get("width", 0) >= _WIDE
+    width = config.network.keywords().get("width", 0)
+    return any(capabilities.get(name) and width >= least for name, least in _BFLOAT16_FROM.items())
 
 
 @contextmanager

@@ -29,7 +29,7 @@ class Learner:
 
     def __init__(self, config: Config, device: torch.device) -> None:
         self._config, self.device = config, device
-        self._bfloat16 = uses_bfloat16(config, device)
+        self.bfloat16 = uses_bfloat16(config, device)
         self.policy = build_network(config.network.architecture, config.network.keywords())
         probe = ViewPositions(Tables(2, seed=0).views(), torch.device("cpu"))
         with torch.no_grad():  # which also gives lazy layers their sizes
@@ -70,7 +70,7 @@ class Learner:
 
     def autocast(self) -> torch.autocast:
         """The precision that the networks run in. A cache of cast weights would go stale in a CUDA graph."""
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16, cache_enabled=False)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False)
 
     def learn(
         self,
@@ -105,8 +105,9 @@ class Learner:
             loss, parts = losses(predicted, self._latest, ppo, entropy_weight, whole_games)
             loss.backward()
             average(self._gradients)
-            for optimiser in optimisers:
-                optimiser.step()
+            with self.autocast():  # for Muon's products; the weights stay in float32
+                for optimiser in optimisers:
+                    optimiser.step()
             steps.append(parts)
         self._update_average(1 / (1 + settings.averaging * iteration))
         return {name: torch.stack([step[name] for step in steps]).mean() for name in steps[0]}

@@ -17,13 +17,14 @@ from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import TABLE, Floats, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.networks.kernels import encode_view_hands, encode_views
-from whist_env.networks.protocol import IMPOSSIBLE, ViewPositions
+from whist_env.networks.protocol import IMPOSSIBLE, ViewPositions, padded
 from whist_training.config import Config
 from whist_training.learner import Learner
 from whist_training.loss import Deals, Minibatch
 from whist_training.seating import LEARNER, draw_seats, guest_names, load_guest, reward_scale, table_rules
 
 _UNSURE = 0.3  # a choice is always learned from if two draws from the policy would differ this often
+_ROWS = 128  # in bfloat16, minibatches come in multiples of this
 
 # A turn on which the learner had more than one legal card. Seats count from the one on play.
 CHOICE = np.dtype(
@@ -145,6 +146,9 @@ class NumbaRollouts(Rollouts):
     def _minibatch(self, start: int, stop: int) -> Minibatch:
         first, last = np.searchsorted(self._choices["at"], [self._length * start, self._length * stop])
         choices = self._choices[first:last]
+        if self._learner.bfloat16:
+            choices = padded(choices, _ROWS)
+            choices["at"][last - first :] = self._length * stop - 1  # a last card, so it counts for nothing
         positions, hands = ViewPositions(choices["view"], self._learner.device), choices["hands"].copy()
         return Minibatch(
             deals=Deals(*(part[start:stop] for part in self._deals)),

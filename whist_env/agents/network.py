@@ -14,7 +14,7 @@ from whist_env.checks import one_of, real_number
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Floats, Ints, Records
 from whist_env.networks.aims import score_shown
-from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, run
+from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, padded, run
 from whist_env.networks.suits import Suits
 from whist_env.networks.weights import network_of, read_arrays
 
@@ -86,7 +86,7 @@ class NetworkAgent(ViewAgent):
         for positions in self._chunks(views):
             logits, legal = run(self.policy, positions)[0], positions.legal
             parts.append(torch.where(legal, logits.float(), -torch.inf).log_softmax(1).cpu().numpy())
-        if np.isnan(found := np.concatenate(parts)).any():
+        if np.isnan(found := np.concatenate(parts)[: len(views)]).any():
             raise DivergedError("the network gives a legal card no finite score: its training has diverged")
         return found
 
@@ -96,13 +96,14 @@ class NetworkAgent(ViewAgent):
         for positions in self._chunks(views):
             logits = self.policy.belief_logits(run(self.policy, positions)[1])  # type: ignore[operator]
             parts.append((log_chances(logits, positions.possible).exp() * positions.possible).cpu().numpy())
-        return _balance(
-            np.concatenate(parts), views["ranks"][:, None] - np.bitwise_count(views["played"][:, 1:])
-        )
+        hand_sizes = views["ranks"][:, None] - np.bitwise_count(views["played"][:, 1:])
+        return _balance(np.concatenate(parts)[: len(views)], hand_sizes)
 
     def _chunks(self, views: Records) -> Iterator[ViewPositions]:
         device = device_of(self.policy)
         views = self.score_shown.in_views(views) if self.score_shown else views
+        if torch.is_autocast_enabled("cpu"):
+            views = padded(views, _CHUNK // 16)
         return (
             ViewPositions(views[start : start + _CHUNK], device) for start in range(0, len(views), _CHUNK)
         )

@@ -134,6 +134,14 @@ def build_network(architecture: str, options: Mapping[str, Any]) -> nn.Module:
     return network
 
 
+def padded(rows: Records, multiple: int) -> Records:
+    """A copy whose last row repeats until their number is such a multiple.
+
+    In bfloat16 a CPU compiles each product for each new shape, which takes many times as long as running it.
+    """
+    return rows[np.minimum(np.arange(len(rows) + -len(rows) % multiple), len(rows) - 1)]
+
+
 def device_of(network: nn.Module) -> torch.device:
     """Where a network's weights are."""
     return next(network.parameters(), torch.empty(0)).device
