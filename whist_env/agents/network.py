@@ -99,14 +99,15 @@ class NetworkAgent(ViewAgent):
         hand_sizes = views["ranks"][:, None] - np.bitwise_count(views["played"][:, 1:])
         return _balance(np.concatenate(parts)[: len(views)], hand_sizes)
 
+    def positions(self, views: Records) -> ViewPositions:
+        """Views as the network is to read them, with the score that it is shown."""
+        shown = self.score_shown.in_views(views) if self.score_shown else views
+        return ViewPositions(shown, device_of(self.policy))
+
     def _chunks(self, views: Records) -> Iterator[ViewPositions]:
-        device = device_of(self.policy)
-        views = self.score_shown.in_views(views) if self.score_shown else views
         if torch.is_autocast_enabled("cpu"):
             views = padded(views, _CHUNK // 16)
-        return (
-            ViewPositions(views[start : start + _CHUNK], device) for start in range(0, len(views), _CHUNK)
-        )
+        return (self.positions(views[start : start + _CHUNK]) for start in range(0, len(views), _CHUNK))
 
 
 def _balance(beliefs: Floats, hand_sizes: Ints) -> Floats:

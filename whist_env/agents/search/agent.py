@@ -1,10 +1,13 @@
 """The `search:NAME` agent."""
 
+import os
+
 import numpy as np
 
 from whist_env.agents.base import Pace, Seen, ViewAgent, whichever
-from whist_env.agents.loading import for_episode, load_agent
+from whist_env.agents.loading import checkpoint_path, for_episode, load_agent, split_settings
 from whist_env.agents.network import NetworkAgent
+from whist_env.agents.search.horizon import Horizon
 from whist_env.agents.search.kernels import play_each, views_on_play
 from whist_env.agents.search.stakes import game_worth
 from whist_env.agents.search.worlds import DRAWN_FOR_EACH_KEPT, likely_worlds
@@ -20,6 +23,7 @@ _MOST_CANDIDATES = 3
 _LEAST_PRIOR = 0.005
 _MOST_WORLDS = 4096
 _FREE_SHARE = 0.75  # forced cards need no network
+_JUDGING = 4  # about what the critic's look at a position costs, in cards played
 
 
 class SearchAgent(ViewAgent):
@@ -29,6 +33,7 @@ class SearchAgent(ViewAgent):
     inferences rest, only for a clear gain. `budget` caps the positions that the network judges for a card.
     With `aim=game`, and a network that reads the score, the chance of the game takes the place of tricks.
     Before trick `start` the network plays alone: there the noise of the guesses outweighs the gain.
+    With a `horizon`, the tries for tricks stop after so many, and the run's critic judges the rest.
     A smaller pack counts as the last tricks of a full deal.
     `trust=True` opens a user's own architecture; a number there is the older spelling of `weight`.
     """
@@ -44,6 +49,7 @@ class SearchAgent(ViewAgent):
         start: int = 4,
         weight: float = 25.0,
         aim: str = "tricks",
+        horizon: int | None = None,
     ) -> None:
         self.budget = whole_number("budget", budget, 200, 10**8)
         given = ("weight", weight) if isinstance(trust, bool) else ("trust", trust)
@@ -56,6 +62,12 @@ class SearchAgent(ViewAgent):
             raise AgentError(f"search needs a network, such as champion or a run folder, not {name!r}")
         self.network, self.has_belief_head = network, network.has_belief_head
         self._for_game = aim == "game" and network.score_shown is None
+        self._horizon = None
+        if horizon is not None:
+            tricks = whole_number("horizon", horizon, 1, NUM_RANKS)
+            if (path := checkpoint_path(split_settings(os.fspath(name))[0])) is None:
+                raise AgentError(f"horizon needs a critic, and {name} is no checkpoint: leave horizon out")
+            self._horizon = Horizon(network, path, tricks)
         self.reseed(seed)
 
     @property
@@ -91,12 +103,16 @@ class SearchAgent(ViewAgent):
         return self._mean_worth(view, cards, for_game=False)
 
     def _mean_worth(self, view: Records, cards: Ints, for_game: bool) -> Floats:
-        to_weigh = 0.75 * DRAWN_FOR_EACH_KEPT * int(view["ply"][0])  # 3 seats are weighed
-        to_play = len(cards) * (cards_left(view[0]) - 4)  # the last trick is forced
-        size = min(max(int(self.budget / (_FREE_SHARE * (to_weigh + to_play))), 1), _MOST_WORLDS)
-        worlds, weights = likely_worlds(self.network, view, size, self._rng)
-        deals = np.tile(worlds, len(cards))
-        tricks = play_through(self.network, deals, cards.repeat(len(worlds)))
+        horizon = None if for_game else self._horizon
+        ply, drawn = int(view["ply"][0]), DRAWN_FOR_EACH_KEPT
+        to_play = cards_left(view[0]) - 4  # the last trick is forced
+        if horizon:  # a try now costs less than weighing its world, so fewer worlds are thrown away
+            to_play, drawn = min(to_play, (4 + _JUDGING) * horizon.tricks - 1 - ply % 4), drawn // 2
+        to_weigh = 0.75 * drawn * ply  # 3 seats are weighed
+        size = min(max(int(self.budget / (_FREE_SHARE * (to_weigh + len(cards) * to_play))), 1), _MOST_WORLDS)
+        worlds, weights = likely_worlds(self.network, view, size, self._rng, drawn)
+        deals, tried = np.tile(worlds, len(cards)), cards.repeat(len(worlds))
+        tricks = horizon.mean_tricks(deals, tried) if horizon else play_through(self.network, deals, tried)
         worth = game_worth(deals) if for_game else tricks
         return np.asarray(worth.reshape(len(cards), -1) @ weights, np.float32)
 

@@ -15,11 +15,18 @@ _TEMPERING = 0.7  # 0 trusts the beliefs alone, 1 the likelihood alone
 
 
 def likely_worlds(
-    network: NetworkAgent, view: Records, size: int, rng: np.random.Generator
+    network: NetworkAgent,
+    view: Records,
+    size: int,
+    rng: np.random.Generator,
+    drawn: int = DRAWN_FOR_EACH_KEPT,
 ) -> tuple[Records, NDArray[np.float64]]:
-    """Up to `size` distinct worlds for one view, TABLE[1], and their weights, which sum to 1."""
+    """Up to `size` distinct worlds for one view, TABLE[1], the heaviest of `drawn` times as many.
+
+    Their weights sum to 1.
+    """
     beliefs = network.beliefs(view)[0]
-    worlds = sample_deals(view[0], DRAWN_FOR_EACH_KEPT * size, rng)
+    worlds = sample_deals(view[0], drawn * size, rng)
     lean_towards(worlds, beliefs, rng.integers(2**64, dtype=np.uint64))
     _, firsts, counts = np.unique(worlds["hands"], axis=0, return_index=True, return_counts=True)
     worlds = worlds[firsts]
