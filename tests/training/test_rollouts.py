@@ -132,7 +132,7 @@ def test_imitation_learns_an_agents_cards():
 
 def test_an_iteration_on_the_torch_engine_reads_nothing_back_and_has_fixed_shapes():
     settings = ["engine=torch", "rules.episode=rubber", "precision=bfloat16", "seating.past_share=0.5"]
-    config = tiny_config(*settings)
+    config = tiny_config(*settings, "optimiser.max_gradient=1")
     learner = Learner(config, torch.device("cpu"))
     rollouts = make_rollouts(config, learner, 0)
     rollouts.play(0, 4, 1)
@@ -140,6 +140,36 @@ def test_an_iteration_on_the_torch_engine_reads_nothing_back_and_has_fixed_shape
         means = learner.learn(rollouts.play(1, 4, 1), 1, 0.5, False, lambda gradients: None)
     with pytest.raises(DataDependentOutputException):
         means["value"].item()
+
+
+def gradients(iteration, *settings):
+    """The gradients of the policy's trunk and of the critic's, after one step of this iteration."""
+    learner, batch = minibatches(*settings)
+    torch.nn.init.normal_(learner.critic.value_head.weight)
+    learner.learn(batch, iteration, 0, False, lambda gradients: None)
+    trunks = learner.policy.trunk, learner.critic.trunk
+    return [torch.cat([weight.grad.flatten() for weight in trunk.muon_weights()]) for trunk in trunks]
+
+
+@pytest.mark.parametrize(
+    ("rules", "iteration", "reaches"),
+    [
+        ("mix=[{episode='game'}]", 0, True),
+        ("mix=[{episode='game'}]", 1, False),
+        ("rules.episode=game", 1, True),
+    ],
+)
+def test_the_critic_teaches_the_policy_only_in_the_runs_own_kind_of_episode(rules, iteration, reaches):
+    heard, unheard = (gradients(iteration, rules, f"ppo.value_weight={weight}")[0] for weight in (1, 0))
+    assert torch.equal(heard, unheard) != reaches
+
+
+def test_each_networks_gradient_is_limited_apart():
+    free = gradients(0)
+    small, large = sorted(float(gradient.norm()) for gradient in free)
+    limit = (small + large) / 2
+    for before, after in zip(free, gradients(0, f"optimiser.max_gradient={limit}"), strict=True):
+        torch.testing.assert_close(after, before * min(1, limit / float(before.norm())))
 
 
 def test_sure_choices_are_thinned_and_the_rest_stand_for_them():

@@ -94,6 +94,9 @@ class Optimiser(Section):
     weight_decay: float = Field(
         0.01, ge=0, le=1, description="shrinks the hidden matrices, times Muon's step"
     )
+    max_gradient: float | None = Field(
+        None, gt=0, description="limit on the norm of each network's gradient, for Muon and for Adam apart"
+    )
     decay_share: float = Field(
         0.7, gt=0, le=1, description="last share of the budget, over which steps fall to 0"
     )

@@ -85,12 +85,15 @@ class Learner:
         `average` replaces a tensor with its mean over the processes.
         """
         ppo, settings, turns = self._config.ppo, self._config.optimiser, self._config.turns()
-        whole_games = turns[iteration % len(turns)].rules.episode != "deal"
+        episode = turns[iteration % len(turns)].rules.episode
+        if episode != self._config.rules.episode:  # a second kind of value would swamp the policy's gradient
+            ppo = ppo.model_copy(update={"shared_trunk": False})
         entropy_weight = ppo.entropy + spent * (ppo.final_entropy - ppo.entropy)
         scale = min(1, (iteration + 1) / (_WARM_UP_ITERATIONS + 1), (1 - spent) / settings.decay_share)
         rates = Optimiser() if critic_only else settings  # a new critic needs the pace of a new run
         optimisers = self._optimisers[1:] if critic_only else self._optimisers
-        for group in (group for optimiser in optimisers for group in optimiser.param_groups):
+        groups = [group for optimiser in optimisers for group in optimiser.param_groups]
+        for group in groups:
             group["lr"] = scale * (rates.muon_rate if group["muon"] else rates.adam_rate)
 
         self.policy.train(not critic_only)
@@ -102,9 +105,12 @@ class Learner:
                 predicted = predict(policy, self.critic, self._latest, ppo)
             if self._bound is None:  # a diverged run's last checkpoint may be near the limit, and must resume
                 self._bound = (10 * _largest_output(predicted, self._latest)).clamp(min=_LARGEST_OUTPUT)
-            loss, parts = losses(predicted, self._latest, ppo, entropy_weight, whole_games)
+            loss, parts = losses(predicted, self._latest, ppo, entropy_weight, episode != "deal")
             loss.backward()
             average(self._gradients)
+            if settings.max_gradient:
+                for group in groups:
+                    nn.utils.clip_grad_norm_(group["params"], settings.max_gradient)
             with self.autocast():  # for Muon's products; the weights stay in float32
                 for optimiser in optimisers:
                     optimiser.step()
