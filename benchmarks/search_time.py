@@ -1,6 +1,6 @@
 """Processor time for a card of `search:NAME` on one thread, and how often it leaves the network's card.
 
-python benchmarks/search_time.py [NETWORK]
+python benchmarks/search_time.py [NETWORK[,SETTING=VALUE ...]]
 """
 
 import sys
@@ -10,13 +10,14 @@ import numpy as np
 import torch
 
 import whist_env
+from whist_env.agents.loading import split_settings
 
 DEALS = 20
 
 
 def main(name: str = "champion") -> None:
     torch.set_num_threads(1)
-    network, search = whist_env.load_agent(name), whist_env.load_agent(f"search:{name}")
+    network, search = whist_env.load_agent(split_settings(name)[0]), whist_env.load_agent(f"search:{name}")
     tables = whist_env.Tables(1, seed=0)
     seconds, changed = np.zeros((2, 1 + DEALS, 52))
     for index in np.ndindex(seconds.shape):

@@ -46,13 +46,14 @@ def test_a_network_is_shown_only_scores_that_it_trained_with(config, tricks, gam
     assert (score_shown(config, "tricks"), score_shown(config, "game")) == (tricks, game)
 
 
-def test_only_the_aim_game_reads_the_score(run, tables):
+@pytest.mark.parametrize("shipped", [None, "champion-v3"])
+def test_only_the_aim_game_reads_the_score(run, tables, shipped):
     seen = tables.observe()
     swapped = {key: values.copy() for key, values in seen.items()}
     score = swapped["observation"][:, OBSERVATION_SLICES["score"]]
     score[:] = score[:, ::-1].copy()
     for aim, reads in (("tricks", False), ("game", True)):
-        agent = load_agent(run, aim=aim)
+        agent = load_agent(shipped or run, aim=aim)
         assert np.array_equal(agent.probabilities(seen), agent.probabilities(swapped)) != reads
 
 

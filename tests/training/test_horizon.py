@@ -8,6 +8,7 @@ from tiny_runs import tiny_config
 from whist_env import load_agent, play_match, train
 from whist_env.agents.search.agent import play_through
 from whist_env.agents.search.horizon import Horizon
+from whist_env.bundled import CHECKPOINTS
 from whist_env.engine.legal import legal_masks
 from whist_env.errors import WhistError
 
@@ -26,8 +27,9 @@ def judged_and_played(run, plies, horizon):
     return tricks, play_through(network, played, cards), judged
 
 
-def test_the_critic_foresees_tricks_better_than_an_even_split(run):
-    judged, played, worlds = judged_and_played(run, 17, 1)
+@pytest.mark.parametrize("shipped", [None, CHECKPOINTS / "champion-v3"], ids=["run", "shipped"])
+def test_the_critic_foresees_tricks_better_than_an_even_split(run, shipped):
+    judged, played, worlds = judged_and_played(shipped or run, 17, 1)
     assert (worlds["ply"] == 20).all()
     for side in (0, 1):
         on_lead = worlds["turn"] % 2 == side

@@ -94,6 +94,10 @@ def test_a_shipped_run_keeps_its_critic_and_rules_and_tunes_at_once(tmp_path, mo
     assert games.rules.points_to_win == 5
 
 
+def test_champion_v3_tunes_at_once(tmp_path):
+    assert train(out=tmp_path, init="champion-v3", settings=BRIEF, quiet=True).metadata.critic_share == 0
+
+
 def test_it_takes_gentle_rates_unless_the_user_gives_others(tmp_path):
     config = load_config("quick", ["init=champion"])
     assert (config.optimiser.muon_rate, config.ppo.shared_trunk, config.network.width) == (0.001, False, 96)

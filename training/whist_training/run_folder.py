@@ -29,6 +29,7 @@ from whist_env.networks.weights import copy_arrays, network_of, read_arrays, to_
 from whist_training.config import Config
 from whist_training.config_files import ConfigError, init_path, make_config, stored_config
 from whist_training.learner import Learner
+from whist_training.score_tuning import ScoreAdam
 
 __all__ = [
     "RunFolderError",
@@ -163,6 +164,8 @@ def _initialise(learner: Learner, config: Config, init: str) -> bool:
     except InvalidInputError as error:
         sizes = f"{metadata.options} to {config.network.keywords()}"
         raise ConfigError(f"cannot take {init} from {sizes}: {error}") from None
+    if config.optimiser.score_only is not None:
+        ScoreAdam(learner.policy, config).shrink(config.optimiser.score_only)
     for network in (learner.average, learner.past):
         network.load_state_dict(learner.policy.state_dict())
 
@@ -197,6 +200,10 @@ def _resumed(folder: Path, config: Config) -> Start:
     for key in ("seed", "init", "network", "critic"):
         if getattr(config, key) != getattr(stored, key):
             raise ConfigError(f"{key} cannot change when a run resumes: {folder} has {getattr(stored, key)}")
+    if config.optimiser.score_only != stored.optimiser.score_only:
+        raise ConfigError(
+            "optimiser.score_only cannot change when a run resumes: start a new one with --init"
+        )
     metadata, weights = read_arrays(folder)
     trainer = _trainer_arrays(folder, Learner(config, _CPU))
     return Start(

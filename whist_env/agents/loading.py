@@ -37,7 +37,7 @@ _SB3 = "whist_env.agents.sb3:SB3Agent"
 
 # A plain name stands for the latest version. A versioned name never changes its play.
 LATEST = {"heuristic": "heuristic-v1", "novice": "novice-v1", "club": "club-v1", "champion": "champion-v2"}
-SHIPPED = ("novice-v1", "club-v1", "champion-v1", "champion-v2")
+SHIPPED = ("novice-v1", "club-v1", "champion-v1", "champion-v2", "champion-v3")
 BUILT_IN = (*_PLAIN, *LATEST, *SHIPPED, *partners.NETWORKS)
 
 _SETTING = re.compile(r"(.+),\s*([A-Za-z_]\w*)=([^,]*)", re.DOTALL)
