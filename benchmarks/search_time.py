@@ -10,21 +10,22 @@ import numpy as np
 import torch
 
 import whist_env
-from whist_env.agents.loading import split_settings
+from whist_env.agents.search import SearchAgent
 
 DEALS = 20
 
 
 def main(name: str = "champion") -> None:
     torch.set_num_threads(1)
-    network, search = whist_env.load_agent(split_settings(name)[0]), whist_env.load_agent(f"search:{name}")
+    search = whist_env.load_agent(f"search:{name}")
+    assert isinstance(search, SearchAgent)
     tables = whist_env.Tables(1, seed=0)
     seconds, changed = np.zeros((2, 1 + DEALS, 52))
     for index in np.ndindex(seconds.shape):
         observation, start = tables.observe(), time.process_time()
         cards = search.act(observation)
         seconds[index] = time.process_time() - start
-        changed[index] = (cards != network.act(observation)).any()
+        changed[index] = (cards != search.network.act(observation)).any()
         tables.step(cards)
     seconds, changed = seconds[1:], changed[1:]  # the first deal compiles
     print(f"{seconds.size} cards: mean {seconds.mean():.3f} s, slowest {seconds.max():.3f} s")

@@ -49,6 +49,18 @@ def test_a_horizon_changes_the_search_and_plays_a_match(run):
     assert play_match(f"{name},horizon=1,start=10", "random", 2, workers=1, progress=False).deals == 2
 
 
+def test_champion_v3_stops_at_a_horizon_unless_told_otherwise():
+    seen = tables_after(13, n=4).observe()
+
+    def searched(settings):
+        return load_agent(f"search:champion-v3{settings}").probabilities(seen)
+
+    assert np.array_equal(searched(""), searched(",horizon=3,budget=3000,start=1,weight=50"))
+    assert np.array_equal(searched(",horizon=0"), searched(",horizon=0,budget=3500,start=4,weight=25"))
+    assert np.array_equal(searched(",aim=game"), searched(",aim=game,horizon=0"))
+    assert not np.allclose(searched(""), searched(",horizon=0"))
+
+
 @pytest.mark.parametrize("setting", ["rules.reward=win", "rules.episode=game", "ppo.blind_critic=true"])
 def test_a_critic_that_does_not_know_tricks_is_refused(tmp_path, setting):
     folder = train(tiny_config(setting), tmp_path, quiet=True).folder
@@ -57,7 +69,7 @@ def test_a_critic_that_does_not_know_tricks_is_refused(tmp_path, setting):
 
 
 @pytest.mark.parametrize(
-    ("horizon", "message"), [(3, "champion-v2 has none"), (0, "horizon"), ("x", "horizon")]
+    ("horizon", "message"), [(3, "champion-v2 has none"), (-1, "horizon"), ("x", "horizon")]
 )
 def test_a_horizon_that_cannot_work_is_named(horizon, message):
     with pytest.raises(WhistError, match=message):

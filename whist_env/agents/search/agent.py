@@ -1,11 +1,12 @@
 """The `search:NAME` agent."""
 
 import os
+from typing import NamedTuple
 
 import numpy as np
 
 from whist_env.agents.base import Pace, Seen, ViewAgent, whichever
-from whist_env.agents.loading import checkpoint_path, for_episode, load_agent, split_settings
+from whist_env.agents.loading import LATEST, checkpoint_path, for_episode, load_agent, split_settings
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.horizon import Horizon
 from whist_env.agents.search.kernels import play_each, views_on_play
@@ -26,6 +27,17 @@ _FREE_SHARE = 0.75  # forced cards need no network
 _JUDGING = 4  # about what the critic's look at a position costs, in cards played
 
 
+class _Defaults(NamedTuple):
+    budget: int = 3500
+    start: int = 4
+    weight: float = 25.0
+    horizon: int = 0
+
+
+# For tricks. This critic is steadier than played-out deals, so search can start early and count for more.
+_TUNED = {"champion-v3": _Defaults(budget=3000, start=1, weight=50.0, horizon=3)}
+
+
 class SearchAgent(ViewAgent):
     """Tries the network's likeliest cards on the same guessed deals, with the network in all four seats.
 
@@ -34,6 +46,7 @@ class SearchAgent(ViewAgent):
     With `aim=game`, and a network that reads the score, the chance of the game takes the place of tricks.
     Before trick `start` the network plays alone: there the noise of the guesses outweighs the gain.
     With a `horizon`, the tries for tricks stop after so many, and the run's critic judges the rest.
+    Settings that are left out suit the network and the aim.
     A smaller pack counts as the last tricks of a full deal.
     `trust=True` opens a user's own architecture; a number there is the older spelling of `weight`.
     """
@@ -44,17 +57,13 @@ class SearchAgent(ViewAgent):
         self,
         name: str,
         seed: int | None = None,
-        budget: int = 3500,
+        budget: int | None = None,
         trust: bool | float = False,
-        start: int = 4,
-        weight: float = 25.0,
+        start: int | None = None,
+        weight: float | None = None,
         aim: str = "tricks",
         horizon: int | None = None,
     ) -> None:
-        self.budget = whole_number("budget", budget, 200, 10**8)
-        given = ("weight", weight) if isinstance(trust, bool) else ("trust", trust)
-        self.weight = real_number(*given, 0, 10**6)
-        self.start = whole_number("start", start, 1, NUM_RANKS)
         one_of("aim", aim, AIMS)
         source = for_episode(name, "game") if aim == "game" else name
         network = load_agent(source, trust=True) if trust is True else load_agent(source)
@@ -62,10 +71,19 @@ class SearchAgent(ViewAgent):
             raise AgentError(f"search needs a network, such as champion or a run folder, not {name!r}")
         self.network, self.has_belief_head = network, network.has_belief_head
         self._for_game = aim == "game" and network.score_shown is None
+
+        plain = split_settings(os.fspath(name))[0]
+        tuned = {} if self._for_game or horizon == 0 else _TUNED
+        usual = tuned.get(LATEST.get(plain, plain), _Defaults())
+        self.budget = whole_number("budget", usual.budget if budget is None else budget, 200, 10**8)
+        weight = usual.weight if weight is None else weight
+        given = ("weight", weight) if isinstance(trust, bool) else ("trust", trust)
+        self.weight = real_number(*given, 0, 10**6)
+        self.start = whole_number("start", usual.start if start is None else start, 1, NUM_RANKS)
         self._horizon = None
-        if horizon is not None:
-            tricks = whole_number("horizon", horizon, 1, NUM_RANKS)
-            if (path := checkpoint_path(split_settings(os.fspath(name))[0])) is None:
+        tricks = whole_number("horizon", usual.horizon if horizon is None else horizon, 0, NUM_RANKS)
+        if tricks and not self._for_game:
+            if (path := checkpoint_path(plain)) is None:
                 raise AgentError(f"horizon needs a critic, and {name} is no checkpoint: leave horizon out")
             self._horizon = Horizon(network, path, tricks)
         self.reseed(seed)
@@ -103,8 +121,7 @@ class SearchAgent(ViewAgent):
         return self._mean_worth(view, cards, for_game=False)
 
     def _mean_worth(self, view: Records, cards: Ints, for_game: bool) -> Floats:
-        horizon = None if for_game else self._horizon
-        ply, drawn = int(view["ply"][0]), DRAWN_FOR_EACH_KEPT
+        horizon, ply, drawn = self._horizon, int(view["ply"][0]), DRAWN_FOR_EACH_KEPT
         to_play = cards_left(view[0]) - 4  # the last trick is forced
         if horizon:  # a try now costs less than weighing its world, so fewer worlds are thrown away
             to_play, drawn = min(to_play, (4 + _JUDGING) * horizon.tricks - 1 - ply % 4), drawn // 2
