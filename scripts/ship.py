@@ -1,6 +1,7 @@
 """Copy a run into checkpoints/ under a new fixed name: its policy, and the critic that `--init` takes up.
 
-python scripts/ship.py runs/champion champion-v2
+python scripts/ship.py runs/champion-v3 champion-v3
+python scripts/ship.py runs/champion-v3/game champion-v3/game
 """
 
 import sys

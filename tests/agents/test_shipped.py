@@ -17,11 +17,12 @@ CHECKSUMS = {
     "club-v1": "f3886b3b938cb96dabef067f24ccb688910d3493434b7b891c89157c31bdf69a",
     "champion-v1": "cc4832d76744ae0a300383eba7dd5f080806e27528dd8e357d0e99ea18277c86",
     "champion-v2": "f1bbb89a03e9f1aabe53fb5d0b1e860cf6101d574dca88b6b8aade162cc4b7a0",
-    "champion-v3": "fdbe063ff8069b7e5cd5fb9ff7dc4974a81ebca8efa0e4006091f474b86a0f3e",
+    "champion-v3": "14f8ef1dbee8afe424974bcda465a70f5137f7e6857cd82841b2276bcb6dbf15",
+    "champion-v3/game": "218694c1eea67019dc233185f27706e59cf2d0c09b5e50cac5a502c73c18d1f6",
 }
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", [*SHIPPED, "champion-v3/game"])
 def test_shipped_weights_are_unchanged(name):
     metadata, _ = read_checkpoint(CHECKPOINTS / name)
     assert metadata.files[WEIGHTS].sha256 == CHECKSUMS[name]

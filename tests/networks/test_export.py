@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
 
 @pytest.fixture(scope="module")
 def seen():
-    parts = [tables_after(plies, n=12, episode="game").observe() for plies in range(0, 104, 7)]
+    parts = [tables_after(plies, n=12, episode="game").observe() for plies in range(0, 195, 13)]
     return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
 
@@ -53,8 +53,8 @@ def test_the_command_exports_the_champion_and_replaces_nothing_unasked(tmp_path,
             main()
         return stop.value.code, capsys.readouterr().err
 
-    assert whist("champion", "--out", tmp_path / "c.onnx") == (0, "")
-    assert_onnx_plays_as(load_agent("champion"), tmp_path / "c.onnx", seen)
+    assert whist("champion,aim=game", "--out", tmp_path / "c.onnx") == (0, "")
+    assert_onnx_plays_as(load_agent("champion,aim=game"), tmp_path / "c.onnx", seen)
     assert "--overwrite" in whist("club", "--out", tmp_path / "c.onnx")[1]
     assert "only a network" in whist("heuristic", "--out", tmp_path / "h.onnx")[1]
 

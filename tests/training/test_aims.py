@@ -1,5 +1,6 @@
-"""One network that plays for tricks or for the game."""
+"""Playing for tricks or for the game."""
 
+import shutil
 from contextlib import closing
 
 import numpy as np
@@ -10,9 +11,12 @@ from tiny_runs import tiny_config
 
 from whist_env import OBSERVATION_SLICES, Tables, load_agent, train
 from whist_env.agents.loading import for_episode
+from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.stakes import game_chances, game_worth
+from whist_env.engine.layout import slices
 from whist_env.errors import InvalidInputError
 from whist_env.networks.aims import LoveAll, score_shown
+from whist_env.networks.kernels import TABLE_FIELDS
 from whist_env.networks.protocol import ViewPositions
 from whist_env.play.game import Game, Setup
 from whist_env.play.roster import Roster
@@ -55,6 +59,47 @@ def test_only_the_aim_game_reads_the_score(run, tables, shipped):
     for aim, reads in (("tricks", False), ("game", True)):
         agent = load_agent(shipped or run, aim=aim)
         assert np.array_equal(agent.probabilities(seen), agent.probabilities(swapped)) != reads
+
+
+def test_a_checkpoint_in_the_folder_game_takes_over_within_two_points_of_game(run, tables, tmp_path):
+    both, seen, near = shutil.copytree(run, tmp_path / "both"), tables.observe(), tables.score.max(1) >= 3
+    games = ["rules.episode=game", "rules.reward=win", f"init={both}", "optimiser.critic_first=0"]
+    inner = train(tiny_config(*games), both / "game", quiet=True).folder
+    early, late = (load_agent(name).probabilities(seen) for name in (run, inner))
+    assert all(np.abs(early - late)[rows].max() > 1e-4 for rows in (near, ~near))
+
+    assert np.array_equal(load_agent(both).probabilities(seen), early)
+    for name in (both, both / "checkpoint.json"):
+        chances = load_agent(name, aim="game").probabilities(seen)
+        assert chances == pytest.approx(np.where(near[:, None], late, early), abs=1e-6)
+
+
+@pytest.mark.parametrize("points_to_win", [1, 5, 7])
+def test_both_networks_as_one_module_play_as_the_agent_does(points_to_win):
+    agent = load_agent("champion", aim="game")
+    views = tables_after(161, n=64, episode="rubber", honours=True, points_to_win=points_to_win).views()
+    whole = NetworkAgent(agent.module())
+    assert whole.probabilities(views) == pytest.approx(agent.probabilities(views), abs=1e-4)
+
+
+@pytest.mark.parametrize("engine", ["numba", "torch"])
+@pytest.mark.parametrize(
+    ("episode", "share", "four_all"), [("game", 1, 0.21), ("game", 0.5, 0.1), ("deal", 1, 0)]
+)
+def test_a_share_of_a_games_deals_start_at_late_scores(
+    tmp_path, monkeypatch, engine, episode, share, four_all
+):
+    scores, field = [], slices(TABLE_FIELDS)["score"]
+
+    def noting(learner, batch, *arguments):
+        scores.extend(part.deals.standings[:, 0, field] * 5 for part in batch)
+        return {"policy": torch.zeros(())}
+
+    monkeypatch.setattr(Learner, "learn", noting)
+    settings = [f"rules.episode={episode}", f"seating.late_share={share}", f"engine={engine}"]
+    train(tiny_config(*settings, "ppo.batch_deals=512", "deals=512"), tmp_path, quiet=True)
+    scores = torch.cat(scores).round()
+    assert scores.max() <= 4 and (scores == 4).all(1).float().mean() == pytest.approx(four_all, abs=0.05)
 
 
 def test_views_and_observations_are_shown_the_same_score(tables):

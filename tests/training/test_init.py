@@ -10,7 +10,8 @@ from playing import tables_after
 from tiny_runs import tiny_config
 
 from whist_env import load_agent, train
-from whist_env.networks import Transformer, save_network
+from whist_env.bundled import CHECKPOINTS
+from whist_env.networks import Suits, Transformer, save_network
 from whist_training.config_files import ConfigError, load_config
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -51,6 +52,19 @@ def test_other_architectures_grow_too(tmp_path, make, options, sizes):
     save_network(network, tmp_path / "small", options)
     train(out=tmp_path / "large", init=tmp_path / "small", settings=[*BRIEF, *sizes], trust=True, quiet=True)
     assert_same_play(tmp_path / "small", tmp_path / "large")
+
+
+@pytest.mark.parametrize("make", [Suits, Transformer])
+@pytest.mark.parametrize("setting", ["rules.episode=game", "rules.honours=true"])
+def test_a_network_that_knew_one_score_starts_by_playing_alike_at_all(tmp_path, make, setting):
+    network = make(width=8, context=8, blocks=1)
+    for weight in network.parameters():
+        torch.nn.init.normal_(weight, std=0.3)
+    save_network(network, tmp_path / "a", rules={"points_to_win": 100})
+    train(out=tmp_path / "b", init=tmp_path / "a", settings=[*BRIEF, setting], quiet=True)
+    seen = tables_after(122, n=64, episode="rubber", honours=True).observe()
+    before, after = (load_agent(tmp_path / name, aim="game").probabilities(seen) for name in "ab")
+    assert after == pytest.approx(before, abs=1e-4)
 
 
 def test_the_new_units_learn(tmp_path):
@@ -94,8 +108,14 @@ def test_a_shipped_run_keeps_its_critic_and_rules_and_tunes_at_once(tmp_path, mo
     assert games.rules.points_to_win == 5
 
 
-def test_champion_v3_tunes_at_once(tmp_path):
-    assert train(out=tmp_path, init="champion-v3", settings=BRIEF, quiet=True).metadata.critic_share == 0
+@pytest.mark.parametrize(
+    ("init", "folder", "episode"), [("champion", ".", "deal"), ("champion,aim=game", "game", "game")]
+)
+def test_the_champion_tunes_at_once_for_either_aim(tmp_path, init, folder, episode):
+    still = ["optimiser.muon_rate=0", "optimiser.adam_rate=0"]
+    tuned = train(out=tmp_path, init=init, settings=[*BRIEF, *still], quiet=True).metadata
+    assert (tuned.critic_share, tuned.config["rules"]["episode"]) == (0, episode)
+    assert_same_play(CHECKPOINTS / "champion-v3" / folder, tmp_path)
 
 
 def test_it_takes_gentle_rates_unless_the_user_gives_others(tmp_path):

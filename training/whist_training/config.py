@@ -106,16 +106,10 @@ class Optimiser(Section):
     averaging: float = Field(
         0.03, ge=0, le=1, description="share of the run so far that the saved weights average"
     )
-    score_only: float | None = Field(
-        None,
-        ge=0,
-        le=1,
-        description="train only the weights that read the score, from this share of `init`'s",
-    )
 
 
 class Seating(Section):
-    """Who else sits at the tables, and under which trumps."""
+    """Who else sits at the tables, under which trumps and at which scores."""
 
     partners: list[str] = Field([], description="fixed agents to partner the learner at every table")
     opponents: list[str] = Field([], description="fixed agents for the other side of every table")
@@ -128,6 +122,9 @@ class Seating(Section):
     no_trump_share: float = Field(0.0, ge=0, le=1, description="share of deals at no-trump")
     fixed_trump_share: float = Field(
         0.0, ge=0, le=1, description="share of deals with a trump but no turn-up"
+    )
+    late_share: float = Field(
+        0.0, ge=0, le=1, description="share of a game's deals that start from a drawn score, mostly late"
     )
 
     @model_validator(mode="after")
@@ -197,17 +194,6 @@ class Config(Section):
     def _one_budget(self) -> Self:
         if sum(getattr(self, budget) is not None for budget in BUDGETS) != 1:
             raise ValueError(f"give exactly one budget: {', '.join(BUDGETS)}")
-        return self
-
-    @model_validator(mode="after")
-    def _a_score_to_tune(self) -> Self:
-        has_both = self.rules.episode == "deal" and any(rules.episode != "deal" for rules in self.mix)
-        can_tune = self.init and self.network.architecture == SUITS and has_both
-        if self.optimiser.score_only is not None and not can_tune:
-            raise ValueError(
-                f"optimiser.score_only needs an init of the architecture {SUITS}, "
-                "single deals under rules, and games or rubbers under mix"
-            )
         return self
 
     def turns(self) -> list["Config"]:

@@ -18,6 +18,7 @@ from whist_env.bundled import CONFIGS
 from whist_env.checks import suggestion
 from whist_env.errors import InvalidInputError
 from whist_env.files import decode_text, user_path
+from whist_env.networks.aims import checkpoint_for
 from whist_env.networks.checkpoint import TRAINER, Shape, read_metadata
 from whist_env.networks.protocol import SUITS, TRANSFORMER
 from whist_env.networks.weights import need_trust, read_arrays
@@ -93,11 +94,16 @@ def config_fields(model: type[BaseModel] = Config, prefix: str = "") -> Iterator
 def init_path(init: str) -> Path:
     """The checkpoint that the setting `init` names."""
     name, settings = split_settings(init)
-    if unknown := sorted(settings.keys() - {"trust"}):
-        raise ConfigError(f"init takes the setting trust, but not {unknown[0]}")
+    if unknown := sorted(settings.keys() - {"aim", "trust"}):
+        raise ConfigError(f"init takes the settings aim and trust, but not {unknown[0]}")
     if (path := checkpoint_path(name)) is None:
         raise ConfigError(f"init needs a shipped network such as champion, or a checkpoint, not {name!r}")
-    return path
+    return checkpoint_for(path, init_aim(init))
+
+
+def init_aim(init: str) -> str:
+    """The aim whose play a run starts from."""
+    return str(split_settings(init)[1].get("aim", "tricks"))
 
 
 def _start_from(init: str, trust: bool, has_rules: bool) -> dict[str, Any]:

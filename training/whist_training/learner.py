@@ -14,7 +14,6 @@ from whist_env.networks.suits import Critic, seen_by_critic
 from whist_training.config import Config, Optimiser
 from whist_training.hardware import uses_bfloat16
 from whist_training.loss import Minibatch, Predictions, losses, predict
-from whist_training.score_tuning import ScoreAdam
 
 _WARM_UP_ITERATIONS = 2
 _LARGEST_OUTPUT = 1e4  # trained logits and values stay far below it, and squaring it overflows nothing
@@ -42,9 +41,7 @@ class Learner:
         self.average, self.past = (copy.deepcopy(self.policy).requires_grad_(False) for _ in range(2))
         momentum, decay = config.optimiser.momentum, config.optimiser.weight_decay
         self._optimisers = [
-            ScoreAdam(network, config)
-            if network is self.policy and config.optimiser.score_only is not None
-            else Muon(network, adam_ratio=1, momentum=momentum, weight_decay=decay)
+            Muon(network, adam_ratio=1, momentum=momentum, weight_decay=decay)
             for network in (self.policy, self.critic)
         ]
         # One buffer holds every gradient, so that processes exchange them in one message.

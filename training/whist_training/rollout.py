@@ -21,7 +21,15 @@ from whist_env.networks.protocol import IMPOSSIBLE, ViewPositions, padded
 from whist_training.config import Config
 from whist_training.learner import Learner
 from whist_training.loss import Deals, Minibatch
-from whist_training.seating import LEARNER, draw_seats, guest_names, load_guest, reward_scale, table_rules
+from whist_training.seating import (
+    LEARNER,
+    draw_seats,
+    guest_names,
+    late_scores,
+    load_guest,
+    reward_scale,
+    table_rules,
+)
 
 _UNSURE = 0.3  # a choice is always learned from if two draws from the policy would differ this often
 _ROWS = 128  # in bfloat16, minibatches come in multiples of this
@@ -62,6 +70,8 @@ class Rollouts(ABC):
             tables.reset()
         self._next = iteration + 1, deals
         rng = np.random.default_rng([self._config.seed, self._number, iteration, 1])
+        if self._config.seating.late_share and self._config.rules.episode != "deal":
+            self._draw_scores(rng)
         self._learner.policy.eval()
         with torch.no_grad(), self._learner.autocast():
             self._play(draw_seats(self._config.seating, deals, rng), rng)
@@ -70,6 +80,10 @@ class Rollouts(ABC):
     @abstractmethod
     def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> Any:
         """Make the tables, keep them and return them."""
+
+    @abstractmethod
+    def _draw_scores(self, rng: np.random.Generator) -> None:
+        """Give the tables `late_scores`."""
 
     @abstractmethod
     def _play(self, seats: Ints, rng: np.random.Generator) -> None:
@@ -95,6 +109,9 @@ class NumbaRollouts(Rollouts):
     def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> Tables:
         self._tables = Tables(size, seed, illegal_move="raise", **rules)
         return self._tables
+
+    def _draw_scores(self, rng: np.random.Generator) -> None:
+        self._tables.records["score"] = late_scores(self._config, self._tables.score, rng)
 
     def _play(self, seats: Ints, rng: np.random.Generator) -> None:
         tables, size = self._tables, len(seats)

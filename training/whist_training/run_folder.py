@@ -13,6 +13,7 @@ from torch import nn
 
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
+from whist_env.networks.aims import score_shown
 from whist_env.networks.checkpoint import (
     METADATA_FILE,
     TRAINER,
@@ -27,9 +28,8 @@ from whist_env.networks.growth import grow
 from whist_env.networks.protocol import ViewPositions, log_chances, run
 from whist_env.networks.weights import copy_arrays, network_of, read_arrays, to_arrays
 from whist_training.config import Config
-from whist_training.config_files import ConfigError, init_path, make_config, stored_config
+from whist_training.config_files import ConfigError, init_aim, init_path, make_config, stored_config
 from whist_training.learner import Learner
-from whist_training.score_tuning import ScoreAdam
 
 __all__ = [
     "RunFolderError",
@@ -164,8 +164,10 @@ def _initialise(learner: Learner, config: Config, init: str) -> bool:
     except InvalidInputError as error:
         sizes = f"{metadata.options} to {config.network.keywords()}"
         raise ConfigError(f"cannot take {init} from {sizes}: {error}") from None
-    if config.optimiser.score_only is not None:
-        ScoreAdam(learner.policy, config).shrink(config.optimiser.score_only)
+    shown = score_shown(metadata.config, init_aim(init))
+    if shown not in (None, score_shown(config.model_dump(), "game")) and hasattr(learner.policy, "fix_score"):
+        love_all = ViewPositions(shown.in_views(Tables(1, seed=0).views()), _CPU)
+        learner.policy.fix_score(love_all.observation)  # type: ignore[operator]
     for network in (learner.average, learner.past):
         network.load_state_dict(learner.policy.state_dict())
 
@@ -200,10 +202,6 @@ def _resumed(folder: Path, config: Config) -> Start:
     for key in ("seed", "init", "network", "critic"):
         if getattr(config, key) != getattr(stored, key):
             raise ConfigError(f"{key} cannot change when a run resumes: {folder} has {getattr(stored, key)}")
-    if config.optimiser.score_only != stored.optimiser.score_only:
-        raise ConfigError(
-            "optimiser.score_only cannot change when a run resumes: start a new one with --init"
-        )
     metadata, weights = read_arrays(folder)
     trainer = _trainer_arrays(folder, Learner(config, _CPU))
     return Start(

@@ -1,4 +1,4 @@
-"""Who sits where at the training tables, what is trump, and what a reward is worth."""
+"""Who sits where at the training tables, what is trump, what the score is, and what a reward is worth."""
 
 import math
 from dataclasses import replace
@@ -75,6 +75,13 @@ def table_rules(config: Config) -> dict[str, Any]:
         elif lot < seating.fixed_trump_share + seating.no_trump_share:
             rotation[place] = "NT"
     return rules | {"trump": rotation}
+
+
+def late_scores(config: Config, scores: Ints, rng: np.random.Generator) -> Ints:
+    """The tables' scores, int[n, 2], with `late_share` of them drawn afresh."""
+    weights = np.arange(1, config.rules.points_to_win + 1) ** 2  # the aims differ most near game
+    drawn = rng.choice(len(weights), scores.shape, p=weights / weights.sum())
+    return np.where(rng.random((len(scores), 1)) < config.seating.late_share, drawn, scores)
 
 
 def reward_scale(rules: TrainingRules) -> float:

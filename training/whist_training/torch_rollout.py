@@ -23,7 +23,7 @@ from whist_training.config_files import ConfigError
 from whist_training.learner import Learner
 from whist_training.loss import Deals, Minibatch
 from whist_training.rollout import Rollouts
-from whist_training.seating import LEARNER, guest_names, guest_tables, load_guest, reward_scale
+from whist_training.seating import LEARNER, guest_names, guest_tables, late_scores, load_guest, reward_scale
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class TorchRollouts(Rollouts):
             )
         score = agent.score_shown
         is_true = rules.episode == "deal" and score == (rules.points_to_win, rules.honours)
-        network = copy.deepcopy(agent.policy).to(self._device)
+        network = copy.deepcopy(agent.module()).to(self._device)
         return _Guest(network, agent.temperature, None if is_true else score)
 
     def _open_tables(self, size: int, seed: int, rules: dict[str, Any]) -> TorchTables:
@@ -90,6 +90,10 @@ class TorchRollouts(Rollouts):
         is_graphed = self._device.type == "cuda" and self._config.cuda_graphs
         self._play_deal = _Graphed(self._deal) if is_graphed else self._deal
         return self._tables
+
+    def _draw_scores(self, rng: np.random.Generator) -> None:
+        scores = late_scores(self._config, self._tables.score.cpu().numpy(), rng)
+        self._tables.table.score.copy_(torch.from_numpy(scores))
 
     def _play(self, seats: Ints, rng: np.random.Generator) -> None:
         self._seats.copy_(torch.from_numpy(seats))

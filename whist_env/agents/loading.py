@@ -36,7 +36,7 @@ _NETWORK = "whist_env.agents.network:NetworkAgent"
 _SB3 = "whist_env.agents.sb3:SB3Agent"
 
 # A plain name may move to a later version. A versioned name never changes its play.
-LATEST = {"heuristic": "heuristic-v1", "novice": "novice-v1", "club": "club-v1", "champion": "champion-v2"}
+LATEST = {"heuristic": "heuristic-v1", "novice": "novice-v1", "club": "club-v1", "champion": "champion-v3"}
 SHIPPED = ("novice-v1", "club-v1", "champion-v1", "champion-v2", "champion-v3")
 BUILT_IN = (*_PLAIN, *LATEST, *SHIPPED, *partners.NETWORKS)
 

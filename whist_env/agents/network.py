@@ -13,7 +13,8 @@ from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.checks import one_of, real_number
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Floats, Ints, Records
-from whist_env.networks.aims import score_shown
+from whist_env.files import user_path
+from whist_env.networks.aims import ByScore, checkpoint_for, near_game, score_shown
 from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, padded, run
 from whist_env.networks.suits import Suits
 from whist_env.networks.weights import network_of, read_arrays
@@ -26,7 +27,7 @@ class NetworkAgent(ViewAgent):
     """Plays the likeliest card, or at a `temperature` above 0 draws one; 1 is the policy as trained.
 
     `source` is a network, which is put in eval mode, or the path of a checkpoint. One that holds a user's
-    own architecture needs `trust`. `aim` is `tricks` or `game`, and matters to a run that trained for both.
+    own architecture needs `trust`. `aim` is `tricks` or `game`, and matters to a checkpoint that has both.
     """
 
     pace = Pace.FAST
@@ -41,12 +42,16 @@ class NetworkAgent(ViewAgent):
     ) -> None:
         self.temperature = real_number("temperature", temperature, 0, 100)
         one_of("trust", trust, (False, True))
+        self._early: NetworkAgent | None = None  # who plays until a side is near game
         if isinstance(source, nn.Module):
             self.policy, self.score_shown = source.eval(), score_shown({}, aim)
         else:
-            metadata, arrays = read_arrays(source)
-            self.policy = network_of(metadata, arrays, source, trust)
+            path = checkpoint_for(source, aim)
+            metadata, arrays = read_arrays(path)
+            self.policy = network_of(metadata, arrays, path, trust)
             self.score_shown = score_shown(metadata.config, aim)
+            if path != user_path(source):
+                self._early = NetworkAgent(source, trust=trust)
         self.has_belief_head = hasattr(self.policy, "belief_logits") and hasattr(self.policy, "with_hidden")
         # A subclass of Suits may read the observation in its own way, so it has to say so itself.
         self.symmetric_suits = type(self.policy) is Suits or getattr(self.policy, "symmetric_suits", False)
@@ -55,6 +60,11 @@ class NetworkAgent(ViewAgent):
     def reseed(self, seed: int | None) -> None:
         """Start the draws afresh."""
         self._rng = np.random.default_rng(seed)
+
+    def module(self) -> nn.Module:
+        """All of its play as one network, for observations with `score_shown`."""
+        early = self._early
+        return self.policy if early is None else ByScore(self.policy, early.policy, early.score_shown)
 
     def choose(self, views: Records) -> Ints:
         legal = legal_masks(views)
@@ -79,9 +89,17 @@ class NetworkAgent(ViewAgent):
         guess = self._beliefs if self.has_belief_head else holding_probabilities
         return np.asarray(for_views(guess, whichever(observation, views)))
 
-    @torch.no_grad()
     def log_probabilities(self, views: Records) -> Floats:
         """float32[n, 52] for views of seats on play, and minus infinity for illegal cards."""
+        if self._early is None:
+            return self._log_probabilities(views)
+        found, near = np.zeros((len(views), NUM_CARDS), np.float32), near_game(views)
+        found[near] = self._log_probabilities(views[near])
+        found[~near] = self._early.log_probabilities(views[~near])
+        return found
+
+    @torch.no_grad()
+    def _log_probabilities(self, views: Records) -> Floats:
         parts = [np.zeros((0, NUM_CARDS), np.float32)]
         for positions in self._chunks(views):
             logits, legal = run(self.policy, positions)[0], positions.legal

@@ -1,4 +1,4 @@
-"""Starting a larger network from a smaller one, so that it plays as that did."""
+"""Starting a network from one that was smaller or saw less, so that it plays as that did."""
 
 import torch
 from torch import Tensor, nn
@@ -25,3 +25,10 @@ def embed(small: Tensor, large: Tensor) -> None:
     """Copy a layer into a larger one's corner. Old outputs ignore new inputs; new outputs stay as drawn."""
     large[: len(small)] = 0
     large[tuple(slice(size) for size in small.shape)] = small
+
+
+@torch.no_grad()
+def fix_inputs(layer: nn.Linear, inputs: slice, values: Tensor) -> None:
+    """Move what some inputs add at these values into the bias, so that they count for nothing yet."""
+    layer.bias.add_(layer.weight[:, inputs] @ values)
+    layer.weight[:, inputs] = 0

@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from whist_env.cards import NUM_CARDS, NUM_RANKS
+from whist_env.engine.layout import slices
 from whist_env.networks.checkpoint import Shape
 from whist_env.networks.features import Features, encode
-from whist_env.networks.growth import embed
-from whist_env.networks.kernels import HANDS_SIZE, POOLS, SCORES, SUIT_SIZE, TABLE_SIZE
+from whist_env.networks.growth import embed, fix_inputs
+from whist_env.networks.kernels import HANDS_SIZE, POOLS, SCORES, SUIT_SIZE, TABLE_FIELDS, TABLE_SIZE
 
 
 class Block(nn.Module):
@@ -88,6 +89,12 @@ class Suits(nn.Module):
         """For each card, logits over the seats 1, 2 and 3 that may hold it: [n, 3, 52]."""
         logits: Tensor = self.belief_head(hidden)
         return logits.view(-1, 4, 3, NUM_RANKS).transpose(1, 2).reshape(-1, 3, NUM_CARDS)
+
+    def fix_score(self, observation: Tensor) -> None:
+        """Play at every score as at that of this observation, float[1, 465], until trained otherwise."""
+        fields = slices(TABLE_FIELDS)
+        score = slice(fields["needed"].start, fields["honours"].stop)
+        fix_inputs(self.trunk.table_in, score, encode(observation).table[0, score])
 
     def grow_from(self, smaller: "Suits") -> None:
         """Take a smaller network's weights, so that the extra units and blocks change nothing yet."""

@@ -8,6 +8,7 @@ from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env.errors import InvalidInputError
 from whist_env.networks.checkpoint import Shape
 from whist_env.networks.features import NO_CARD_TOKEN, NO_SEAT_TOKEN, fields, history
+from whist_env.networks.growth import fix_inputs
 
 HEAD_SIZE = 8
 _PUBLIC = slice(OBSERVATION_SLICES["position"].start, OBSERVATION_SLICES["voids"].start)
@@ -79,6 +80,11 @@ class Transformer(nn.Module):
             held = layer(held, played, same_suit, absent)
         scores = self.head(held)[..., 0] * in_hand
         return torch.zeros_like(field["hand"]).scatter(1, hand, scores)
+
+    def fix_score(self, observation: Tensor) -> None:
+        """Play at every score as at that of this observation, float[1, 465], until trained otherwise."""
+        score = slice(OBSERVATION_SLICES["score"].start - OBSERVATION_SIZE, None)  # the last inputs of both
+        fix_inputs(self.table, score, observation[0, score])
 
     def muon_weights(self) -> list[Tensor]:
         """The layers' matrices. Embeddings, biases and the head are left to Adam."""

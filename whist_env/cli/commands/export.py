@@ -27,5 +27,5 @@ def command(
     if not isinstance(player, NetworkAgent):
         raise AgentError(f"only a network can be exported, such as champion or a run folder, not {agent!r}")
     target.parent.mkdir(parents=True, exist_ok=True)
-    export_onnx(player.policy, target, player.score_shown)
+    export_onnx(player.module(), target, player.score_shown)
     print(f"Wrote {target}: observation float32[n, 465] and action_mask int8[n, 52] give logits [n, 52].")
