@@ -22,7 +22,7 @@ def edges_against_base() -> list[tuple[float, float, float, str]]:
 
 def main() -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 11})
-    figure, axes = plt.subplots(figsize=(8, 3.1), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 3.4), layout="constrained")
     for edge, low, high, name in edges_against_base():
         colour = "#c9ced4" if "hidden" in name else "#1f7a53" if "champion" in name else "#86b3a0"
         axes.barh(name, edge, 0.66, color=colour, xerr=[[edge - low], [high - edge]] if edge else None)
