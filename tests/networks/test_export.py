@@ -44,7 +44,10 @@ def assert_onnx_plays_as(agent, file, seen):
     assert b"whist_env" not in file.read_bytes()
 
 
-def test_the_command_exports_the_champion_and_replaces_nothing_unasked(tmp_path, seen, monkeypatch, capsys):
+@pytest.mark.parametrize("name", ["champion", "champion,aim=game"])
+def test_the_command_exports_the_champion_and_replaces_nothing_unasked(
+    name, tmp_path, seen, monkeypatch, capsys
+):
     pytest.importorskip("onnxscript")
 
     def whist(*words):
@@ -53,8 +56,8 @@ def test_the_command_exports_the_champion_and_replaces_nothing_unasked(tmp_path,
             main()
         return stop.value.code, capsys.readouterr().err
 
-    assert whist("champion,aim=game", "--out", tmp_path / "c.onnx") == (0, "")
-    assert_onnx_plays_as(load_agent("champion,aim=game"), tmp_path / "c.onnx", seen)
+    assert whist(name, "--out", tmp_path / "c.onnx") == (0, "")
+    assert_onnx_plays_as(load_agent(name), tmp_path / "c.onnx", seen)
     assert "--overwrite" in whist("club", "--out", tmp_path / "c.onnx")[1]
     assert "only a network" in whist("heuristic", "--out", tmp_path / "h.onnx")[1]
 
