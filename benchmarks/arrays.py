@@ -16,10 +16,10 @@ from typing import Any
 
 import torch
 
+from whist_env._support.extras import require
 from whist_env.arrays.tables import TorchTables
 from whist_env.cards import NUM_CARDS
 from whist_env.errors import WhistError
-from whist_env.extras import require
 
 ROUNDS = 9
 PEER = "Pgx sparrow_mahjong"

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import whist_env
-from whist_env.extras import require
+from whist_env._support.extras import require
 
 pyspiel = require("pyspiel", "openspiel")
 ROUNDS = 9

@@ -6,7 +6,7 @@ python scripts/ship.py runs/champion-v3/game champion-v3/game
 
 import sys
 
-from whist_env.bundled import CHECKPOINTS
+from whist_env._support.bundled import CHECKPOINTS
 from whist_env.errors import WhistError
 from whist_env.networks.checkpoint import TRAINER, WEIGHTS, read_checkpoint, write_checkpoint
 

@@ -10,12 +10,12 @@ from functools import partial
 import pytest
 
 from whist_env import parse_card
+from whist_env._support.worker import Worker
 from whist_env.errors import InvalidCardError, WorkerError
-from whist_env.worker import Worker
 
 PARENT = """
 import functools, sys
-from whist_env.worker import Worker
+from whist_env._support.worker import Worker
 Worker().call(functools.partial(exec, sys.argv[1]), "a hang")
 """
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from whist_env._support.references import on_demand
 from whist_env.agents.base import Agent
 from whist_env.agents.loading import load_agent
 from whist_env.cards import card_name, parse_card
@@ -10,10 +11,9 @@ from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES, STATE_
 from whist_env.engine.tables import Tables
 from whist_env.envs.aec import WhistEnv
 from whist_env.envs.parallel import WhistParallelEnv
+from whist_env.envs.registry import register_environments
 from whist_env.errors import WhistError
 from whist_env.pbn import Board, read_pbn, write_pbn
-from whist_env.references import on_demand
-from whist_env.registry import register_environments
 from whist_env.rules import Rules
 from whist_env.view import Play, SeatView, decode, decode_batch
 

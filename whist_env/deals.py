@@ -7,6 +7,7 @@ from functools import reduce
 from operator import or_
 from typing import Any, TypeAlias
 
+from whist_env._support.checks import whole_number
 from whist_env.cards import (
     DECK,
     MIN_RANKS,
@@ -29,7 +30,6 @@ from whist_env.cards import (
     parse_seat,
     parse_trump,
 )
-from whist_env.checks import whole_number
 from whist_env.errors import InvalidDealError, InvalidInputError
 
 Hands: TypeAlias = tuple[Bitboard, ...]

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from whist_env._support.checks import whole_number
+from whist_env._support.extras import require
+from whist_env._support.files import user_path, write_whole
 from whist_env.arrays.chance import Array
 from whist_env.arrays.game import ArrayGame, FirstDeal, Table
 from whist_env.arrays.host import card_error, picture
 from whist_env.arrays.observe import Observer
-from whist_env.checks import whole_number
 from whist_env.engine.inputs import DealLike, checked_setups
 from whist_env.errors import CardTypeError, InvalidCardError, InvalidDealError
-from whist_env.extras import require
-from whist_env.files import user_path, write_whole
 from whist_env.rules import Rules
 
 if TYPE_CHECKING:

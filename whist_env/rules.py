@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from whist_env._support.checks import one_of, suggestion, whole_number
 from whist_env.cards import MIN_RANKS, NUM_RANKS, parse_trump
-from whist_env.checks import one_of, suggestion, whole_number
 from whist_env.errors import InvalidInputError
 
 EPISODES = ("deal", "game", "rubber")

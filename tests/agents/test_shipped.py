@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from whist_env import Tables, card_name, load_agent
+from whist_env._support.bundled import CHECKPOINTS
 from whist_env.agents.loading import LATEST, SHIPPED
-from whist_env.bundled import CHECKPOINTS
 from whist_env.evaluation import Scorecard
 from whist_env.networks.checkpoint import WEIGHTS, read_checkpoint
 

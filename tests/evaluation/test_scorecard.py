@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from evaluation.match_bots import Highest, Impatient, Lowest
 
-from whist_env.bundled import CHECKPOINTS
+from whist_env._support.bundled import CHECKPOINTS
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import Interrupted, Scorecard, play_match, run_benchmark
 from whist_env.evaluation.runner import Runner

@@ -9,8 +9,8 @@ import pytest
 from evaluation.match_bots import Impatient, Lowest
 
 from whist_env import Board, Deal, parse_card, read_pbn, write_pbn
+from whist_env._support.bundled import CHECKPOINTS
 from whist_env.agents.partners import HELD_OUT, PARTNERS, TRAINING
-from whist_env.bundled import CHECKPOINTS
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation import Interrupted, Scorecard, play_match, run_benchmark
 from whist_env.evaluation.scorecard import run

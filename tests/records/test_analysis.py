@@ -7,7 +7,8 @@ from functools import partial
 
 import pytest
 
-from whist_env import Board, Deal, Tables, WhistError, card_name, extras, load_agent, parse_card, write_pbn
+from whist_env import Board, Deal, Tables, WhistError, card_name, load_agent, parse_card, write_pbn
+from whist_env._support import extras
 from whist_env.agents.solver import card_costs
 from whist_env.cli import analyses
 from whist_env.evaluation.analysis import analyse_board

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from whist_env import files
+from whist_env._support import files
+from whist_env._support.files import decode_text, user_path, write_whole
 from whist_env.errors import InvalidInputError
-from whist_env.files import decode_text, user_path, write_whole
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from whist_env import Rules
-from whist_env.bundled import CONFIGS
+from whist_env._support.bundled import CONFIGS
 from whist_training.config_files import ConfigError, load_config
 
 TEXT = 'deals = 1000  # café\n\n[ppo]\nclip = 0.1\n\n[seating]\nopponents = ["random"]\n'

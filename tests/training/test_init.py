@@ -10,7 +10,7 @@ from playing import tables_after
 from tiny_runs import tiny_config
 
 from whist_env import load_agent, train
-from whist_env.bundled import CHECKPOINTS
+from whist_env._support.bundled import CHECKPOINTS
 from whist_env.networks import Suits, Transformer, save_network
 from whist_training.config_files import ConfigError, load_config
 
@@ -100,7 +100,7 @@ def test_a_runs_critic_is_kept_if_it_fits_and_values_the_same_thing(tmp_path, se
 
 def test_a_shipped_run_keeps_its_critic_and_rules_and_tunes_at_once(tmp_path, monkeypatch):
     train(tiny_config("rules.points_to_win=100", "mix=[{episode='game'}]"), tmp_path / "run", quiet=True)
-    monkeypatch.setattr("whist_env.bundled.CHECKPOINTS", tmp_path)
+    monkeypatch.setattr("whist_env._support.bundled.CHECKPOINTS", tmp_path)
     runpy.run_path(str(FIXTURES.parents[1] / "scripts" / "ship.py"))["ship"](tmp_path / "run", "shipped")
     tuned = train(out=tmp_path / "tuned", init=tmp_path / "shipped", settings=BRIEF, quiet=True).metadata
     assert (tuned.critic_share, tuned.config["rules"]["points_to_win"]) == (0, 100)

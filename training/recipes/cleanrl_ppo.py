@@ -13,8 +13,8 @@ import torch
 from torch.distributions import Categorical
 
 import whist_env
+from whist_env._support.files import user_path
 from whist_env.agents.network import NetworkAgent
-from whist_env.files import user_path
 from whist_env.networks import ActorCritic, Muon, save_network
 
 

@@ -13,10 +13,10 @@ import numpy as np
 import safetensors.numpy
 
 from whist_env import OBSERVATION_SLICES, WhistError
-from whist_env.checks import whole_number
+from whist_env._support.checks import whole_number
+from whist_env._support.extras import require
+from whist_env._support.files import user_path, write_whole
 from whist_env.errors import CheckpointError, MissingExtraError
-from whist_env.extras import require
-from whist_env.files import user_path, write_whole
 
 try:
     jax, optax, Whist = require("jax", "jax"), require("optax", "jax"), require("whist_env.jax", "jax").Whist

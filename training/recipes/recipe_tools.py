@@ -11,10 +11,10 @@ from typing import Any
 
 import torch
 
+from whist_env._support.files import user_path
 from whist_env.agents.network import NetworkAgent
 from whist_env.errors import MissingExtraError
 from whist_env.evaluation import play_match
-from whist_env.files import user_path
 from whist_env.networks import save_network
 
 

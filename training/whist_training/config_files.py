@@ -13,11 +13,11 @@ from typing import Any, Literal, cast, get_args, get_origin
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
+from whist_env._support.bundled import CONFIGS
+from whist_env._support.checks import suggestion
+from whist_env._support.files import decode_text, user_path
 from whist_env.agents.loading import checkpoint_path, split_settings
-from whist_env.bundled import CONFIGS
-from whist_env.checks import suggestion
 from whist_env.errors import InvalidInputError
-from whist_env.files import decode_text, user_path
 from whist_env.networks.aims import checkpoint_for
 from whist_env.networks.checkpoint import TRAINER, Shape, read_metadata
 from whist_env.networks.protocol import SUITS, TRANSFORMER

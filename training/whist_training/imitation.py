@@ -8,15 +8,15 @@ import sys
 import numpy as np
 import torch
 
+from whist_env._support.checks import whole_number
+from whist_env._support.files import user_path
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS
-from whist_env.checks import whole_number
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import WhistError
-from whist_env.files import user_path
 from whist_env.networks import Muon, Suits, save_network
 from whist_env.networks.protocol import ViewPositions, log_chances, run
 from whist_training.run_folder import holds_run

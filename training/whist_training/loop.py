@@ -16,9 +16,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 
-from whist_env.checks import one_of
+from whist_env._support.checks import one_of
+from whist_env._support.files import user_path
 from whist_env.errors import CheckpointError, InvalidInputError
-from whist_env.files import user_path
 from whist_env.networks.checkpoint import Metadata, read_metadata
 from whist_env.networks.protocol import DivergedError
 from whist_training import hardware, run_folder

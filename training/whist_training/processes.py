@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from whist_env._support.worker import Worker
 from whist_env.errors import WhistError
-from whist_env.worker import Worker
 
 T = TypeVar("T")
 dist: Any = torch.distributed  # its stores and gloo's options have no types

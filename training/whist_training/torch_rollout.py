@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from whist_env._support.bundled import STAND_INS
 from whist_env.agents.loading import LATEST, load_agent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.uniform import RandomAgent
 from whist_env.arrays.tables import TorchTables
-from whist_env.bundled import STAND_INS
 from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.record import Ints
 from whist_env.networks.aims import LoveAll

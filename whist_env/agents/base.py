@@ -8,8 +8,8 @@ from typing import Any, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from whist_env._support.checks import as_array
 from whist_env.cards import NUM_CARDS
-from whist_env.checks import as_array
 from whist_env.engine.decode import decode_views
 from whist_env.engine.record import TABLE, Floats, Ints, Records, in_play
 from whist_env.engine.tables import Tables

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from whist_env._support.checks import as_array, whole_number
 from whist_env.agents.base import Agent, Pace, reads_views
 from whist_env.agents.referee import described
 from whist_env.cards import NUM_CARDS, card_name
-from whist_env.checks import as_array, whole_number
 from whist_env.engine.inputs import checked_cards
 from whist_env.engine.legal import legal_masks, observations, random_cards
 from whist_env.engine.record import Ints, Records

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.checks import suggestion, whole_number
+from whist_env._support.files import user_path
+from whist_env._support.references import import_factory, import_reference
 from whist_env.agents import partners
 from whist_env.agents.base import Agent
-from whist_env.bundled import CHECKPOINTS
-from whist_env.checks import suggestion, whole_number
 from whist_env.errors import AgentError
-from whist_env.files import user_path
-from whist_env.references import import_factory, import_reference
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent
 

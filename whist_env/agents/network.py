@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import nn
 
+from whist_env._support.checks import one_of, real_number
+from whist_env._support.files import user_path
 from whist_env.agents.base import Pace, Seen, ViewAgent, for_views, whichever
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.checks import one_of, real_number
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Floats, Ints, Records
-from whist_env.files import user_path
 from whist_env.networks.aims import ByScore, checkpoint_for, near_game, score_shown
 from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, padded, run
 from whist_env.networks.suits import Suits

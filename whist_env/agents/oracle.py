@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from whist_env._support.checks import as_array
 from whist_env.agents.base import Pace
 from whist_env.agents.solver import best_card, card_values, dds
 from whist_env.agents.solver.positions import check_full_pack, forced_card
 from whist_env.cards import Card
-from whist_env.checks import as_array
 from whist_env.engine.decode import decode_states
 from whist_env.engine.record import Table
 from whist_env.errors import AgentError

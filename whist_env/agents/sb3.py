@@ -11,13 +11,13 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from whist_env._support.extras import require
+from whist_env._support.files import user_path
 from whist_env.agents.network import NetworkAgent
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.tables import Tables
 from whist_env.errors import CheckpointError, WhistError
-from whist_env.extras import require
-from whist_env.files import user_path
 
 _DESIGN = ("policy_class", "policy_kwargs", "observation_space", "action_space")
 _SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (NUM_CARDS,), "state": (4 * NUM_CARDS,)}

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from whist_env._support.checks import whole_number
 from whist_env.arrays.chance import Array, Word, add, below, derive, word
 from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, pack_cards
-from whist_env.checks import whole_number
 from whist_env.engine.chance import seed_key
 from whist_env.engine.dealing import UNSET
 from whist_env.engine.record import Records

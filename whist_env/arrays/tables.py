@@ -10,11 +10,11 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from whist_env._support.checks import whole_number
 from whist_env.arrays.game import ArrayGame, FirstDeal, Table
 from whist_env.arrays.host import card_error, deal_of, plays_of
 from whist_env.arrays.observe import Observer
 from whist_env.cards import NUM_CARDS, Card
-from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.decode import decode_views
 from whist_env.engine.inputs import (

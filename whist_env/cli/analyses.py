@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from whist_env._support.extras import how_to_install
 from whist_env.agents.solver import dds, solver_available
 from whist_env.cards import SEAT_NAMES, SEATS, SUITS, TRUMPS, Card, bitboard, card_name, hand_text
 from whist_env.cli.deal_files import read_boards
@@ -17,7 +18,6 @@ from whist_env.evaluation.analysis import CardAnalysis, analyse_with, seated
 from whist_env.evaluation.figures import counted
 from whist_env.evaluation.players import Player, printable
 from whist_env.evaluation.progress import progress_bar
-from whist_env.extras import how_to_install
 from whist_env.pbn import Board
 
 FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from whist_env.checks import whole_number
+from whist_env._support.checks import whole_number
 from whist_env.cli.reporting import check_output, note
 from whist_env.deals import Deal
 from whist_env.errors import InvalidInputError

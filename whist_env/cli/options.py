@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from whist_env.files import user_path
+from whist_env._support.files import user_path
 
 _RULES = "Rules"
 _HONOURS = "Score the honours of trumps."

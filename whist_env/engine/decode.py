@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from whist_env._support.checks import as_array
 from whist_env.cards import MIN_RANKS, NO_CARD, NUM_CARDS, NUM_RANKS, Bitboard
-from whist_env.checks import as_array
 from whist_env.engine.bits import count, lowest
 from whist_env.engine.dealing import begin_play
 from whist_env.engine.holders import pack

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from whist_env._support.checks import as_array
 from whist_env.cards import SEAT_NAMES, SUIT_NAMES, Card, card_name, parse_seat
-from whist_env.checks import as_array
 from whist_env.deals import Deal, check_pack
 from whist_env.engine.batch import ON_PLAY
 from whist_env.engine.dealing import SETUP, UNSET

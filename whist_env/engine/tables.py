@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from whist_env._support.checks import whole_number
 from whist_env.cards import NO_CARD, NUM_CARDS, Card, cards_in
-from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine import batch
 from whist_env.engine.chance import seed_key

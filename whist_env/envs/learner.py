@@ -8,9 +8,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from whist_env._support.checks import whole_number
 from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS, parse_seat
-from whist_env.checks import whole_number
 from whist_env.engine.inputs import DealLike, checked_cards, checked_setups
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Flags, Floats, Ints

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from whist_env.checks import whole_number
+from whist_env._support.checks import whole_number
+from whist_env._support.extras import require
 from whist_env.engine.record import Flags, Floats, Ints
 from whist_env.envs.learner import Infos, LearnerTables, Seeds, each_table
 from whist_env.envs.lineup import Pool
 from whist_env.envs.spaces import action_space
 from whist_env.errors import InvalidInputError
-from whist_env.extras import require
 from whist_env.render.renderer import RENDER_FPS
 
 require("stable_baselines3", "sb3")

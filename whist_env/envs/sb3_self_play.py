@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from whist_env._support.checks import whole_number
 from whist_env.agents.base import Agent
 from whist_env.agents.loading import AgentLike, load_agent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.sb3 import FrozenPolicy
-from whist_env.checks import whole_number
 from whist_env.errors import InvalidInputError
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from whist_env._support.checks import whole_number
 from whist_env.cards import as_card
-from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.record import Flags
 from whist_env.envs.learner import LearnerTables, NoEpisodeError, each_table

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from whist_env.checks import whole_number
+from whist_env._support.checks import whole_number
 from whist_env.engine.record import Flags, Ints
 from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, each_table
 from whist_env.envs.lineup import Pool

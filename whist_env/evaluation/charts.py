@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
+from whist_env._support.files import user_path, write_whole
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.compare import Comparison, Method
 from whist_env.evaluation.crossplay import Crossplay
 from whist_env.evaluation.figures import counted, margin, typeset
 from whist_env.evaluation.intervals import Interval
-from whist_env.files import user_path, write_whole
 
 # Without a date, one result gives one file.
 _FORMATS: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".png": {}, ".svg": {"Date": None}}

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from whist_env._support.checks import whole_number
+from whist_env._support.files import user_path
 from whist_env.agents.loading import AgentLike, split_settings
 from whist_env.cards import NUM_RANKS
-from whist_env.checks import whole_number
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation.intervals import Interval, across_seeds
 from whist_env.evaluation.match import MAX_DEALS, Interrupted, Match
@@ -23,7 +24,6 @@ from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Runner
 from whist_env.evaluation.scorecard.entrants import distinct, training_of
 from whist_env.evaluation.scorecard.model import ANCHOR
-from whist_env.files import user_path
 from whist_env.networks.checkpoint import Metadata
 from whist_env.rules import Rules
 

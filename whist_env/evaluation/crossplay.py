@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 from pydantic import BaseModel
 
+from whist_env._support.checks import whole_number
 from whist_env.agents.loading import AgentLike
 from whist_env.agents.partners import PARTNERS, SUITE
 from whist_env.cards import NUM_RANKS
-from whist_env.checks import whole_number
 from whist_env.errors import AgentError
 from whist_env.evaluation.intervals import Estimate, Interval, mean_of
 from whist_env.evaluation.match import MAX_DEALS, Interrupted, Match

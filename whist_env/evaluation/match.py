@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from whist_env._support.checks import whole_number
 from whist_env.agents.base import Pace
-from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.inputs import DealLike, checked_setups
 from whist_env.evaluation.chunks import Chunk, split

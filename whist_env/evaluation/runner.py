@@ -8,10 +8,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from whist_env.checks import whole_number
+from whist_env._support.checks import whole_number
+from whist_env._support.worker import Worker
 from whist_env.errors import MatchError, WorkerError
 from whist_env.evaluation.progress import Bar, progress_bar
-from whist_env.worker import Worker
 
 T = TypeVar("T")
 

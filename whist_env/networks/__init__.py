@@ -5,7 +5,7 @@
 
 from typing import TYPE_CHECKING
 
-from whist_env.references import on_demand
+from whist_env._support.references import on_demand
 
 if TYPE_CHECKING:
     from whist_env.networks.actor_critic import ActorCritic, HandsCritic, MaskedActor

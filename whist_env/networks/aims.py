@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whist_env.checks import one_of
+from whist_env._support.checks import one_of
+from whist_env._support.files import user_path
 from whist_env.engine.layout import OBSERVATION_SLICES
 from whist_env.engine.record import Flags, Records
-from whist_env.files import user_path
 from whist_env.networks.checkpoint import METADATA_FILE
 from whist_env.rules import MAX_POINTS, Rules
 

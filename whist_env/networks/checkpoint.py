@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_serializer
 from safetensors import SafetensorError
 
+from whist_env._support.files import DRAFTS, user_path, write_whole
 from whist_env.errors import CheckpointError
-from whist_env.files import DRAFTS, user_path, write_whole
 from whist_env.rules import VERSIONS
 
 FORMAT_VERSION = 2

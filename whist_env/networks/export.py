@@ -8,10 +8,10 @@ import warnings
 import torch
 from torch import Tensor, nn
 
+from whist_env._support.extras import require
+from whist_env._support.files import user_path, write_whole
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError
-from whist_env.extras import require
-from whist_env.files import user_path, write_whole
 from whist_env.networks.aims import LoveAll
 from whist_env.networks.protocol import IMPOSSIBLE
 

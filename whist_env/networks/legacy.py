@@ -10,10 +10,10 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from whist_env._support.checks import whole_number
+from whist_env._support.files import user_path, write_whole
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.checks import whole_number
 from whist_env.errors import CheckpointError, InvalidInputError
-from whist_env.files import user_path, write_whole
 from whist_env.networks.checkpoint import Arrays
 from whist_env.networks.features import above, below, fields, in_pack
 from whist_env.networks.kernels import TABLE_SIZE

@@ -18,8 +18,9 @@ import torch
 from pydantic import ValidationError
 from torch import Tensor, nn
 
+from whist_env._support.checks import suggestion
+from whist_env._support.references import import_factory
 from whist_env.cards import NUM_CARDS
-from whist_env.checks import suggestion
 from whist_env.engine.batch import observe_tables
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.legal import legal_masks
@@ -30,7 +31,6 @@ from whist_env.networks.kernels import encode_views, possible_holders
 from whist_env.networks.legacy import SuitActor
 from whist_env.networks.suits import Suits
 from whist_env.networks.transformer import Transformer
-from whist_env.references import import_factory
 
 SUITS, TRANSFORMER, SUIT_NETWORK = "suits-2", "transformer-1", "suit-network-1"
 ARCHITECTURES: dict[str, type[nn.Module]] = {SUITS: Suits, TRANSFORMER: Transformer, SUIT_NETWORK: SuitActor}

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from whist_env._support.files import user_path
 from whist_env.errors import CheckpointError
-from whist_env.files import user_path
 from whist_env.networks import legacy
 from whist_env.networks.aims import score_shown
 from whist_env.networks.checkpoint import (

@@ -1,6 +1,6 @@
 """Whist for OpenSpiel. Importing this registers the game `python_whist`. It needs the extra `openspiel`."""
 
-from whist_env.extras import require
+from whist_env._support.extras import require
 
 require("pyspiel", "openspiel")
 

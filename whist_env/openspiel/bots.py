@@ -7,15 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from whist_env._support.checks import one_of, suggestion
+from whist_env._support.references import import_factory
 from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.sampling import sample_deals
 from whist_env.cards import Card, Seat
-from whist_env.checks import one_of, suggestion
 from whist_env.engine.record import Ints, Records, View
 from whist_env.errors import AgentError
 from whist_env.openspiel.game import WhistGame, rule_options_of
 from whist_env.openspiel.stock import STOCK_BOTS
-from whist_env.references import import_factory
 from whist_env.rules import REWARDS
 
 MakeBot: TypeAlias = Callable[[WhistGame, Seat, np.random.RandomState], Any]

@@ -8,8 +8,8 @@ from open_spiel.python.algorithms.ismcts import ISMCTSBot
 from open_spiel.python.algorithms.mcts import RandomRolloutEvaluator
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
+from whist_env._support.checks import real_number, whole_number
 from whist_env.cards import Seat
-from whist_env.checks import real_number, whole_number
 from whist_env.openspiel.game import WhistGame
 from whist_env.openspiel.kernels.rollout import roll_out
 from whist_env.openspiel.state import WhistState, for_each_seat

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from whist_env._support.checks import whole_number
 from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, Card, Seat, as_card
-from whist_env.checks import whole_number
 from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
 from whist_env.engine.replay import target_for

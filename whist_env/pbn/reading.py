@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from whist_env.checks import whole_number
+from whist_env._support.checks import whole_number
+from whist_env._support.files import decode_text, user_path
 from whist_env.engine.chance import seed_key
 from whist_env.errors import InvalidInputError
-from whist_env.files import decode_text, user_path
 from whist_env.pbn.board import Board
 from whist_env.pbn.scanning import KEPT_TAGS, Fault, Record, scan
 from whist_env.pbn.sections import read_plays, settle_auction

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import lru_cache
 
+from whist_env._support.files import user_path, write_whole
 from whist_env.cards import NUM_CARDS, SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
 from whist_env.errors import InvalidInputError
-from whist_env.files import user_path, write_whole
 from whist_env.pbn.board import Board
 from whist_env.pbn.reading import FORMAT_VERSION, VERSION_MARK, PbnError, check_size
 from whist_env.rules import Rules

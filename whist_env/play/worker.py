@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from whist_env import worker
+from whist_env._support import worker
 from whist_env.errors import WhistError, WorkerError
 
 T = TypeVar("T")

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from whist_env._support.checks import one_of
 from whist_env.cards import parse_seat
-from whist_env.checks import one_of
 from whist_env.engine.record import Table
 from whist_env.render.text import table_text
 

@@ -6,9 +6,9 @@ and the tightest position costs no more than the loosest.
 
 import numpy as np
 
+from whist_env._support.checks import whole_number
 from whist_env.agents.sampling.numbering import count_deals, fill_holding_probabilities, numbered_deals
 from whist_env.cards import NUM_CARDS
-from whist_env.checks import whole_number
 from whist_env.engine.record import TABLE, Floats, Records, View
 from whist_env.errors import InvalidInputError
 

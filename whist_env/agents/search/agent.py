@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whist_env._support.checks import one_of, real_number, whole_number
 from whist_env.agents.base import Pace, Seen, ViewAgent, whichever
 from whist_env.agents.loading import LATEST, checkpoint_path, for_episode, load_agent, split_settings
 from whist_env.agents.network import NetworkAgent
@@ -13,7 +14,6 @@ from whist_env.agents.search.kernels import play_each, views_on_play
 from whist_env.agents.search.stakes import game_worth
 from whist_env.agents.search.worlds import DRAWN_FOR_EACH_KEPT, likely_worlds
 from whist_env.cards import NUM_RANKS
-from whist_env.checks import one_of, real_number, whole_number
 from whist_env.engine.play import cards_left
 from whist_env.engine.record import Floats, Ints, Records, View
 from whist_env.errors import AgentError

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from whist_env._support.extras import require
 from whist_env.cards import NO_TRUMP, NUM_CARDS, NUM_RANKS, Card
 from whist_env.engine.bits import SUIT_BITS
 from whist_env.engine.record import Ints, Table
-from whist_env.extras import require
 
 _MOST_TRICKS, _ALWAYS_SEARCH, _THREAD = -1, 1, 0
 _BEST_CARDS, _ALL_CARDS = 2, 3

@@ -30,11 +30,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure agents on the fixed benchmark deals: their strength, teamwork or conventions."""
+    from whist_env._support.files import write_whole
     from whist_env.cli.analyses import played_boards
     from whist_env.cli.reporting import check_output, measured, note
     from whist_env.cli.scoresheets import print_scorecard
     from whist_env.evaluation import run_benchmark
-    from whist_env.files import write_whole
 
     if html:
         check_output(html, overwrite)

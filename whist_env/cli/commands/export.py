@@ -15,9 +15,9 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a network as ONNX, which runs without this package."""
+    from whist_env._support.files import user_path
     from whist_env.agents.loading import load_agent
     from whist_env.agents.network import NetworkAgent
-    from whist_env.files import user_path
     from whist_env.networks import export_onnx
 
     target = user_path(out)

@@ -4,9 +4,9 @@ import importlib.metadata
 from collections.abc import Sequence
 from itertools import combinations, product
 
+from whist_env._support.checks import one_of, whole_number
 from whist_env.agents.loading import AgentLike
 from whist_env.agents.solver import solver_available
-from whist_env.checks import one_of, whole_number
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.match import Interrupted
 from whist_env.evaluation.players import Player

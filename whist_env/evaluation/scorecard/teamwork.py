@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from whist_env._support.bundled import CHECKPOINTS
 from whist_env.agents.partners import HELD_OUT, SUITE, TRAINING
-from whist_env.bundled import CHECKPOINTS
 from whist_env.evaluation.intervals import Interval, mean_of
 from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import EDGE_BOUNDS

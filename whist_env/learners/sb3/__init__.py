@@ -1,6 +1,6 @@
 """Suit-sharing policies and self-play for Stable-Baselines3. They need the extra `sb3`."""
 
-from whist_env.extras import require
+from whist_env._support.extras import require
 
 require("stable_baselines3", "sb3")
 require("sb3_contrib", "sb3")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rich.console import Console
 
+from whist_env._support.files import user_path
 from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.errors import InvalidInputError, WhistError
-from whist_env.files import user_path
 from whist_env.pbn import Board, write_pbn
 from whist_env.play.game import SOUTH, Game, Setup
 from whist_env.play.review import Review
