@@ -11,6 +11,7 @@ from whist_env.errors import InvalidInputError
 EPISODES = ("deal", "game", "rubber")
 REWARDS = ("tricks", "points", "win")
 ILLEGAL_MOVES = ("replace", "retry", "raise")
+RECALLS = ("deal", "last_trick")
 VERSIONS = (0,)
 
 # The engine stores an option as its place in the tuple above.
@@ -26,7 +27,24 @@ HONOUR_RANKS = 4  # the jack to the ace
 
 @dataclass(frozen=True)
 class Rules:
-    """One choice of every option, checked. `docs/environment.md` describes them."""
+    """The rule options, which every environment takes as keyword arguments.
+
+    Attributes:
+        episode: What one episode is: a `"deal"`, a `"game"` to `points_to_win`, or a `"rubber"`, which is the
+            best of three games.
+        reward: `"tricks"` pays 1 for each trick won and -1 for each trick lost. `"points"` pays the
+            difference in points after each deal. `"win"` pays 1 or -1 at the end of the episode.
+        honours: Whether a side scores for holding three or four of the ace, king, queen and jack of trumps.
+        points_to_win: The points that win a game, from 1 to 100.
+        trump: `"turn_up"` takes the trump suit from a card that the dealer shows. `"C"`, `"D"`, `"H"`, `"S"`
+            or `"NT"` (no trump) fixes it, and a list of these is used in rotation.
+        illegal_move: `"replace"` plays the lowest legal card in place of an illegal one, `"retry"` asks the
+            same seat again, and `"raise"` raises `IllegalCardError`.
+        version: The version of the environment. There is only 0.
+        ranks: The number of ranks in the pack, counted down from the ace. The full pack has 13.
+        recall: `"deal"` shows every card played in this deal. `"last_trick"` shows only the last finished
+            trick and the current one, so that the agent has to remember the rest.
+    """
 
     episode: str = "deal"
     reward: str = "tricks"
@@ -36,6 +54,7 @@ class Rules:
     illegal_move: str = "replace"
     version: int = 0
     ranks: int = NUM_RANKS
+    recall: str = "deal"
 
     def __post_init__(self) -> None:
         one_of("episode", self.episode, EPISODES)
@@ -44,6 +63,7 @@ class Rules:
         whole_number("points_to_win", self.points_to_win, 1, MAX_POINTS)
         one_of("illegal_move", self.illegal_move, ILLEGAL_MOVES)
         one_of("version", self.version, VERSIONS)
+        one_of("recall", self.recall, RECALLS)
         object.__setattr__(self, "ranks", whole_number("ranks", self.ranks, MIN_RANKS, NUM_RANKS))
         if self.honours and self.ranks < HONOUR_RANKS:
             raise InvalidInputError(
@@ -55,7 +75,14 @@ class Rules:
 
     @classmethod
     def from_options(cls, **options: Any) -> "Rules":
-        """Like the constructor, but a misspelt option gets a suggestion."""
+        """Make rules from keyword arguments, with a suggestion in the error for a misspelt one.
+
+        Args:
+            **options: Any of the attributes above.
+
+        Returns:
+            The checked rules.
+        """
         known = [field.name for field in fields(cls)]
         for name in options:
             if name not in known:
@@ -64,12 +91,12 @@ class Rules:
 
     @property
     def deal_length(self) -> int:
-        """The cards in the pack, and so the steps of a deal."""
+        """The number of cards in the pack, which is also the number of steps in a deal."""
         return 4 * self.ranks
 
     @property
     def most_points(self) -> int:
-        """What no deal can score more than: every trick over half, and every honour."""
+        """An upper bound on the points of one deal: every trick over half, and every honour."""
         return self.ranks - self.ranks // 2 + HONOUR_RANKS
 
     def trump_rotation(self) -> tuple[int, ...]:
@@ -83,3 +110,9 @@ class Rules:
         raise InvalidInputError(
             f"trump must be 'turn_up', 'C', 'D', 'H', 'S', 'NT' or a list of them, not {self.trump!r}"
         )
+
+
+def is_short(recall: str) -> bool:
+    """Whether `recall` hides the older tricks. It raises `InvalidInputError` for an unknown value."""
+    one_of("recall", recall, RECALLS)
+    return recall == "last_trick"

@@ -3,10 +3,10 @@
 import numpy as np
 
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import ArrayGame, Table
-from whist_env.cards import NUM_CARDS, NUM_RANKS
+from whist_env.arrays.game import ABSENT, ArrayGame, Table
+from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import OBSERVATION_FIELDS
-from whist_env.rules import MAX_POINTS
+from whist_env.rules import MAX_POINTS, is_short
 
 
 class Observer:
@@ -25,9 +25,11 @@ class Observer:
         )
         self._options = game.array([rules.points_to_win / MAX_POINTS, float(rules.honours)], game.xp.float32)
 
-    def observation(self, table: Table, seat: Array) -> Array:
-        """What the seat knows, float32[465]."""
+    def observation(self, table: Table, seat: Array, recall: str | None = None) -> Array:
+        """What the seat sees, float32[465], under `recall` or else under the rules' own."""
         game, xp = self._game, self._game.xp
+        if is_short(game.rules.recall if recall is None else recall):
+            table = self._forget(table)
         position, holders = table.ply & 3, table.holders - seat[..., None] & 3
 
         def one_hot(value: Array, size: int = 4) -> Array:
@@ -63,6 +65,15 @@ class Observer:
         parts = [part for field in OBSERVATION_FIELDS for part in fields[field.name]]
         return xp.concatenate([game.array(part, xp.float32) for part in parts], -1)
 
+    def _forget(self, table: Table) -> Table:
+        """Hide the voids, the turn-up after the first trick, and older tricks, as if absent from the pack."""
+        xp, face_down = self._game.xp, (table.ply & ~3) - 4
+        return table._replace(
+            order=xp.where((table.order > 0) & (table.order <= face_down[..., None]), ABSENT, table.order),
+            voids=xp.zeros_like(table.voids),
+            turn_up=xp.where(table.ply < 4, table.turn_up, NO_CARD),
+        )
+
     def mask(self, table: Table, seat: Array) -> Array:
         """The seat's legal cards, bool[52]; none off turn."""
         return self._game.legal_cards(table) & (seat == table.turn)[..., None]
@@ -77,4 +88,6 @@ class Observer:
         xp = self._game.xp
         north = xp.zeros_like(table.turn)
         others = self.hands(table, north)[..., 1:, :].reshape(*north.shape, 3 * NUM_CARDS)
-        return xp.concatenate([self.observation(table, north), self._game.array(others, xp.float32)], -1)
+        return xp.concatenate(
+            [self.observation(table, north, "deal"), self._game.array(others, xp.float32)], -1
+        )

@@ -26,6 +26,7 @@ from whist_env.engine.inputs import (
     checked_setups,
 )
 from whist_env.engine.record import Records
+from whist_env.engine.summary import one_line
 from whist_env.engine.tables import MAX_TABLES
 from whist_env.errors import CardTypeError, InvalidCardError, InvalidInputError
 from whist_env.rules import Rules
@@ -34,12 +35,21 @@ TensorLike: TypeAlias = Tensor | ArrayLike
 
 
 class TorchTables:
-    """`Tables` on a torch device: the same members and, from the same seed, the same games.
+    """`Tables` on a torch device. It has the same methods, and the same seed gives the same games.
 
-    Results are tensors on `device`. The position lives in fixed buffers, `table`, which change in place.
-    Stepping and observing read nothing back to the host, so the values in a tensor argument are checked
-    only under `illegal_move="raise"`. Otherwise an illegal card draws no warning, and a number that is no
-    card counts as an illegal one. A boolean mask as `rows` is read, since it decides the result's shape.
+    Methods take tensors or arrays, and return tensors on `device`. The position lives in fixed buffers,
+    `table`, which change in place, so a step can be compiled or captured in a CUDA graph.
+
+    Stepping and observing copy nothing back to the host. So `TorchTables` does not warn about illegal
+    actions, treats a number outside 0 to 51 as an illegal card, and checks the values in a tensor argument
+    only under `illegal_move="raise"`. A boolean mask as `rows` is copied back, since it decides shapes.
+
+    Args:
+        n: The number of tables.
+        seed: The seed of the deals, as in `Tables`.
+        autoreset: Whether a finished table starts a new episode by itself.
+        device: Where the tables live. The default is torch's default device.
+        **rules: The options of `Rules`, such as `episode="game"` or `recall="last_trick"`.
     """
 
     def __init__(
@@ -62,6 +72,9 @@ class TorchTables:
 
     def __len__(self) -> int:
         return len(self.table.ply)
+
+    def __repr__(self) -> str:
+        return one_line(type(self).__name__, len(self), self.rules)
 
     def __getstate__(self) -> dict[str, Any]:
         # A game holds the torch module, which cannot be copied.
@@ -119,17 +132,19 @@ class TorchTables:
         self.table.deal_number.copy_(torch.stack(self._game.split(last), -1))
         self.table.rotation_place.copy_(last % len(self._game.rotation))
 
-    def observe(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> dict[str, Tensor]:
+    def observe(
+        self, seat: TensorLike | None = None, *, rows: TensorLike | None = None, recall: str | None = None
+    ) -> dict[str, Tensor]:
         """`observation`, float32[n, 465], and `action_mask`, int8[n, 52], for `seat` or the seat on play."""
         table, seats = self._seated(seat, rows)
         return {
-            "observation": self._observer.observation(table, seats),
+            "observation": self._observer.observation(table, seats, recall),
             "action_mask": self._observer.mask(table, seats).to(torch.int8),
         }
 
     def views(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> Records:
-        """What `observe` encodes, as the records that compiled agents read on the host: TABLE[n]."""
-        return decode_views(self._observer.observation(*self._seated(seat, rows)).cpu().numpy())
+        """What a seat knows of the whole deal, as records on the host for Numba agents: TABLE[n]."""
+        return decode_views(self._observer.observation(*self._seated(seat, rows), "deal").cpu().numpy())
 
     def state(self, *, rows: TensorLike | None = None) -> Tensor:
         """The whole position with hidden cards, for critics: float32[n, 621]."""

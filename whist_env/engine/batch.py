@@ -6,7 +6,7 @@ from whist_env.cards import NO_CARD, NUM_CARDS, Card
 from whist_env.engine.chance import Key, derive
 from whist_env.engine.dealing import arrange, deal_key, next_episode
 from whist_env.engine.jit import kernel
-from whist_env.engine.observe import mark, write_mask, write_observation, write_state, write_view
+from whist_env.engine.observe import forget, mark, write_mask, write_observation, write_state, write_view
 from whist_env.engine.play import cards_left, play_out
 from whist_env.engine.record import Flags, Floats, Ints, Masks, Records
 from whist_env.engine.step import is_legal, step
@@ -32,11 +32,13 @@ def reset_tables(tables: Records, rows: Ints, setups: Records, rotation: Ints) -
 
 
 @kernel
-def observe_tables(tables: Records, rows: Ints, seats: Ints, observations: Floats, masks: Masks) -> None:
+def observe_tables(
+    tables: Records, rows: Ints, seats: Ints, observations: Floats, masks: Masks, short: bool = False
+) -> None:
     for index, row in enumerate(rows):
         table = tables[row]
         seat = table.turn if seats[index] == ON_PLAY else seats[index]
-        write_observation(table, seat, observations[index])
+        write_observation(table, seat, short, observations[index])
         write_mask(table, seat, masks[index])
 
 
@@ -45,6 +47,12 @@ def view_tables(tables: Records, rows: Ints, seats: Ints, views: Records) -> Non
     for index, row in enumerate(rows):
         table = tables[row]
         write_view(table, table.turn if seats[index] == ON_PLAY else seats[index], views[index])
+
+
+@kernel
+def forget_views(views: Records) -> None:
+    for row in range(len(views)):
+        forget(views[row])
 
 
 @kernel

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from whist_env._support.checks import as_array
 from whist_env.cards import MIN_RANKS, NO_CARD, NUM_CARDS, NUM_RANKS, Bitboard
+from whist_env.engine.batch import forget_views
 from whist_env.engine.bits import count, lowest
 from whist_env.engine.dealing import begin_play
 from whist_env.engine.holders import pack
@@ -16,11 +17,15 @@ from whist_env.engine.layout import AT, OBSERVATION_SIZE, STATE_SIZE, STATE_SLIC
 from whist_env.engine.play import play_card
 from whist_env.engine.record import TABLE, Floats, Records, View
 from whist_env.errors import InvalidInputError
-from whist_env.rules import MAX_POINTS
+from whist_env.rules import MAX_POINTS, is_short
 
 
-def decode_views(observation: Mapping[str, Any] | Floats) -> Records:
-    """The views, TABLE[n], of one observation or a batch: the dict, or its `observation` array alone."""
+def decode_views(observation: Mapping[str, Any] | Floats, recall: str | None = "deal") -> Records:
+    """The views, TABLE[n], of one observation or a batch: the dict, or its `observation` array alone.
+
+    `recall` is what the caller reads. `"deal"` refuses an observation that lacks earlier tricks,
+    `"last_trick"` drops them if they are there, and `None` keeps just what the observation shows.
+    """
     try:
         values = observation["observation"] if isinstance(observation, Mapping) else observation
         values = np.ascontiguousarray(as_array(values, np.float32))
@@ -32,10 +37,19 @@ def decode_views(observation: Mapping[str, Any] | Floats) -> Records:
         )
     values = values.reshape(-1, OBSERVATION_SIZE)
     views = np.zeros(len(values), TABLE)
-    if (row := _read_views(values, views)) >= 0:
+    if (row := _read_views(values, views, recall is None)) >= 0:
         raise InvalidInputError(
             f"observation {row} is not a Whist position. Was it normalised, rounded or built by hand?"
         )
+    if recall == "deal":
+        if (row := _first_with_gaps(views)) >= 0:
+            raise InvalidInputError(
+                f'observation {row} lacks the earlier tricks, because it was made with recall="last_trick", '
+                'and the whole deal is needed here. Observe with recall="deal", or give the agent a memory '
+                "with whist_env.agents.remembering.Remembering"
+            )
+    elif recall is not None and is_short(recall):
+        forget_views(views)
     return views
 
 
@@ -51,12 +65,23 @@ def decode_states(states: ArrayLike) -> Records:
 
 
 @kernel
-def _read_views(observations: Floats, views: Records) -> int:
+def _read_views(observations: Floats, views: Records, voids_as_shown: bool) -> int:
     """Returns the first row that is not a position, or -1."""
     order = np.empty(NUM_CARDS + 1, np.int64)
     for row in range(len(views)):
         values, view = observations[row], views[row]
         if not (_in_range(values) and _read_start(values, view) and _read_play(values, view, order)):
+            return row
+        if voids_as_shown:
+            for seat in range(4):
+                view.voids[seat] = _ones(values, AT.voids + 4 * seat, 4)
+    return -1
+
+
+@kernel
+def _first_with_gaps(views: Records) -> int:
+    for row in range(len(views)):
+        if views[row].forgotten:
             return row
     return -1
 
@@ -99,18 +124,41 @@ def _read_start(values: Floats, view: View) -> bool:
 def _read_play(values: Floats, view: View, order: Any) -> bool:
     """Replay the cards through the engine, which works out turn, tricks and voids."""
     order[:] = NO_CARD
-    plies = 0
+    shown = plies = 0
     for card in range(NUM_CARDS):
         place = int(values[AT.order + card] * NUM_CARDS + 0.5)
         order[place] = card
-        plies += place > 0
-    for ply in range(plies):
+        shown += place > 0
+        plies = max(plies, place)
+    if plies > shown and not _skip_forgotten(values, view, plies - shown, shown, order):
+        return False
+    if shown > plies:
+        return False
+    for ply in range(view.forgotten, plies):
         card = order[ply + 1]
         if card == NO_CARD or values[AT.played + NUM_CARDS * view.turn + card] < 0.5:
             return False
         play_card(view, card)
+    if view.forgotten:
+        for side in range(2):
+            view.tricks[side] = round(values[AT.tricks + side] * NUM_RANKS)
+        if view.tricks[0] + view.tricks[1] != plies // 4:
+            return False
     hand = view.hands[0] = _ones(values, AT.hand, NUM_CARDS)
     gone = view.played[0] | view.played[1] | view.played[2] | view.played[3]
-    ranks = view.ranks = count(hand | view.played[0])
+    ranks = view.ranks = count(hand | view.played[0]) + view.forgotten // 4
     is_pack = MIN_RANKS <= ranks <= NUM_RANKS and plies <= 4 * ranks and (hand | gone) & ~pack(view) == 0
     return is_pack and hand & gone == 0 and (view.turn_up == NO_CARD or pack(view) >> view.turn_up & 1 == 1)
+
+
+@kernel
+def _skip_forgotten(values: Floats, view: View, forgotten: int, shown: int, order: Any) -> bool:
+    """Move a fresh view to the lead of the last finished trick, if the cards shown fit short recall."""
+    lead = order[forgotten + 1]
+    if forgotten % 4 or not 4 <= shown < 8 or lead == NO_CARD:
+        return False
+    view.forgotten = view.ply = forgotten
+    for seat in range(4):
+        if values[AT.played + NUM_CARDS * seat + lead] > 0.5:
+            view.turn = seat
+    return True

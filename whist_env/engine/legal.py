@@ -4,21 +4,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.batch import observe_tables
+from whist_env.engine.batch import forget_views, observe_tables
 from whist_env.engine.bits import count, nth_lowest
 from whist_env.engine.jit import kernel
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.observe import write_mask
 from whist_env.engine.play import legal_cards
 from whist_env.engine.record import Ints, Masks, Observation, Records
+from whist_env.rules import is_short
 
 
 def observations(views: Records) -> Observation:
     """What `Tables.observe` gives the seats whose views these are."""
     size = len(views)
     values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, NUM_CARDS), np.int8)
-    observe_tables(views, np.arange(size), np.zeros(size, np.int64), values, masks)
+    observe_tables(views, np.arange(size), np.zeros(size, np.int64), values, masks, False)
     return {"observation": values, "action_mask": masks}
+
+
+def recalled(views: Records, recall: str) -> Records:
+    """Views, TABLE[n], as an agent with this recall may read them. The argument is not changed."""
+    if is_short(recall):
+        forget_views(views := views.copy())
+    return views
 
 
 @kernel

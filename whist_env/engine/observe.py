@@ -26,13 +26,21 @@ def write_mask(table: Table, seat: Seat, out: Masks) -> None:
 
 
 @kernel
-def write_observation(table: Table, seat: Seat, out: Floats) -> None:
-    """Fill the start of `out` with the seat's observation."""
+def face_down(table: Table) -> int:
+    """How many cards short recall hides: those of every finished trick but the last."""
+    return int(max((table.ply & ~3) - 4, 0))
+
+
+@kernel
+def write_observation(table: Table, seat: Seat, short: bool, out: Floats) -> None:
+    """Fill the start of `out` with the seat's observation, under short recall if `short` is set."""
     for index in range(OBSERVATION_SIZE):
         out[index] = 0
     mark(table.hands[seat], out, AT.hand)
-    _write_play(table, seat, out)
-    if table.turn_up != NO_CARD:
+    _write_play(table, seat, face_down(table) if short else table.forgotten, out)
+    if not short:
+        _write_voids(table, seat, out)
+    if table.turn_up != NO_CARD and not (short and table.ply >= 4):
         out[AT.turn_up + table.turn_up] = 1
     out[AT.trump + table.trump] = 1
     out[AT.dealer + ((table.dealer - seat) & 3)] = 1
@@ -46,9 +54,9 @@ def write_observation(table: Table, seat: Seat, out: Floats) -> None:
 
 
 @kernel
-def _write_play(table: Table, seat: Seat, out: Floats) -> None:
+def _write_play(table: Table, seat: Seat, first: int, out: Floats) -> None:
     position = table.ply & 3
-    for ply in range(table.ply):
+    for ply in range(first & 63, table.ply):
         card = table.plays[ply] & 63  # tells the compiler that no index is negative
         out[AT.played + NUM_CARDS * ((table.players[ply] - seat) & 3) + card] = 1
         out[AT.order + card] = (ply + 1) * (1 / NUM_CARDS)
@@ -58,6 +66,10 @@ def _write_play(table: Table, seat: Seat, out: Floats) -> None:
     out[AT.led + table.led] = position > 0
     out[AT.winning + ((table.winner - seat) & 3)] = position > 0
     out[AT.turn + ((table.turn - seat) & 3)] = cards_left(table) > 0
+
+
+@kernel
+def _write_voids(table: Table, seat: Seat, out: Floats) -> None:
     for other in range(4):
         voids = table.voids[(seat + other) & 3]
         for suit in range(4):
@@ -69,7 +81,7 @@ def write_state(table: Table, out: Floats) -> None:
     """Fill `out`, which starts as zeros, with the whole position."""
     for seat in range(4):
         if seat == 0:
-            write_observation(table, seat, out)
+            write_observation(table, seat, False, out)
         else:
             mark(table.hands[seat], out, OBSERVATION_SIZE + NUM_CARDS * (seat - 1))
 
@@ -94,3 +106,17 @@ def write_view(table: Table, seat: Seat, view: View) -> None:
         absolute = (seat + side) & 1
         view.tricks[side], view.games[side] = table.tricks[absolute], table.games[absolute]
         view.score[side] = min(table.score[absolute], table.points_to_win)
+
+
+@kernel
+def forget(view: View) -> None:
+    """Remove from a view what short recall hides."""
+    view.forgotten = face_down(view)
+    for seat in range(4):
+        view.played[seat] = view.voids[seat] = 0
+    for ply in range(view.forgotten):
+        view.plays[ply] = view.players[ply] = 0
+    for ply in range(view.forgotten, view.ply):
+        view.played[view.players[ply]] |= 1 << view.plays[ply]
+    if view.ply >= 4:
+        view.turn_up = NO_CARD

@@ -1,7 +1,8 @@
 """The record that holds one table. Kernels read it as `table.hands`, NumPy as `records["hands"]`.
 
 A *view* is the same record with only what one seat knows: that seat is 0, its side is 0, the other
-hands are empty, and the private fields are zero.
+hands are empty, and the private fields are zero. A view under short recall also lacks the first `forgotten`
+cards of the deal, the voids, and the turn-up once the first trick is over.
 """
 
 from typing import Any, TypeAlias
@@ -40,6 +41,7 @@ TABLE = np.dtype(
         ("points", np.int8, 2),  # what the last finished deal scored
         ("game_values", np.int8, 2),  # the summed values of the games that each side has won
         ("rubber_value", np.int8),  # for North-South, once the rubber is over
+        ("forgotten", np.int8),  # in a view under short recall, how many played cards it lacks; else 0
         ("illegal_moves", np.int64),
         ("key", np.uint64),  # stands for the seed and the table's number
         ("deal_number", np.int64),

@@ -18,8 +18,8 @@ REFUSED, MID_TRICK, NEW_TRICK, FINISHED = range(4)
 
 
 @kernel
-def observe_one(tables: Records, seat: Seat, observation: Floats, mask: Masks) -> None:
-    write_observation(tables[0], seat, observation)
+def observe_one(tables: Records, seat: Seat, short: bool, observation: Floats, mask: Masks) -> None:
+    write_observation(tables[0], seat, short, observation)
     write_mask(tables[0], seat, mask)
 
 
@@ -38,7 +38,7 @@ def step_one(tables: Records, card: Card, rotation: Ints, allow_illegal: bool) -
 def unchecked_calls() -> tuple[Callable[..., None], Callable[..., tuple[int, Seat, float]]]:
     """`observe_one` and `step_one` without Numba's look at the arguments' types, which doubles their cost."""
     tables, floats, mask, ints = (np.zeros(1, kind) for kind in (TABLE, np.float32, np.int8, np.int64))
-    return _compiled_for(observe_one, tables, 0, floats, mask), _compiled_for(
+    return _compiled_for(observe_one, tables, 0, False, floats, mask), _compiled_for(
         step_one, tables, 0, ints, False
     )
 

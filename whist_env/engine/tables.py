@@ -25,21 +25,36 @@ from whist_env.engine.inputs import (
 )
 from whist_env.engine.layout import OBSERVATION_SIZE, STATE_SIZE
 from whist_env.engine.record import TABLE, Flags, Floats, Ints, Observation, Records, Table
+from whist_env.engine.summary import html_table, one_line
 from whist_env.errors import IllegalCardError, IllegalCardWarning, InvalidCardError
-from whist_env.rules import DEAL, EPISODES, ILLEGAL_MOVES, REWARDS, Rules
+from whist_env.rules import DEAL, EPISODES, ILLEGAL_MOVES, REWARDS, Rules, is_short
 
 MAX_TABLES = 2**22  # their observations alone take 8 GB
 _NO_SETUPS = np.zeros(0, SETUP)
+_AFTER_ILLEGAL = {
+    "replace": "The lowest legal card is played in its place",
+    "retry": "The card is taken back, and the same seat is asked again",
+}
 
 
 class Tables:
-    """`n` independent tables under one set of rule options, dealt and ready to play.
+    """A batch of independent Whist tables, dealt and ready to play. It is the fastest interface to the game.
 
-    A table's deals depend on the seed, its number and the deal's number alone. A finished table starts
-    again, unless `autoreset` is off: then it waits for `reset` and ignores its cards. Methods that take
-    `rows` (table numbers, or a boolean mask) act on those tables only, and `n` below is then their count.
+    Seats 0 to 3 are North, East, South and West. A card is a number from 0 to 51, `13 * suit + rank`. In the
+    shapes below, `n` is the number of tables, or the number chosen by `rows` in a method that takes it.
 
-    Without a seed, one is drawn at the first reset or card, so copies made before then soon differ.
+    Args:
+        n: The number of tables.
+        seed: A table's deals depend only on this seed, the table's number and the deal's number. Without a
+            seed, one is drawn at the first reset or card, so copies made before then get different deals.
+        autoreset: Whether a finished table starts a new episode by itself. If not, it ignores its cards
+            until `reset` is called.
+        **rules: The options of `Rules`, such as `episode="game"` or `recall="last_trick"`.
+
+    Example:
+        >>> tables = Tables(1024, seed=0)
+        >>> cards = tables.observe()["action_mask"].argmax(axis=1)
+        >>> rewards, done = tables.step(cards)
     """
 
     _needs_seed = False
@@ -59,6 +74,12 @@ class Tables:
     def __len__(self) -> int:
         return len(self.records)
 
+    def __repr__(self) -> str:
+        return one_line(type(self).__name__, len(self), self.rules)
+
+    def _repr_html_(self) -> str:
+        return html_table(repr(self), self.records)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only, and Numba dispatches faster on the original dtype object.
         self.__dict__.update(state, records=state["records"].astype(TABLE), rotation=state["rotation"].copy())
@@ -71,9 +92,12 @@ class Tables:
         *,
         rows: ArrayLike | None = None,
     ) -> None:
-        """Start new episodes: from the first deal of `seed`, or else from each table's next deal.
+        """Start new episodes.
 
-        `deals` sets the first deal: a `Deal` or a dict of reset options for every table, or a list of them.
+        Args:
+            seed: Start again from the first deal of this seed. By default each table takes its next deal.
+            deals: The first deal, as a `Deal` or a dict of reset options for all tables, or a list of `n`.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
         """
         chosen = self._rows(rows)
         setups = _NO_SETUPS if deals is None else checked_setups(deals, len(chosen), self.rules)
@@ -89,9 +113,12 @@ class Tables:
         *,
         rows: ArrayLike | None = None,
     ) -> None:
-        """Make the next `reset` start from the first deal of `seed`, or of a fresh seed for `None`.
+        """Make the next `reset` start from the first deal of a seed.
 
-        Each table gets its own number's deals, or those of `table_numbers`: one number, or int[n].
+        Args:
+            seed: The seed, or `None` for a fresh one.
+            table_numbers: Give the tables the deals of these table numbers, not their own: one, or int[n].
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
         """
         chosen = self._rows(rows)
         numbers = (
@@ -104,40 +131,86 @@ class Tables:
         self.records["deal_number"][chosen] = -1
 
     def skip_to(self, deal_numbers: ArrayLike) -> None:
-        """Make the next `reset` start from this deal of the seed, counted from 0: one number, or int[n]."""
+        """Make the next `reset` start from a later deal of the seed.
+
+        Args:
+            deal_numbers: The deal, counted from 0: one number, or int[n].
+        """
         self.records["deal_number"] = checked_numbers("deal_numbers", deal_numbers, len(self)) - 1
 
-    def observe(self, seat: ArrayLike | None = None, *, rows: ArrayLike | None = None) -> Observation:
-        """`observation`, float32[n, N], and `action_mask`, int8[n, 52], by default for each seat on play."""
+    def observe(
+        self, seat: ArrayLike | None = None, *, rows: ArrayLike | None = None, recall: str | None = None
+    ) -> Observation:
+        """What a seat sees at each table. It never includes a hidden card.
+
+        Args:
+            seat: One seat for all tables, or int[n]. The default is each table's seat on play.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+            recall: `"deal"` or `"last_trick"`, for an agent that reads another kind than the rules' own.
+
+        Returns:
+            A dict of `observation`, float32[n, 465], and `action_mask`, int8[n, 52]. The mask is 1 for each
+            legal card, and all 0 for a seat that is not on play.
+        """
         chosen = self._rows(rows)
         size = len(chosen)
         values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, NUM_CARDS), np.int8)
-        batch.observe_tables(self.records, chosen, checked_seats(seat, size), values, masks)
+        short = self.rules.recall != "deal" if recall is None else is_short(recall)
+        batch.observe_tables(self.records, chosen, checked_seats(seat, size), values, masks, short)
         return {"observation": values, "action_mask": masks}
 
     def views(self, seat: ArrayLike | None = None, *, rows: ArrayLike | None = None) -> Records:
-        """What `observe` encodes, as the records that compiled agents read: TABLE[n]."""
+        """What a seat knows, as the records that Numba agents read. They always cover the whole deal.
+
+        Args:
+            seat: One seat for all tables, or int[n]. The default is each table's seat on play.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+
+        Returns:
+            A structured array, TABLE[n], whose fields are listed in `whist_env/engine/record.py`.
+        """
         chosen = self._rows(rows)
         views = np.zeros(len(chosen), TABLE)
         batch.view_tables(self.records, chosen, checked_seats(seat, len(chosen)), views)
         return views
 
     def state(self, *, rows: ArrayLike | None = None) -> Floats:
-        """The whole position with hidden cards, for critics: float32[n, STATE_SIZE]."""
+        """The whole position, hidden cards included, for a centralised critic.
+
+        Args:
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+
+        Returns:
+            float32[n, 621]: North's observation of the whole deal, then the other three hands.
+        """
         chosen = self._rows(rows)
         states = np.zeros((len(chosen), STATE_SIZE), np.float32)
         batch.state_tables(self.records, chosen, states)
         return states
 
     def hands(self, seat: ArrayLike | None = None, *, rows: ArrayLike | None = None) -> Flags:
-        """The cards still held, for critics: bool[n, 4, 52], clockwise from `seat` or the seat on play."""
+        """The cards that all four seats still hold, for a centralised critic.
+
+        Args:
+            seat: One seat for all tables, or int[n]. The default is each table's seat on play.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+
+        Returns:
+            bool[n, 4, 52]: the hands, clockwise from `seat`.
+        """
         chosen = self._rows(rows)
         return batch.hands_of_tables(self.records, chosen, checked_seats(seat, len(chosen)))
 
     def step(self, cards: ArrayLike, *, rows: ArrayLike | None = None) -> tuple[Floats, Flags]:
-        """Play `cards`, int[n]. Returns rewards for N, E, S, W, float32[n, 4], and episodes' ends, bool[n].
+        """Play one card at each table. If this raises an error, no table has changed.
 
-        If it raises, no table has changed.
+        Args:
+            cards: The card of each seat on play, int[n].
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+
+        Returns:
+            The rewards of North, East, South and West, float32[n, 4], and whether each episode has ended,
+            bool[n].
         """
         chosen = self._rows(rows)
         played = checked_cards(cards, len(chosen))
@@ -149,23 +222,40 @@ class Tables:
         return rewards, done
 
     def play_out(self) -> Ints:
-        """Finish each deal at random and start new episodes. Returns each side's tricks, int[n, 2]."""
+        """Finish each deal with random legal cards, and start new episodes.
+
+        Returns:
+            The tricks of North-South and East-West, int64[n, 2].
+        """
         self._draw_seed()
         tricks = np.empty((len(self), 2), np.int64)
         batch.play_out_tables(self.records, self.rotation, tricks)
         return tricks
 
     def at(self, positions: Records) -> Self:
-        """New tables under these rules, which hold copies of `positions`, TABLE[n], and never autoreset."""
+        """Make new tables with the same rules from saved positions. They do not reset by themselves.
+
+        Args:
+            positions: Records, TABLE[n], such as a slice of `tables.records`. They are copied.
+
+        Returns:
+            `n` tables at those positions.
+        """
         tables = copy.copy(self)
         tables.records, tables._all = _under(self.rules, positions.copy()), np.arange(len(positions))
         tables.autoreset = tables._needs_seed = False
         return tables
 
     def ending(self, row: int) -> Self | None:
-        """How a table's deal will end, if only its last card is left: one new table, played out and scored.
+        """Show how a deal will end, when only its last card is left. This table does not change.
 
-        In a game the last card deals again at once, so ask before playing it. This table does not change.
+        In a game, playing the last card starts the next deal at once, so call this before playing it.
+
+        Args:
+            row: The table's number.
+
+        Returns:
+            One new table with the deal played out and scored, or `None` if more cards are left.
         """
         row = whole_number("row", row, 0, len(self) - 1)
         if self.records["ply"][row] != self.rules.deal_length - 1:
@@ -176,7 +266,13 @@ class Tables:
         return ended
 
     def report_fault(self, row: int, card: Card, table: Table | None = None) -> None:
-        """Raise or warn, as the rules ask, about a card that a row cannot take, or `table` in its place."""
+        """Raise or warn about an illegal card, as `illegal_move` asks. Adapters call this.
+
+        Args:
+            row: The table's number.
+            card: The card that was refused.
+            table: The position to describe, if it is not that of `row`.
+        """
         table = self.records[row] if table is None else table
         where = f"table {row}: " if len(self) > 1 else ""
         if not 0 <= card < NUM_CARDS:
@@ -185,15 +281,22 @@ class Tables:
             raise IllegalCardError(where + why_illegal(table, card))
         if not self._warned:
             warnings.warn(
-                f"{where}{why_illegal(table, card)}. The card is taken back; choose from "
-                "action_mask. Later illegal cards are only counted, in illegal_moves.",
+                f"{where}{why_illegal(table, card)}. {_AFTER_ILLEGAL[self.rules.illegal_move]}. "
+                "Choose from action_mask. Later illegal cards are only counted, in illegal_moves.",
                 IllegalCardWarning,
                 stacklevel=3,
             )
             self._warned = True
 
     def deal(self, row: int) -> Deal:
-        """How a table's current deal began, with all four hands."""
+        """How a table's current deal began.
+
+        Args:
+            row: The table's number.
+
+        Returns:
+            The four hands as dealt, the dealer, the trump and the score.
+        """
         table = self.records[whole_number("row", row, 0, len(self) - 1)]
         return Deal(
             hands=tuple((table["hands"] | table["played"]).tolist()),
@@ -204,7 +307,14 @@ class Tables:
         )
 
     def plays(self, row: int) -> tuple[Card, ...]:
-        """The cards of a table's current deal, in the order played."""
+        """The cards played so far in a table's current deal.
+
+        Args:
+            row: The table's number.
+
+        Returns:
+            The cards in the order played.
+        """
         table = self.records[whole_number("row", row, 0, len(self) - 1)]
         return tuple(table["plays"][: table["ply"]].tolist())
 

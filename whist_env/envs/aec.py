@@ -18,6 +18,7 @@ from whist_env.envs.seeding import Seeder
 from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from whist_env.rules import is_short
 
 _SEATS = {player: seat for seat, player in enumerate(PLAYERS)}
 _NO_REWARDS = dict.fromkeys(PLAYERS, 0.0)
@@ -48,6 +49,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         trump: str | Sequence[str] = "turn_up",
         illegal_move: str = "replace",
         ranks: int = NUM_RANKS,
+        recall: str = "deal",
         flat: bool = False,
         state: bool = False,
         render_mode: str | None = None,
@@ -68,10 +70,12 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             illegal_move=illegal_move,
             version=version,
             ranks=ranks,
+            recall=recall,
         )
         self.possible_agents = list(PLAYERS)
         self.observation_spaces = {player: observation_space(flat, state) for player in PLAYERS}
         self._flat, self._shows_hands = flat, state
+        self._short = is_short(recall)
         self.action_spaces = {player: action_space() for player in PLAYERS}
         self.state_space = state_space()
         self.agents: list[str] = []
@@ -166,7 +170,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             self._need_reset("observe")
             raise InvalidInputError(f"{agent!r} is not an agent: use one of {', '.join(PLAYERS)}")
         values, mask = np.empty(OBSERVATION_SIZE, _FLOAT32), np.empty(NUM_CARDS, _INT8)
-        self._observe_one(self.tables.records, seat, values, mask)
+        self._observe_one(self.tables.records, seat, self._short, values, mask)
         if self._shows_hands:
             hands = self.tables.hands(seat).ravel().astype(_FLOAT32)
             return {"observation": values, "action_mask": mask, "state": hands}

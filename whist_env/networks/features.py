@@ -39,7 +39,8 @@ class History(NamedTuple):
 def history(observation: Any) -> History:
     """The cards in the order played, with their seats.
 
-    `observation` is a tensor or an array, float[..., 465], or the dict that holds it.
+    `observation` is a tensor or an array, float[..., 465], or the dict that holds it. Under short recall
+    each card keeps its place, and the forgotten ones are padding.
     """
     values = observation["observation"] if isinstance(observation, Mapping) else observation
     values = values if isinstance(values, Tensor) else torch.tensor(values)
@@ -67,7 +68,10 @@ def fields(observation: Tensor) -> dict[str, Tensor]:
 
 
 class _Cards:
-    """Where the cards lie, each as float[n, 4 suits, 13 ranks]. *Live* cards are held or in the trick."""
+    """Where the cards lie, each as float[n, 4 suits, 13 ranks]. *Live* cards are held or in the trick.
+
+    Under short recall a forgotten card counts as unseen and live, since the observation cannot tell.
+    """
 
     def __init__(self, observation: Tensor) -> None:
         self.field = field = fields(observation)
@@ -77,11 +81,13 @@ class _Cards:
         )
         self.played = field["played"].reshape(-1, 4, 4, NUM_RANKS)  # by seat
         self.gone = self.played.sum(1)
-        dealt = self.hand + self.played[:, 0]
-        self.ranks = dealt.sum((1, 2))[:, None]  # in the pack
-        self.unseen = (in_pack(dealt) - self.gone - self.hand).clamp(min=0)
+        # Counted from the tricks won, since short recall does not show every card played.
+        self.tricks_played = (field["tricks"].sum(1, keepdim=True) * NUM_RANKS).round()
+        self.cards_played = self.tricks_played + (self.played * self.trick[:, None]).sum((2, 3))  # by seat
+        self.ranks = self.hand.sum((1, 2))[:, None] + self.cards_played[:, :1]  # in the pack
+        pack = (_count(NUM_RANKS, self.hand) >= NUM_RANKS - self.ranks[..., None]).float()
+        self.unseen = (pack - self.gone - self.hand).clamp(min=0)
         self.live_rank = above((self.unseen + self.hand + self.trick).clamp(max=1)).long()
-        self.tricks_played = (self.gone.sum((1, 2))[:, None] / 4).floor()
 
     def by_live_rank(self, sets: Tensor) -> Tensor:
         """Sets of live cards, float[n, 4, k, 13], with a master card first: float[n, 4, 13 k]."""
@@ -200,7 +206,7 @@ def may_hold(observation: Tensor) -> Tensor:
     cards = _Cards(observation)
     voids, dealer = cards.field["voids"].reshape(-1, 4, 4, 1), cards.field["dealer"][..., None, None]
     anothers = cards.field["turn_up"].reshape(-1, 1, 4, NUM_RANKS) * (1 - dealer)
-    has_cards = cards.played.sum((2, 3), keepdim=True) < cards.ranks[..., None, None]
+    has_cards = (cards.cards_played < cards.ranks)[..., None, None]
     return (cards.unseen[:, None] * (1 - voids) * (1 - anothers) * has_cards)[:, 1:].flatten(2) > 0
 
 

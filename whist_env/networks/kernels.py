@@ -1,7 +1,8 @@
 """The fields of the built-in features, and kernels that fill them from views.
 
 `features.py` defines the values, and a test holds these equal to them. A *live rank* counts only the cards
-still in play, so that a master card looks like an ace.
+still in play, so that a master card looks like an ace. In a view under short recall, forgotten cards count as
+still in play.
 """
 
 import numpy as np
@@ -85,7 +86,7 @@ def encode_views(views: Records) -> tuple[Floats, Floats, Floats, Ints]:
         _write_counts(view, suits[row])
         _write_signals(view, suits[row])
         _write_table(view, table[row])
-        _write_standing(view, table[row])
+        _write_score(view, table[row])
         _write_picks(view, picks[row])
         for suit in range(4):
             pools[row, 0, suit] = suits[row, suit, _SUIT.trump]
@@ -131,7 +132,7 @@ def _write_counts(view: View, out: Floats) -> None:
 def _write_signals(view: View, out: Floats) -> None:
     """The order of play, summed up in the terms that partners signal in."""
     opened = have_led = have_discarded = 0
-    for ply in range(view.ply):
+    for ply in range(view.forgotten, view.ply):
         seat, suit, height = (
             view.players[ply],
             view.plays[ply] // NUM_RANKS,
@@ -168,7 +169,7 @@ def _write_table(view: View, out: Floats) -> None:
 
 
 @kernel
-def _write_standing(view: View, out: Floats) -> None:
+def _write_score(view: View, out: Floats) -> None:
     for side in range(2):
         for trick in range(min(view.tricks[side], MANY_TRICKS)):
             out[_TABLE.tricks + MANY_TRICKS * side + trick] = 0.5
@@ -221,7 +222,8 @@ def possible_holders(views: Records) -> Flags:
     possible = np.empty((len(views), 3, NUM_CARDS), np.bool_)
     for row in range(len(views)):
         for seat in range(1, 4):
-            cards = may_hold(views[row], seat) if count(views[row].played[seat]) < views[row].ranks else 0
+            view = views[row]
+            cards = may_hold(view, seat) if count(view.played[seat]) + view.forgotten // 4 < view.ranks else 0
             for card in range(NUM_CARDS):
                 possible[row, seat - 1, card] = cards >> card & 1
     return possible

@@ -15,7 +15,7 @@ from whist_env.errors import InvalidInputError
 from whist_env.openspiel.episode import DEALER, Episode, first_move, pack_of
 from whist_env.openspiel.observer import WhistObserver
 from whist_env.openspiel.state import WhistState
-from whist_env.rules import MAX_RETRIES, Rules
+from whist_env.rules import MAX_RETRIES, Rules, is_short
 
 _DEFAULTS = asdict(Rules())
 
@@ -29,7 +29,11 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
         self._options: dict[str, Any] = given | {"trump": trump}
         self._tables = Tables(1, 0, autoreset=False, **self._options)
         self.rules = self._tables.rules
-        super().__init__(_game_type(), _game_info(self.rules), given | {"trump": "-".join(trump)})
+        super().__init__(
+            _game_type(is_short(self.rules.recall)),
+            _game_info(self.rules),
+            given | {"trump": "-".join(trump)},
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WhistGame, (self._options,)
@@ -65,7 +69,8 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
             iig_obs_type, params = None, iig_obs_type
         if params:
             raise InvalidInputError(f"python_whist's observer takes no parameters, not {params}")
-        return WhistObserver(iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False))
+        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        return WhistObserver(kind, is_short(self.rules.recall))
 
     def _report_fault(self, episode: Episode, card: Card) -> None:
         self._tables.report_fault(0, card, episode.records[0])
@@ -86,7 +91,7 @@ def register_game() -> None:
     pyspiel.register_game(_game_type(), WhistGame)
 
 
-def _game_type() -> pyspiel.GameType:
+def _game_type(short: bool = False) -> pyspiel.GameType:
     kinds = pyspiel.GameType
     return kinds(
         short_name="python_whist",
@@ -99,7 +104,7 @@ def _game_type() -> pyspiel.GameType:
         max_num_players=4,
         min_num_players=4,
         provides_information_state_string=True,
-        provides_information_state_tensor=True,
+        provides_information_state_tensor=not short,  # or learners would take it, and forget nothing
         provides_observation_string=True,
         provides_observation_tensor=True,
         provides_factored_observation_string=True,

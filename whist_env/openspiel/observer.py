@@ -5,6 +5,7 @@ import pyspiel
 
 from whist_env.cards import NUM_CARDS, SEAT_NAMES, Seat, hand_text
 from whist_env.engine.layout import OBSERVATION_FIELDS, OBSERVATION_SIZE, OBSERVATION_SLICES, Field, slices
+from whist_env.engine.observe import face_down
 from whist_env.engine.single import observe_one
 from whist_env.openspiel.episode import CHANCE, Episode
 from whist_env.openspiel.state import WhistState
@@ -21,11 +22,13 @@ _HANDS_SEEN = {
 class WhistObserver:
     """By default `tensor` is the environments' observation, and `dict` has its named fields.
 
-    It is all zeros at chance nodes. With perfect recall, the text has the earlier deals too.
+    It is all zeros at chance nodes. An observer with perfect recall, as for OpenSpiel's information state,
+    always has the whole deal, and its text has the earlier deals too. Any other follows the rule `recall`.
     """
 
-    def __init__(self, kind: pyspiel.IIGObservationType) -> None:
+    def __init__(self, kind: pyspiel.IIGObservationType, short: bool = False) -> None:
         self._public, self._recall = kind.public_info, kind.perfect_recall
+        self._short = short and not kind.perfect_recall
         self._hands_seen = _HANDS_SEEN[kind.private_info]
         wanted = {"hand": self._hands_seen > 0, _OTHER_HANDS.name: self._hands_seen > 1}
         fields = tuple(f for f in (*OBSERVATION_FIELDS, _OTHER_HANDS) if wanted.get(f.name, self._public))
@@ -37,7 +40,7 @@ class WhistObserver:
         if episode.player == CHANCE:
             self.tensor[:] = 0
             return
-        seen = _observation(episode, player if self._hands_seen else 0)  # one public view for everyone
+        seen = _observation(episode, player if self._hands_seen else 0, self._short)  # one public view
         for name, part in self.dict.items():
             if name == _OTHER_HANDS.name:
                 part[:] = np.ravel([_observation(episode, (player + step) % 4)[_HAND] for step in (1, 2, 3)])
@@ -53,14 +56,31 @@ class WhistObserver:
             lines.append(f"{SEAT_NAMES[seat]} holds {hand_text(hand)}")
         if self._public:
             lines += episode.earlier if self._recall else ()
-            lines.append(_dealing_text(episode) if dealing else episode.public)
+            lines.append(
+                _dealing_text(episode)
+                if dealing
+                else _recent_text(episode)
+                if self._short
+                else episode.public
+            )
         return "\n".join(lines)
 
 
-def _observation(episode: Episode, seat: Seat) -> np.ndarray[tuple[int], np.dtype[np.float32]]:
+def _observation(
+    episode: Episode, seat: Seat, short: bool = False
+) -> np.ndarray[tuple[int], np.dtype[np.float32]]:
     values = np.empty(OBSERVATION_SIZE, np.float32)
-    observe_one(episode.records, seat, values, np.empty(NUM_CARDS, np.int8))
+    observe_one(episode.records, seat, short, values, np.empty(NUM_CARDS, np.int8))
     return values
+
+
+def _recent_text(episode: Episode) -> str:
+    """The public text under short recall, which states the tricks won since they cannot be counted."""
+    table, (start, _, plays) = episode.records[0], episode.public.partition(". Play:")
+    start = start if table["ply"] < 4 else start.partition(", turn-up")[0]
+    return " ".join(
+        ["{}, tricks {}-{}. Play:".format(start, *table["tricks"]), *plays.split()[face_down(table) :]]
+    )
 
 
 def _dealing_text(episode: Episode) -> str:
