@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 from typing import Any, TypeAlias
 
@@ -41,11 +42,22 @@ _SEAT_WORD = re.compile(r"(NORTH|EAST|SOUTH|WEST|[NEW]):?|S:")
 
 @dataclass(frozen=True, slots=True)
 class Deal:
-    """How a deal starts. What is left as `None` comes from the seed and the rules.
+    """The starting position of a deal. Whatever is left as `None` is decided by the seed and the rules.
 
-    `hands` are the bitboards of North, East, South and West. `score` is North-South's, then East-West's.
-    The hands share out the full pack, or a small one.
-    A `turn_up` fixes the dealer and the trump; a `trump` without it shows no card.
+    The easiest way to make one is from text, with `Deal.from_options`. `Tables.reset(deals=...)` takes a
+    `Deal`, and an environment's `reset(options=...)` takes `deal.options()`.
+
+    Args:
+        hands: The hands of North, East, South and West. Each is an integer in which bit `c` is set if the
+            hand holds card `c`. Together they must hold the full pack, or a whole small pack.
+        dealer: The dealer's seat, from 0 (North) to 3 (West). The seat on the dealer's left leads.
+        trump: The trump suit: 0 to 3 for clubs, diamonds, hearts and spades, or 4 for no trumps.
+            If it is given without `turn_up`, no card is shown.
+        turn_up: The card, from 0 to 51, that the dealer shows to name trumps. It fixes `dealer` and `trump`.
+        score: The points of North-South and of East-West before the deal.
+
+    Raises:
+        InvalidInputError: If the hands are not a whole pack, or the fields contradict each other.
     """
 
     hands: Hands | None = None
@@ -70,7 +82,7 @@ class Deal:
 
     @property
     def ranks(self) -> int | None:
-        """The ranks in the pack that the hands share out."""
+        """The number of cards in each hand (13 for the full pack), or `None` if there are no hands."""
         return None if self.hands is None else self.hands[0].bit_count()
 
     def _check_turn_up(self, card: Card) -> None:
@@ -87,7 +99,20 @@ class Deal:
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], ranks: int = NUM_RANKS) -> "Deal":
-        """Read the `options` of `reset`. Unknown keys are ignored, as RL libraries expect."""
+        """Make a deal from text, as an environment does with the `options` of `reset`.
+
+        Args:
+            options: Any of `deal` (such as `"N:AK2.QJ3.T98.7654 ..."`: a seat, then the hands clockwise from
+                it, each as spades.hearts.diamonds.clubs), `dealer` (`"N"`), `trump` (`"H"` or `"NT"`),
+                `turn_up` (`"HK"`) and `score` (`(3, 0)`). Other keys are ignored, as RL libraries expect.
+            ranks: The number of cards that each hand must have.
+
+        Returns:
+            The deal, with `None` for whatever `options` leaves out.
+
+        Raises:
+            InvalidDealError: If a value cannot be read. The message says which, and why.
+        """
         if not isinstance(options, Mapping):
             raise InvalidDealError(f"options must be a dict such as {{'deal': 'N:...'}}, not {options!r}")
         deal, dealer, trump, turn_up, score = map(
@@ -105,7 +130,11 @@ class Deal:
             raise InvalidDealError(str(error)) from None
 
     def options(self) -> dict[str, Any]:
-        """The `options` of `reset` that set up this deal."""
+        """Describe the deal in text. This is the inverse of `Deal.from_options`.
+
+        Returns:
+            A dict for `env.reset(options=...)`, without the fields that are `None`.
+        """
         options = {
             "deal": None if self.hands is None else hands_text(self.hands),
             "dealer": None if self.dealer is None else SEATS[self.dealer],
@@ -136,8 +165,8 @@ def parse_hands(text: str, ranks: int = NUM_RANKS) -> Hands:
 def parse_typed_hands(text: str, ranks: int = NUM_RANKS) -> Hands:
     """`parse_hands`, but also for a deal as people type one, if it starts with a seat.
 
-    Hands may be parted by commas or slashes, or each be named by its seat. Suits may be parted by spaces, or
-    be named by letters or signs. One hand may be left out, since it holds what the others do not.
+    Hands may be separated by commas or slashes, or each be named by its seat. Suits may be separated by dots
+    or spaces, and be named by letters or signs. One hand may be left out, since it holds the remaining cards.
     """
     try:
         return parse_hands(text, ranks)
@@ -158,16 +187,18 @@ def _typed_hands(text: str, ranks: int) -> dict[Seat, str]:
         return {}
     hands: dict[Seat, str] = {}
     seat, hand = SEATS.index(words[0][0]), list[str]()
-    for word in words[1:]:
-        if not hand and _SEAT_WORD.fullmatch(word) and (word != "S:" or "." in text):
-            seat = SEATS.index(word[0])
+    suits_have_colons = re.search(r"(?<!NORT)(?<!SOUT)[HDC]:", " ".join(words))
+    for word, following in pairwise([*words[1:], ""]):
+        names_spades = word == "S:" and suits_have_colons and not following.startswith("S")
+        if _SEAT_WORD.fullmatch(word) and not names_spades and not _count_cards("".join(hand)):
+            seat, hand = SEATS.index(word[0]), []
             continue
         hand.append(word.removesuffix(":"))
         if spelt := _typed_hand(hand, ranks, dotted="." in text):
             if seat in hands:
                 return {}
             hands[seat], seat, hand = spelt, (seat + 1) % 4, []
-    if any(rank in word for word in hand for rank in RANKS):
+    if _count_cards("".join(hand)):
         return {}
     return {seat: spelt for seat, spelt in hands.items() if spelt != "-"}
 
@@ -175,14 +206,22 @@ def _typed_hands(text: str, ranks: int) -> dict[Seat, str]:
 def _typed_hand(words: list[str], ranks: int, dotted: bool) -> str | None:
     """The hand in PBN's spelling, once these words make a whole one."""
     text = "".join(words)
-    full = sum(letter in RANKS for letter in text) >= ranks
-    if dotted:
-        return text if text == "-" or (full and text.count(".") == 3) else None
+    full = _count_cards(text) >= ranks
     if not re.search("[SHDC]", text):
+        if dotted:
+            return text if text == "-" or (full and text.count(".") == 3) else None
         return ".".join(words) if len(words) == 4 else None
-    if not full or not re.match("-*[SHDC]", text):
+    if not full:
         return None
-    return ".".join("".join(re.findall(f"{suit}([^SHDC]*)", text)).replace("-", "") for suit in "SHDC")
+    if all(re.match("-*([SHDC]|$)", part) for part in text.split(".")):  # the letters decide, in any order
+        text = re.sub("[-.]", "", text)
+        return ".".join("".join(re.findall(f"{suit}([^SHDC]*)", text)) for suit in "SHDC")
+    in_order = re.fullmatch(r"S?([^.]*)\.H?([^.]*)\.D?([^.]*)\.C?([^.]*)", text)
+    return ".".join(in_order.groups()) if in_order else None
+
+
+def _count_cards(text: str) -> int:
+    return sum(letter in RANKS for letter in text)
 
 
 def _parse_hand(text: str, owner: str) -> Bitboard:

@@ -31,6 +31,30 @@ def test_a_tilde_is_the_home_folder(home):
         user_path(None)
 
 
+posix = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and modes")
+
+
+@posix
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_overwriting_follows_a_link_and_keeps_the_permissions(tmp_path, mode):
+    (tmp_path / "kept").mkdir()
+    real, link = tmp_path / "kept" / "real.pbn", tmp_path / "link.pbn"
+    link.symlink_to("kept/real.pbn")
+    write_whole(link, b"old")
+    real.chmod(mode)
+    write_whole(link, b"new")
+    assert (link.is_symlink(), real.read_bytes(), real.stat().st_mode & 0o777) == (True, b"new", mode)
+    assert set(tmp_path.rglob("*")) == {real.parent, real, link}
+
+
+@posix
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_whole(pipe, b"new")
+        assert (reader.read(), pipe.is_fifo()) == (b"new", True)
+
+
 @pytest.mark.parametrize("refusals", [3, 1000])
 def test_a_reader_on_windows_is_waited_for(refusals, tmp_path, monkeypatch):
     path, waits = tmp_path / "held.json", []

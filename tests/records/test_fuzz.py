@@ -80,4 +80,4 @@ def test_noise(data):
 )
 def test_long_runs_of_one_mark(piece):
     """A pattern that backtracked would take minutes over these."""
-    assert check('[Play "N"]\n' + piece * 100_000) == check('[Deal "' + piece * 100_000) == []
+    assert check('[Deal "?"]\n[Play "N"]\n' + piece * 100_000) == check('[Deal "' + piece * 100_000) == []

@@ -156,6 +156,19 @@ LAPSES = {
     "spaces for the dots": typed("N:" + " | ".join(HANDS).replace(".", " ")),
     "suit signs": typed("N: " + "; ".join(SIGNS).replace("T", " 10 ")),
     "suit letters": typed("N: " + " ".join("S:{} H:{} D:{} C:{}".format(*hand.split(".")) for hand in HANDS)),
+    **{
+        f"dotted suits as in {form}": typed("N:" + " ".join(form.format(*hand.split(".")) for hand in HANDS))
+        for form in (
+            "S{}.H{}.D{}.C{}",
+            "♠{}.♥{}.♦{}.♣{}",
+            "s:{}.h:{}.d:{}.c:{},",
+            "S {}. H {}. D {}. C {}",
+            "C{3}.D{2}.H{1}.S{0}",
+            "S{}.{}.{}.{}",
+        )
+    },
+    "letters in one hand": typed(f"N:S8.HKQ87.DKQJT8.CJ84 {EAST} {SOUTH} {WEST}"),
+    "South named before its spades": typed(f"N: {SIGNS[0]} S: {SIGNS[2]} W: {SIGNS[3]}"),
     "one hand hidden": typed(f"N:{NORTH} - {SOUTH} {WEST}"),
     "three hands": typed(f"N:{NORTH} {EAST} {SOUTH}"),
 }
@@ -172,10 +185,15 @@ def test_what_has_one_meaning_is_read_with_one_warning_for_the_file(form):
 
 
 @pytest.mark.parametrize("void", ["", "-", "void", "\u2014"])
-@pytest.mark.parametrize("hand", ["{}.{}.{}.{},", "S {} H {} D {} C {}", "♠{} ♥{} ♦{} ♣{} /"])
-def test_a_typed_deal_may_have_voids(hand, void):
+@pytest.mark.parametrize(
+    "hand",
+    ["{}.{}.{}.{},", "S {} H {} D {} C {}", "♠{} ♥{} ♦{} ♣{} /", "S{}.H{}.D{}.C{}", "S:{}. H:{}. D:{}. C:{}"],
+)
+@pytest.mark.parametrize("seats", [("W: ", "", "", ""), ("W: ", "N: ", "E: ", "S: ")])
+def test_a_typed_deal_may_have_voids(hand, void, seats):
     hands = [["AKQJT98765432" if suit == seat else void for suit in range(4)] for seat in range(4)]
-    deal = Deal.from_options({"deal": "W: " + " ".join(hand.format(*suits) for suits in hands)})
+    text = " ".join(seat + hand.format(*suits) for seat, suits in zip(seats, hands, strict=True))
+    deal = Deal.from_options({"deal": text})
     assert deal.hands == tuple(0x1FFF << 13 * suit for suit in (2, 1, 0, 3))
 
 
@@ -223,6 +241,8 @@ FAULTS = [
     ('[Result "9"]', '[WhistRules "honors=true"]', 6, "Did you mean 'honours'"),
     ('[Result "9"]', '[WhistRules "points_to_win=0"]', 6, "points_to_win must be"),
     ('[Result "9"]', '[WhistRules "points_to_win=3"] [WhistScore "NS 3 EW 0"]', 6, "already won a game to 3"),
+    ('[Result "9"]', '[WhistGames "NS 2 EW 0"]', 6, "WhistGames is written"),
+    ('"N:8.KQ87', '"N:H8.KQ87', 3, "unknown rank 'H'"),
     ("S5 SK", "H4 SK", 9, "a revoke in trick 2: South holds spades"),
     ("S5 SK", "^R H4 SK", 9, "marks a revoke"),
     ("S5 SK", "SK S5", 9, "South does not hold SK"),
@@ -254,7 +274,13 @@ def test_the_play_overrules_a_wrong_result(result):
     assert (board.plays, board.result) == (only(BOARD).plays, None)
 
 
-@pytest.mark.parametrize("data", [b"\x89PNG\r\n\x00\xff", b"board,deal\n1,N:...", b'{"deal": ["x"]}'])
+CHESS = '[Event "Club"]\n[Board "1"]\n[White "A"]\n[Black "B"]\n[Result "1-0"]\n\n1. e4 e5 {a deal} 1-0\n'
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"\x89PNG\r\n\x00\xff", b"board,deal\n1,N:...", b'{"deal": ["x"]}', CHESS, BOARD.replace(DEAL, "")],
+)
 def test_another_kind_of_file_is_refused(data):
     with pytest.raises(PbnError, match="not a PBN file"):
         parse_pbn(data)

@@ -29,7 +29,32 @@ def test_names_stay_text(boards):
     named = [replace_players(boards[0], NAMES), replace_players(boards[1], ("a\n\n[b", "##c", "", "\udc80"))]
     first, second = parse_pbn(pbn_text(named).encode(), strict=True)
     assert (first.players, first.number) == (NAMES, 7)
-    assert second.players == ("a  [b", "c", "", "")
+    assert second.players == ("a  [b", "##c", "", "")
+
+
+@pytest.mark.parametrize("name", ["#1 seed", "#", "##", "## top", "?", "-", "\\#", "a\\#", "--", "??"])
+def test_a_name_that_looks_like_a_mark_of_pbn_is_kept(boards, name):
+    players = [("Ann", "Bob", "Cy", "Di"), (name, "", name, "Di"), ("", "", "", "Di")]
+    text = pbn_text([replace_players(boards[0], names) for names in players])
+    assert [board.players for board in parse_pbn(text, strict=True)] == players
+    assert ('[North "#1 seed"]' in text) == (name == "#1 seed")
+
+
+def test_the_games_of_a_rubber_are_saved_and_shown_to_the_players(boards):
+    tables = Tables(1, seed=0, episode="rubber")
+    while not tables.games.any():
+        tables.step(tables.observe()["action_mask"].argmax(axis=1))
+    board = Board(tables.deal(0), rules=tables.rules, games=tuple(tables.games[0]))
+    read, plain = parse_pbn(pbn_text([board, boards[0]]), strict=True)
+    assert (sum(read.games), read.games, plain.games) == (1, board.games, None)
+    assert (read.positions().observe()["observation"] == tables.observe()["observation"]).all()
+
+
+def test_a_drawn_turn_up_is_not_passed_off_as_recorded(boards):
+    (bare,) = parse_pbn(f'[Deal "{boards[0].deal.options()["deal"]}"]')
+    again, recorded = parse_pbn(pbn_text([bare, boards[0]]), strict=True, seed=1)
+    assert (bare.turn_up_drawn, again.turn_up_drawn, recorded.turn_up_drawn) == (True, True, False)
+    assert again == bare
 
 
 def replace_players(board, players):
@@ -141,6 +166,7 @@ def test_a_board_refuses_what_is_no_play(boards):
         (InvalidInputError, "13 tricks", lambda: Board(deal, result=(7, 7))),
         (InvalidInputError, "a Rules", lambda: Board(deal, rules={"honours": True})),
         (InvalidDealError, "game to 5 is already", lambda: Board(replace(deal, score=(0, 8)), rules=Rules())),
+        (InvalidInputError, "each side's games", lambda: Board(deal, games=(2, 0))),
         (InvalidInputError, "four names", lambda: Board(deal, players="NESW")),
     ]:
         with pytest.raises(error, match=message):

@@ -1,7 +1,11 @@
 """Users' files: their paths, their text, and writing one whole or not at all."""
 
 import os
+import stat
+import sys
 import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from whist_env.errors import InvalidInputError
@@ -32,17 +36,41 @@ def decode_text(data: bytes) -> str:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Create or replace a file in one step. If this fails, the old file is untouched."""
+    """Create or replace a file in one step. If this fails, the old file is untouched.
+
+    As with an ordinary write, a symbolic link is followed, and an existing file keeps its permissions.
+    """
+    try:
+        old = path.stat()
+    except FileNotFoundError:
+        old = None
+    if old and not stat.S_ISREG(old.st_mode):  # a pipe or a device must not be replaced by a file
+        path.write_bytes(data)
+        return
+    path = path.resolve()
     draft = path.with_name(DRAFTS.replace("*", os.urandom(8).hex()))
     try:
-        with draft.open("wb") as stream:
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if old else 0o666)) as stream:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
+        if old:
+            _copy_access(old, draft)
         _replace(draft, path)
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _copy_access(old: os.stat_result, draft: Path) -> None:
+    if sys.platform == "win32":
+        return
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):  # only root may give a file away
+            os.chown(draft, owner, group)
+    other_group = draft.stat().st_gid != old.st_gid
+    with suppress(OSError):  # some file systems have no permissions
+        draft.chmod(stat.S_IMODE(old.st_mode) & ~(stat.S_IRWXG if other_group else 0))
 
 
 def _replace(draft: Path, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Whist records in Portable Bridge Notation. `docs/records.md` describes the mapping."""
+"""Reading and writing deals and their play as PBN (Portable Bridge Notation)."""
 
 from whist_env.pbn.board import Board
 from whist_env.pbn.reading import MAX_BYTES, PbnError, PbnWarning, parse_pbn, read_pbn

@@ -8,19 +8,36 @@ from whist_env._support.checks import whole_number
 from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, Card, Seat, as_card
 from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
-from whist_env.engine.replay import target_for
+from whist_env.engine.replay import positions, target_for
+from whist_env.engine.tables import Tables
 from whist_env.errors import IllegalCardError, InvalidDealError, InvalidInputError
 from whist_env.pbn.replay import replay
 from whist_env.rules import Rules
 
 
-@dataclass(frozen=True, slots=True, init=False)
+@dataclass(frozen=True, slots=True, init=False, repr=False)
 class Board:
-    """A whole deal and its legal play, which may be empty or stop early. Pairs are (North-South, East-West).
+    """One recorded deal: the four hands, and the cards that were played. The play is checked to be legal.
 
-    `tricks` counts the finished tricks of `plays`. `result` is how the deal ended, claims included, or
-    `None` if that is not known. `rules` are those that it was played under, or `None` if the record does
-    not say. Boards are equal whatever their `rules`, `number`, `players` and `line`.
+    Two boards are equal if they have the same deal, play and result. Pairs are (North-South, East-West).
+
+    Args:
+        deal: A `Deal` of the full pack with all four hands, and either a turn-up or a dealer and a trump.
+        plays: The cards, from 0 to 51, in the order played. The play may be empty or stop early.
+        result: The tricks that each side took in the whole deal, including any that were claimed rather than
+            played. It is filled in when all 52 cards were played, and is otherwise `None` unless given.
+        rules: The `Rules` that the deal was played under, or `None` if they are not known.
+        games: In a rubber, the games (0 or 1) that each side had won before this deal. Otherwise `None`.
+        number: The board's number, which is its `Board` tag in a file.
+        players: The names of North, East, South and West.
+        turn_up_drawn: Whether the turn-up was drawn at random, because the file named no trump.
+        line: The line at which the board starts in its file.
+
+    Attributes:
+        tricks: The completed tricks of `plays` that each side has won.
+
+    Raises:
+        InvalidInputError: If the deal is incomplete, a card is illegal, or the result does not fit the play.
     """
 
     deal: Deal
@@ -28,9 +45,11 @@ class Board:
     tricks: tuple[int, int]
     result: tuple[int, int] | None
     rules: Rules | None = field(compare=False)
+    games: tuple[int, int] | None = field(compare=False)
     number: int | None = field(compare=False)
     players: tuple[str, ...] | None = field(compare=False)  # North, East, South, West
-    line: int | None = field(compare=False, repr=False)  # where the board starts in its file
+    turn_up_drawn: bool = field(compare=False)
+    line: int | None = field(compare=False)
 
     def __init__(
         self,
@@ -39,8 +58,10 @@ class Board:
         *,
         result: tuple[int, int] | None = None,
         rules: Rules | None = None,
+        games: tuple[int, int] | None = None,
         number: int | None = None,
         players: Sequence[str] | None = None,
+        turn_up_drawn: bool = False,
         line: int | None = None,
     ) -> None:
         deal = _whole(deal)
@@ -54,27 +75,61 @@ class Board:
             "tricks": tricks,
             "result": _checked_result(result, tricks),
             "rules": None if rules is None else _checked_rules(rules, deal),
+            "games": None if games is None else _checked_games(games),
             "number": None if number is None else whole_number("a board's number", number, 0),
             "players": None if players is None else _checked_players(players),
+            "turn_up_drawn": bool(turn_up_drawn) and deal.turn_up is not None,
             "line": line,
         }
         for name, value in values.items():
             object.__setattr__(self, name, value)
 
+    def __repr__(self) -> str:
+        facts = {
+            "number": self.number,
+            **self.deal.options(),
+            "played": len(self.plays),
+            "result": self.result,
+        }
+        return (
+            f"Board({', '.join(f'{name}={value!r}' for name, value in facts.items() if value is not None)})"
+        )
+
     @property
     def seats(self) -> tuple[Seat, ...]:
-        """The seat that played each card of `plays`."""
+        """The seat, from 0 (North) to 3 (West), that played each card of `plays`."""
         hands = self.deal.hands or ()
         return tuple(next(seat for seat in range(4) if hands[seat] >> card & 1) for card in self.plays)
 
     def rule_options(self, honours: bool = False, points_to_win: int = 5) -> dict[str, Any]:
-        """The options under which `Tables` or an environment plays this deal again, alone, as it was seen.
+        """Get the rule options under which this deal can be played again as its players saw it.
 
-        The arguments stand in for missing `rules`, and the game is then made long enough for the score.
+        Args:
+            honours: Whether honours are scored, if the board has no `rules`.
+            points_to_win: The points that win a game, if the board has no `rules`. It is raised if the
+                recorded score has already reached it.
+
+        Returns:
+            A dict of `honours` and `points_to_win`, to pass to `Tables` or to an environment.
         """
         if self.rules is not None:
             honours, points_to_win = self.rules.honours, self.rules.points_to_win
         return {"honours": honours, "points_to_win": target_for(self.deal, points_to_win)}
+
+    def positions(self, honours: bool = False, points_to_win: int = 5) -> Tables:
+        """Get every position of the recorded play, for example to train on it.
+
+        Args:
+            honours: As for `rule_options`.
+            points_to_win: As for `rule_options`.
+
+        Returns:
+            `len(plays) + 1` tables. Table `i` is the position after `i` cards, so row `i` of `observe()` is
+            what the player of `plays[i]` saw.
+        """
+        tables = positions(self.deal, self.plays, **self.rule_options(honours, points_to_win))
+        tables.records["games"] += self.games or (0, 0)
+        return tables
 
 
 def can_end_in(tricks: tuple[int, int], result: Sequence[int]) -> bool:
@@ -127,6 +182,13 @@ def _checked_rules(rules: Rules, deal: Deal) -> Rules:
     if max(deal.score) >= rules.points_to_win:
         raise InvalidDealError(f"a game to {rules.points_to_win} is already over at the score {deal.score}")
     return rules
+
+
+def _checked_games(games: tuple[int, int]) -> tuple[int, int]:
+    if not isinstance(games, Sequence) or len(games) != 2:
+        raise InvalidInputError(f"games is a pair, North-South then East-West, not {games!r}")
+    ours, theirs = (whole_number("each side's games", won, 0, 1) for won in games)
+    return ours, theirs
 
 
 def _checked_players(players: Sequence[str]) -> tuple[str, ...]:

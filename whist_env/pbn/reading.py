@@ -13,9 +13,17 @@ from whist_env._support.files import decode_text, user_path
 from whist_env.engine.chance import seed_key
 from whist_env.errors import InvalidInputError
 from whist_env.pbn.board import Board
-from whist_env.pbn.scanning import KEPT_TAGS, Fault, Record, scan
+from whist_env.pbn.scanning import Fault, Record, scan
 from whist_env.pbn.sections import read_plays, settle_auction
-from whist_env.pbn.tags import read_deal, read_number, read_players, read_result, read_rules
+from whist_env.pbn.tags import (
+    read_deal,
+    read_games,
+    read_number,
+    read_players,
+    read_result,
+    read_rules,
+    turn_up_drawn,
+)
 
 MAX_BYTES = 256 * 2**20
 FORMAT_VERSION = 2
@@ -24,23 +32,34 @@ VERSION_MARK = "% whist-env records, version "
 _VERSION = re.compile(f"^{VERSION_MARK}([0-9]{{1,9}})", re.MULTILINE)
 _NOT_A_COMMENT = re.compile(r"^[^\S\n]*+[^%;\s]", re.MULTILINE)
 _INVISIBLE = str.maketrans({"\ufeff": None, "\u200b": None, "\x1a": None})
-_A_TAG = re.compile(rf'\[\s*+(?i:{"|".join(sorted(KEPT_TAGS))})\b|^\[\w++ "[^"\n]*+"\]', re.MULTILINE)
+_DEAL_TAG = re.compile(r"\[\s*+deal\b", re.IGNORECASE)
 
 
 class PbnError(InvalidInputError):
-    """A PBN file cannot be read or written, or under `strict` one of its boards is at fault."""
+    """A PBN file cannot be read or written, or `strict` is on and one of its boards has a fault."""
 
 
 class PbnWarning(UserWarning):
-    """A board was left out or lost its `Result`, or boards were read that break the standard."""
+    """A board was left out or lost its `Result`, or boards were read although they break the standard."""
 
 
 def read_pbn(path: str | os.PathLike[str], strict: bool = False, seed: int = 0) -> list[Board]:
-    """The boards of a PBN file of up to `MAX_BYTES`.
+    """Read the boards of a PBN (Portable Bridge Notation) file. Files from bridge programs work too.
 
-    Each board that cannot be used gets a `PbnWarning` with its line and reason, and the file gets one more
-    if it has boards that break the standard but have only one meaning. Under `strict`, either raises
-    `PbnError`. `seed` draws the turn-up of boards that have only a deal.
+    A board that cannot be used is left out, with a `PbnWarning` that gives its line and the reason. Boards
+    that break the standard but have only one possible meaning are read, with one warning for the whole file.
+
+    Args:
+        path: The file, of at most 256 MiB. A leading `~` stands for the home folder.
+        strict: Whether to raise `PbnError` in place of any warning.
+        seed: Fixes the turn-up that is drawn from the dealer's hand for a board that names no trump.
+
+    Returns:
+        The boards, in the order of the file.
+
+    Raises:
+        PbnError: If the file is empty, too large, not PBN, or from a later version of whist-env.
+        OSError: If the file cannot be opened.
     """
     with user_path(path).open("rb") as file:
         check_size(os.fstat(file.fileno()).st_size, str(path))
@@ -52,7 +71,20 @@ def read_pbn(path: str | os.PathLike[str], strict: bool = False, seed: int = 0) 
 
 
 def parse_pbn(data: bytes | str, strict: bool = False, seed: int = 0, *, name: str = "PBN") -> list[Board]:
-    """`read_pbn` for a file's bytes or text. Messages call it `name`."""
+    """Read boards from PBN that is already in memory, as `read_pbn` does from a file.
+
+    Args:
+        data: The bytes or the text of a PBN file.
+        strict: Whether to raise `PbnError` in place of any warning.
+        seed: Fixes the turn-up that is drawn from the dealer's hand for a board that names no trump.
+        name: What warnings and errors call the data.
+
+    Returns:
+        The boards, in the order of the text.
+
+    Raises:
+        PbnError: If the data is empty, too large, not PBN, or from a later version of whist-env.
+    """
     if not isinstance(data, bytes | bytearray | str):
         raise InvalidInputError(f"parse_pbn takes bytes or text, not {type(data).__name__}; see read_pbn")
     check_size(len(data), name)
@@ -102,8 +134,8 @@ def _records(text: str, name: str) -> Iterator[Record]:
         raise PbnError(f"{name} is empty")
     if (version := _VERSION.search(text)) and int(version[1]) > FORMAT_VERSION:
         raise PbnError(f"{name} has records of version {version[1]}: upgrade whist-env to read it")
-    if not _A_TAG.search(text) and _NOT_A_COMMENT.search(text):
-        raise PbnError(f'{name} is not a PBN file: it has no tag such as [Deal "N:..."]')
+    if not _DEAL_TAG.search(text) and _NOT_A_COMMENT.search(text):
+        raise PbnError(f'{name} is not a PBN file: it has no Deal tag, such as [Deal "N:..."]')
     return scan(text)
 
 
@@ -114,7 +146,7 @@ def _outcome(record: Record, key: np.uint64) -> tuple[Board | None, Fault | None
     try:
         settle_auction(record)
         deal = read_deal(record, key)
-        plays, rules = read_plays(record, deal), read_rules(record, deal)
+        plays, rules, games = read_plays(record, deal), read_rules(record, deal), read_games(record)
     except Fault as fault:
         return None, fault
     board = partial(
@@ -122,8 +154,10 @@ def _outcome(record: Record, key: np.uint64) -> tuple[Board | None, Fault | None
         deal,
         plays,
         rules=rules,
+        games=games,
         number=read_number(record),
         players=read_players(record),
+        turn_up_drawn=turn_up_drawn(record),
         line=record.line,
     )
     try:

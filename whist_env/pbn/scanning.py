@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 PLAYER_TAGS = ("north", "east", "south", "west")
-_BOARD_TAGS = ("board", "deal", "dealer", "whistrules", "whistscore")  # the same at every table
+_BOARD_TAGS = ("board", "deal", "dealer", "whistrules", "whistscore", "whistgames")  # the same at every table
 _TABLE_TAGS = ("declarer", "contract", "play")
-_GAME_TAGS = frozenset((*_BOARD_TAGS, *_TABLE_TAGS, "result", "turnup")) - {"board"}
+_GAME_TAGS = frozenset((*_BOARD_TAGS, *_TABLE_TAGS, "result", "turnup", "whistturnup")) - {"board"}
 KEPT_TAGS = _GAME_TAGS | {"event", "board", "auction", *PLAYER_TAGS}
 
 _TOKEN = r"""
@@ -67,11 +67,11 @@ class Record:
 def scan(text: str) -> Iterator[Record]:
     """The records of a file, with `#`, `##text` and what a second table leaves out filled in."""
     latest: dict[str, str] = {}
-    standing: dict[str, str] = {}
+    defaults: dict[str, str] = {}
     tables = _FirstTables()
     for record in _joined(_pieces(text)):
         repeats_deal = record.value("deal") == "#"
-        _repeat_values(record, latest, standing)
+        _repeat_values(record, latest, defaults)
         tables.complete(record, repeats_deal)
         yield record
 
@@ -162,16 +162,16 @@ def _is_another(record: Record, piece: Record) -> bool:
     )
 
 
-def _repeat_values(record: Record, latest: dict[str, str], standing: dict[str, str]) -> None:
+def _repeat_values(record: Record, latest: dict[str, str], defaults: dict[str, str]) -> None:
     for name, (line, text) in record.tags.items():
         if text.startswith("##"):
-            text = standing[name] = text[2:].strip()
+            text = defaults[name] = text[2:].strip()
             record.tags[name] = Line(line, text)
         elif text == "#":
             text = latest.get(name, "")
             record.tags[name] = Line(line, text)
         latest[name] = text
-    for name, text in standing.items():
+    for name, text in defaults.items():
         record.tags.setdefault(name, Line(record.line, text))
 
 

@@ -19,6 +19,7 @@ Value = TypeVar("Value")
 _CONTRACT = re.compile(r"[1-7] ?(NT?|[CDHS]) ?(?:X{0,2}|R)", re.IGNORECASE)
 _SIDE_TRICKS = re.compile(r"(NS|EW)?\s*+([0-9]{1,2})(?:\s++(NS|EW)\s*+([0-9]{1,2}))?", re.IGNORECASE)
 _SCORE = re.compile(r"NS\s++([0-9]{1,2})\s++EW\s++([0-9]{1,2})", re.IGNORECASE)
+_ESCAPE = re.compile(r'\\(["\\]|(?<=^.)[#?-])')
 _NUMBER = re.compile(r"[0-9]{1,18}")
 
 
@@ -79,6 +80,15 @@ def read_rules(record: Record, deal: Deal) -> Rules | None:
     return rules
 
 
+def read_games(record: Record) -> tuple[int, int] | None:
+    return parsed(record, "whistgames", _games)
+
+
+def turn_up_drawn(record: Record) -> bool:
+    """Whether this reader draws the turn-up, or an earlier one did."""
+    return not names_trump(record) or record.value("whistturnup").lower() == "drawn"
+
+
 def names_trump(record: Record) -> bool:
     return bool(record.value("contract") or record.value("turnup"))
 
@@ -88,7 +98,7 @@ def read_number(record: Record) -> int | None:
 
 
 def read_players(record: Record) -> tuple[str, ...] | None:
-    names = tuple(re.sub(r'\\(["\\])', r"\1", record.value(seat)) for seat in PLAYER_TAGS)
+    names = tuple(_ESCAPE.sub(r"\1", record.value(seat)) for seat in PLAYER_TAGS)
     return names if any(names) else None
 
 
@@ -146,6 +156,12 @@ def _option(text: str) -> bool | int | str | list[str]:
         return int(text)
     words = [word.upper() if word.upper() in TRUMPS else word for word in text.split(",")]
     return words if len(words) > 1 else words[0]
+
+
+def _games(text: str) -> tuple[int, int]:
+    if not (match := _SCORE.fullmatch(text)) or max(map(int, match.groups())) > 1:
+        raise InvalidInputError(f"WhistGames is written as 'NS 1 EW 0', with 0 or 1 for each, not {text!r}")
+    return int(match[1]), int(match[2])
 
 
 def _score(text: str) -> tuple[int, int]:

@@ -18,13 +18,29 @@ _ALWAYS_WRITTEN = ("episode", "honours", "points_to_win", "trump")
 
 
 def pbn_text(boards: Iterable[Board]) -> str:
-    """The boards as PBN, with the standard's CRLF line ends. Those without a `number` get their place."""
+    """Turn boards into the text of a PBN file.
+
+    Args:
+        boards: The boards. One that has no `number` is numbered by its place, from 1.
+
+    Returns:
+        The text, with the CRLF line ends that the standard asks for.
+    """
     text = _HEADER + "\n".join(_board_text(board, place) for place, board in enumerate(boards, 1))
     return text.replace("\n", "\r\n")
 
 
 def write_pbn(path: str | os.PathLike[str], boards: Iterable[Board], *, overwrite: bool = False) -> None:
-    """Write the boards in UTF-8, all or nothing. An existing file is replaced only under `overwrite`."""
+    """Write boards to a PBN file in UTF-8. If writing fails, an existing file is left as it was.
+
+    Args:
+        path: The file. A leading `~` stands for the home folder, and a symbolic link is followed.
+        boards: The boards. One that has no `number` is numbered by its place, from 1.
+        overwrite: Whether an existing file may be replaced. It keeps its permissions.
+
+    Raises:
+        PbnError: If the file exists and `overwrite` is off, cannot be written, or would be over 256 MiB.
+    """
     target, data = user_path(path), pbn_text(boards).encode()
     check_size(len(data), str(path))
     if target.is_dir() or (target.exists() and not overwrite):
@@ -55,10 +71,14 @@ def _tags(board: Board, place: int) -> Iterator[tuple[str, object]]:
     yield "Result", "?" if board.result is None else board.result[dealer % 2]
     if deal.turn_up is not None:
         yield "TurnUp", card_name(deal.turn_up)
+    if board.turn_up_drawn:
+        yield "WhistTurnUp", "drawn"
     if board.rules is not None:
         yield "WhistRules", _rules_text(board.rules)
     if any(deal.score):
         yield "WhistScore", "NS {} EW {}".format(*deal.score)
+    if board.games is not None:
+        yield "WhistGames", "NS {} EW {}".format(*board.games)
 
 
 @lru_cache
@@ -85,5 +105,7 @@ def _play_section(board: Board) -> list[str]:
 
 
 def _escaped(name: str) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in name).strip().lstrip("#")
-    return text.replace("\\", "\\\\").replace('"', '\\"') or "?"
+    text = "".join(letter if letter.isprintable() else " " for letter in name).strip()
+    text = text.replace("\\", "\\\\").replace('"', '\\"')
+    is_reserved = text in ("#", "?", "-") or text.startswith("##")  # "as before" or "unknown", in PBN
+    return f"\\{text}" if is_reserved else text or "?"
