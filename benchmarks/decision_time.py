@@ -4,7 +4,8 @@ python benchmarks/decision_time.py
 """
 
 from whist_env.evaluation.players import Player
-from whist_env.evaluation.scorecard.timing import BATCH, measure_decision_time
+from whist_env.evaluation.scorecard.model import BATCH
+from whist_env.evaluation.scorecard.timing import measure_decision_time
 
 ROUNDS = 3
 

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 
 import whist_env
-from whist_env.cli.summaries import print_comparison
+from whist_env.cli.reports import print_report
 from whist_env.evaluation import run_comparison
-from whist_env.evaluation.charts import comparison_figure, save_figure
+from whist_env.evaluation.charts import comparison_figure
+from whist_env.evaluation.report.plots import save_figure
 from whist_env.networks.checkpoint import Shape
 from whist_training.config import PPO, Config, Network, Optimiser, Reports
 
@@ -38,7 +39,7 @@ def main() -> None:
     comparison = run_comparison(
         {f"{critic} critic": f"{RUNS}/{critic}-*" for critic in CRITICS}, progress=True
     )
-    print_comparison(comparison)
+    print_report(comparison.report())
     (DOCS / "data" / "baselines.json").write_text(comparison.to_json() + "\n")
     save_figure(comparison_figure(comparison), DOCS / "images" / "baselines.svg")
 

@@ -4,10 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from evaluation.match_bots import Highest, Impatient, Lowest
+from scipy import stats
 
 from whist_env.evaluation import Interrupted, play_match, run_comparison
-from whist_env.evaluation.charts import comparison_figure, save_figure
-from whist_env.evaluation.intervals import across_seeds
+from whist_env.evaluation.charts import comparison_figure
+from whist_env.evaluation.report.plots import save_figure
 from whist_env.networks.suits import Suits
 from whist_env.networks.weights import save_network
 
@@ -31,15 +32,15 @@ def test_a_pattern_is_one_method(whist):
     first, second = json.loads(out)["methods"]
     edges = sorted(run["edge"] for run in first["runs"])
     assert (status, len(edges), first["difference"]) == (0, 5, None)
-    assert first["runs"][2]["edge"] == play_match("runs/a-2", "heuristic", 4, seed=5).edge
+    assert first["runs"][2]["edge"] == play_match("runs/a-2", "heuristic", 4, seed=3).edge
     assert (first["mean"], first["iqm"]) == pytest.approx((np.mean(edges), np.mean(edges[1:4])))
-    assert edges[0] <= first["mean_ci95"][0] < first["mean"] < first["mean_ci95"][1] <= edges[-1]
+    assert first["mean_ci95"][0] < first["mean"] < first["mean_ci95"][1]
     assert first["curve"]["deals"] == [100, 200, 300] and first["curve"]["edge"] == pytest.approx(
         [-1, 0.2, 2]
     )
     assert first["curve"]["edge_ci95"][0] == [-1, -1] and first["curve"]["edge_ci95"][2][1] > 3
     assert second["difference"] == pytest.approx(second["mean"] - first["mean"])
-    assert second["difference_ci95"][0] > 0 and second["curve"] is None
+    assert second["difference_ci95"][0] < second["difference"] and second["curve"] is None
 
 
 def test_curves_meet_on_the_deals_that_all_runs_cover(whist):
@@ -49,7 +50,7 @@ def test_curves_meet_on_the_deals_that_all_runs_cover(whist):
     (method,) = comparison.methods
     assert [run.name for run in method.runs] == ["a-1,temperature=1", "a-2,temperature=1"]
     assert (method.curve.deals, method.curve.edge) == ([150, 200, 250], [0.25, 1, 1.75])
-    for doubt in ("fewer than 5 seeds", "the same seed", "250 to 300 deals"):
+    for doubt in ("the same seed", "250 to 300 deals"):
         assert doubt in "".join(comparison.notes)
 
 
@@ -64,7 +65,7 @@ def test_the_table_and_the_figure_take_any_label(whist):
     make_run("a-1", 1, [0, 1, 2])
     make_run("a-2", 2, [0, 2, 3])
     status, out, _ = whist("compare a-* random --deals 2 --label _$x^$[b] --label chance --figure both.svg")
-    assert status == 0 and "mean less that of _$x^$[b]" in out and "chance: one run gives no interval" in out
+    assert status == 0 and "compared with _$x^$[b]" in out and "chance: one run shows how" in out
     assert Path("both.svg").read_text(encoding="utf-8").count(">_$x^$[b]<") == 2
 
 
@@ -79,9 +80,15 @@ def test_ctrl_c_keeps_the_measured_runs(tmp_path):
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_five_seeds_give_an_interval_that_holds_the_mean():
-    low, high = across_seeds(np.mean, np.random.default_rng(0).normal(size=(300, 5))).T
-    assert 0.88 < ((low < 0) & (high > 0)).mean() < 0.97
+def test_single_agents_are_paired_deal_by_deal():
+    comparison = run_comparison(["heuristic", "heuristic-v1", "partner-shy-v1"], against="random", deals=100)
+    first, same, other = comparison.methods
+    assert (same.difference, same.mean_ci95) == (0, None) and same.difference_ci95[1] < 0.015
+    edges = [play_match(name, "random", 100).surplus / 2 for name in ("partner-shy-v1", "heuristic")]
+    assert other.difference == pytest.approx(other.mean - first.mean)
+    assert other.difference_ci95 == pytest.approx(stats.ttest_rel(*edges).confidence_interval(), abs=0.002)
+    assert f"{other.difference_ci95[1]:.3f}".lstrip("-") in comparison._repr_html_()
+    assert str(comparison).startswith("<Comparison against random: heuristic +")
 
 
 @pytest.mark.parametrize(

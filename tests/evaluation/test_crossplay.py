@@ -6,7 +6,7 @@ import pytest
 from evaluation.match_bots import Impatient
 
 from whist_env.agents.partners import PARTNERS
-from whist_env.cli.summaries import print_crossplay
+from whist_env.cli.reports import print_report
 from whist_env.evaluation import Interrupted, play_match, run_crossplay
 from whist_env.evaluation.charts import crossplay_figure
 
@@ -37,7 +37,7 @@ def test_ctrl_c_keeps_the_finished_cells(capsys):
         run_crossplay("heuristic", Impatient(60), deals=2)
     table = caught.value.result
     assert not table.complete and table.edge[0] == [0, None] and table.edge[1][1] < 0
-    print_crossplay(table)
+    print_report(table.report())
     assert f"{table.edge[1][1]:+.3f}" in capsys.readouterr().out
     assert len(crossplay_figure(table).axes[0].texts) == 4
 

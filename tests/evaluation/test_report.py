@@ -1,3 +1,4 @@
+import base64
 import re
 import shutil
 from html.parser import HTMLParser
@@ -6,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from whist_env.agents.partners import PARTNERS
-from whist_env.cli.scoresheets import print_scorecard
+from whist_env.cli.reports import print_report
 from whist_env.evaluation import Scorecard
 from whist_env.evaluation.figures import PERCENT, PLAIN, SIGNED, span
-from whist_env.evaluation.scorecard.axes import Axis
 from whist_env.evaluation.scorecard.report import ABOUT
 from whist_env.evaluation.scorecard.run import FAST_RUNGS, SLOW_RUNGS
 
@@ -49,37 +49,20 @@ def card():
     return Scorecard.model_validate_json(FIXTURE.read_text().replace('"runs/quick"', f'"{NAME}"'))
 
 
-def test_the_report_is_self_contained_and_names_stay_text(card):
-    page = Page(card.to_html())
-    assert NAME in page.text
-    assert not page.tags & {"script", "img", "link", "iframe"}
-    assert not page.attributes & {"src", "href", "onerror"}
-    assert "url(" not in page.text and "@import" not in page.text
-
-
-def test_the_report_has_every_part(card):
-    text = Page(card.to_html()).text
-    for part in (
-        "Cross-table",
-        "Ratings",
-        "The ladder",
-        "stranger",
-        "By trick",
-        "By position",
-        "Learning curve",
-    ):
-        assert part in text
-    assert f"{card.standings[0].rating:+.3f}" in text
-
-
-def test_the_report_explains_itself_without_hovering(card):
+def test_the_report_is_self_contained_and_has_every_part(card):
     entry = card.agents[0]
     entry.rungs[0].opponent.name = entry.name
-    text = Page(re.sub("<title>.*?</title>", "", card.to_html())).text
-    for part in ("the agent itself", "the classical rules of play", "tables at once", "Tricks lost a deal"):
-        assert part in text
-    assert f"{entry.curve[-1].edge:+.3f}".replace("-", "\N{MINUS SIGN}") in text
-    assert f"{entry.open_hand.by_position[0].tricks:.2f}".removeprefix("0") in text
+    page = Page(html := card.to_html())
+    assert NAME in page.text
+    assert not page.tags & {"script", "link", "iframe"} and not page.attributes & {"href", "onerror"}
+    assert "url(" not in page.text and "@import" not in page.text
+    plots = [base64.b64decode(data).decode() for data in re.findall('src="data:[^,]*,(.*?)"', html)]
+    assert len(plots) == html.count("<img") and "deals of training" in "".join(plots)
+    for part in ("Cross-table", "Ratings", "The ladder", "as partner too", "by trick", "Learning curve"):
+        assert part in page.text
+    assert "the agent itself" in page.text and "the classical rules of play" in page.text
+    for figure in (card.standings[0].rating, entry.curve[-1].edge):
+        assert f"{figure:+.3f}" in page.text.replace("\N{MINUS SIGN}", "-")
 
 
 def test_every_rung_and_partner_is_explained():
@@ -90,7 +73,7 @@ def test_every_rung_and_partner_is_explained():
 def test_each_track_shows_its_figures_and_intervals(track, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     card = Scorecard.read(FIXTURE.with_stem(f"scorecard-v1-{track}"))
-    print_scorecard(card)
+    print_report(card.report())
     for text in (Page(card.to_html()).text.replace("\N{MINUS SIGN}", "-"), capsys.readouterr().out):
         assert "itself" in text or track == "conventions"
         for interval, style in TRACK_FIGURES[track](card.agents[0]):
@@ -99,30 +82,24 @@ def test_each_track_shows_its_figures_and_intervals(track, capsys, monkeypatch):
 
 def test_the_oracle_is_marked_wherever_it_is_named(card, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
-    print_scorecard(card)
-    for text in (Page(card.to_html()).text, capsys.readouterr().out):
-        assert NAME in text
-        assert text.count("oracle") == text.count("oracle (sees hidden cards)") >= 3
+    print_report(card.report())
+    text = capsys.readouterr().out
+    assert NAME in text
+    assert text.count("oracle") == text.count("oracle (sees hidden cards)") >= 3
 
 
 def test_a_narrow_terminal_loses_no_digit(card, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
-    print_scorecard(card)
+    print_report(card.report())
     out = capsys.readouterr().out
     assert "…" not in out
-    assert " ".join(f"{part.tricks:.2f}" for part in card.agents[0].open_hand.by_trick) in out
+    assert all(span(rung.edge_ci95) in out for rung in card.agents[0].rungs)
 
 
-@pytest.mark.parametrize(
-    ("values", "ticks"),
-    [
-        ([-0.3, 0.62], (-0.4, -0.2, 0, 0.2, 0.4, 0.6, 0.8)),
-        ([-0.001, 4.2], (0, 1, 2, 3, 4, 5)),
-        ([0], (0, 0.001)),
-    ],
-)
-def test_an_axis_has_round_ticks(values, ticks):
-    assert Axis.covering(values).ticks == ticks
+def test_a_game_track_of_the_first_version_says_who_played():
+    card = Scorecard.read(FIXTURE.with_stem("scorecard-v1-game"))
+    assert "aim=game" in str(card.report())
+    assert "aim=game" not in str(card.model_copy(update={"package_version": "0.2.0"}).report())
 
 
 @pytest.mark.browser
@@ -135,9 +112,10 @@ def test_the_report_in_a_browser(card, tmp_path):
         page.on("console", lambda message: events.append(message.text))
         page.goto(report.as_uri())
         assert page.locator("h2", has_text="script").inner_text() == NAME
-        assert page.locator("polyline").first.bounding_box()["width"] > 100
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 300)")
         for width in (1200, 380):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-            assert f"{card.agents[0].rungs[0].deals:,}" in page.locator(".estimates").nth(1).inner_text()
-    assert events == [report.as_uri()]
+            tables = "[...document.querySelectorAll('figure div')]"
+            assert page.evaluate(f"{tables}.every(one => one.scrollWidth <= one.clientWidth + 1)")
+    assert [event for event in events if not event.startswith("data:")] == [report.as_uri()]

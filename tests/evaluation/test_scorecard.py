@@ -72,7 +72,9 @@ def test_full_adds_the_slow_rungs_at_their_own_length(monkeypatch):
     for name, value in {"SLOW_RUNGS": ("oracle",), "FAST_DEALS": 2}.items():
         monkeypatch.setattr(run, name, value)
     monkeypatch.setattr(matches, "SLOW_DEALS", 1)
-    rungs = run_benchmark("random", full=True, workers=1).agents[0].rungs
+    (entry,) = run_benchmark("random", full=True, workers=1).agents
+    rungs, losses = entry.rungs, entry.open_hand
+    assert losses.lost_by_opponent.tricks - losses.lost.tricks == pytest.approx(rungs[1].edge)
     assert [rung.deals for rung in rungs] == [2, 2, 2, 2, 2, 1]
     assert rungs[-1].opponent.label == "oracle (sees hidden cards)"
 
@@ -82,6 +84,12 @@ def test_several_agents_get_a_cross_table_and_ratings(no_solver):
     assert (card.standings[0].name, card.standings[0].rating) == ("heuristic-v1", 0)
     edges = np.array([[match.edge if match else 0 for match in row.against] for row in card.standings])
     assert edges.shape == (3, 3) and (edges == -edges.T).all()
+    places = {row.name: place for place, row in enumerate(card.standings)}
+    for entry in card.agents:
+        rungs = [rung for rung in entry.rungs if rung.opponent.name in places.keys() - {entry.name}]
+        assert rungs and all(
+            one.edge == edges[places[entry.name], places[one.opponent.name]] for one in rungs
+        )
     # With matches of one length, least squares comes to the rows' means.
     assert [row.rating for row in card.standings] == pytest.approx(edges.mean(axis=1) - edges[0].mean())
 
@@ -112,7 +120,7 @@ def test_ctrl_c_keeps_the_finished_figures(no_solver):
 def test_without_the_solver_the_command_says_how_to_get_it(whist, no_solver):
     status, out, _ = whist("benchmark heuristic random --full --deals 4 --workers 1")
     assert status == 0
-    assert "heuristic-v1 on whist-benchmark-v1" in out and "Cross-table" in out
+    assert "deal track, whist-benchmark-v1" in out and "Cross-table" in out
     assert "pip install '.[solver]'" in out and "Tricks lost" not in out and "oracle" not in out
 
 

@@ -25,12 +25,16 @@ RESPONSES = Responses.model_validate_json(RESPONSES_FILE.read_bytes()).responses
 
 def test_the_game_track_plays_games_to_five_with_honours(whist, monkeypatch):
     monkeypatch.setattr(run, "FAST_RUNGS", ("random", "heuristic-v1"))
-    status, out, _ = whist("benchmark heuristic --track game --deals 4 --workers 1 --json")
-    (entry,) = json.loads(out)["agents"]
+    status, out, _ = whist("benchmark heuristic random --track game --deals 4 --workers 1 --json")
+    entry, other = json.loads(out)["agents"]
     result = play_match("heuristic", "random", DEALS, episode="game", honours=True)
     weak, itself = entry["games"]
     assert (weak["games_won"], tuple(weak["games_won_ci95"])) == result.figures["games_won"]
     assert (status, weak["edge"], itself["games_won"]) == (0, result.edge, 0.5)
+    assert (other["games"][1]["games_won"], other["games"][1]["edge"]) == (
+        1 - weak["games_won"],
+        -result.edge,
+    )
     assert "rungs" not in entry
 
 

@@ -5,7 +5,7 @@ from whist_env.evaluation.compare import Comparison, run_comparison
 from whist_env.evaluation.crossplay import Crossplay, run_crossplay
 from whist_env.evaluation.match import Interrupted, play_match
 from whist_env.evaluation.result import MatchResult
-from whist_env.evaluation.scorecard.model import Scorecard
+from whist_env.evaluation.scorecard.card import Scorecard
 from whist_env.evaluation.scorecard.run import run_benchmark
 
 __all__ = [

@@ -1,8 +1,5 @@
-"""Cross-play and comparisons as Matplotlib figures, sized for a paper's page."""
+"""Results as Matplotlib figures, sized for a paper's page."""
 
-import io
-import os
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -13,24 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from whist_env._support.files import user_path, write_whole
-from whist_env.errors import InvalidInputError
 from whist_env.evaluation.compare import Comparison, Method
 from whist_env.evaluation.crossplay import Crossplay
 from whist_env.evaluation.figures import counted, margin, typeset
 from whist_env.evaluation.intervals import Interval
+from whist_env.evaluation.report.plots import STYLE
 
-# Without a date, one result gives one file.
-_FORMATS: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".png": {}, ".svg": {"Date": None}}
-_STYLE: Any = {
-    "font.size": 8.5,
-    "text.parse_math": False,  # names come from files
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,  # publishers refuse Type 3
-    "svg.fonttype": "none",
-    "svg.hashsalt": "whist",
-}
 # Okabe and Ito's colours, which colour-blind readers can tell apart; the markers serve print in grey.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
@@ -41,24 +26,16 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-def check_format(path: Path) -> None:
-    """Raise unless the file's ending names a format."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InvalidInputError(f"{path}: a figure's name ends in {', '.join(_FORMATS)}")
-
-
-@matplotlib.rc_context(_STYLE)
-def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """Write a figure whole, as PDF, PNG or SVG."""
-    check_format(file := user_path(path))
-    suffix, data = file.suffix.lower(), io.BytesIO()
-    figure.savefig(data, format=suffix[1:], dpi=300, metadata=_FORMATS[suffix], bbox_inches="tight")
-    write_whole(file, data.getvalue())
-
-
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def crossplay_figure(table: Crossplay) -> Figure:
-    """Heat maps of the edges and of the gaps."""
+    """Draw cross-play as two heat maps, of the edges and of the gaps.
+
+    Args:
+        table: the result of `run_crossplay`.
+
+    Returns:
+        A Matplotlib figure, to restyle or save.
+    """
     side = max(0.48 * len(table.agents), 1.8)
     figure = Figure((2 * side + 1.4 + _room(table.agents), side + 0.9), layout="constrained")
     edges, gaps = figure.subplots(1, 2, sharey=True)
@@ -90,9 +67,16 @@ def _heat_map(
     axes.spines[:].set_visible(False)
 
 
-@matplotlib.rc_context(_STYLE)
+@matplotlib.rc_context(STYLE)
 def comparison_figure(comparison: Comparison) -> Figure:
-    """The learning curves, where there are any, and each method's runs, mean and interquartile mean."""
+    """Draw each method's runs, mean and interquartile mean, beside its learning curve if it has one.
+
+    Args:
+        comparison: the result of `run_comparison`.
+
+    Returns:
+        A Matplotlib figure, to restyle or save.
+    """
     methods = comparison.methods
     has_curves = any(method.curve for method in methods)
     width = 3.4 + 2.8 * has_curves + _room([method.name for method in methods])

@@ -6,10 +6,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from whist_env._support.checks import whole_number
@@ -17,9 +16,22 @@ from whist_env._support.files import user_path
 from whist_env.agents.loading import AgentLike, split_settings
 from whist_env.cards import NUM_RANKS
 from whist_env.errors import AgentError, InvalidInputError
-from whist_env.evaluation.intervals import Interval, across_seeds
+from whist_env.evaluation import seeds
+from whist_env.evaluation.figures import counted
+from whist_env.evaluation.intervals import Interval
 from whist_env.evaluation.match import MAX_DEALS, Interrupted, Match
 from whist_env.evaluation.players import Player, printable
+from whist_env.evaluation.report.html import Reported
+from whist_env.evaluation.report.layout import (
+    INTERVAL,
+    Block,
+    Note,
+    Report,
+    Row,
+    Table,
+    estimates,
+    figure_cells,
+)
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Runner
 from whist_env.evaluation.scorecard.entrants import distinct, training_of
@@ -29,7 +41,6 @@ from whist_env.rules import Rules
 
 Group: TypeAlias = str | os.PathLike[str] | Sequence[AgentLike]
 
-ENOUGH_SEEDS = 5
 _BETWEEN_NAMES = re.compile(r",(?!\s*\w+=)")  # a comma before `key=` starts an agent's setting
 _AGENT_FILES = (".zip", ".safetensors")
 
@@ -54,7 +65,15 @@ class Curve(BaseModel):
 
 
 class Method(BaseModel):
-    """Intervals are across seeds, so one run has none. `difference` is the mean less the first method's."""
+    """One group of runs. Its intervals count both the luck of training and that of the deals.
+
+    Attributes:
+        mean: the mean edge of its runs. A single run has no `mean_ci95`.
+        iqm: the interquartile mean, which leaves out the lowest and the highest quarter of the runs.
+        difference: `mean` minus that of the first method, paired deal by deal. A single run counts as one
+            fixed agent, so its share of `difference_ci95` is only the luck of the deals.
+        curve: the mean learning curve, if the runs have one in common.
+    """
 
     name: str
     runs: list[Run]
@@ -67,8 +86,14 @@ class Method(BaseModel):
     curve: Curve | None
 
 
-class Comparison(BaseModel):
-    """After Ctrl-C it holds the runs that had been measured, and is not `complete`."""
+class Comparison(Reported, BaseModel):
+    """The result of `run_comparison`.
+
+    Attributes:
+        methods: each group's figures, in the order given.
+        complete: false if it was interrupted. It then holds the runs that had been measured.
+        notes: what could mislead a reader, such as runs that share a seed.
+    """
 
     format_version: int = 1
     against: str
@@ -78,9 +103,45 @@ class Comparison(BaseModel):
     methods: list[Method] = []
     notes: list[str] = []
 
+    def __repr__(self) -> str:
+        means = ", ".join(f"{method.name} {method.mean:+z.3f}" for method in self.methods)
+        return f"<Comparison against {self.against}: {means}>"
+
     def to_json(self) -> str:
-        """What `whist compare --json` prints."""
+        """The text that `whist compare --json` prints."""
         return json.dumps(self.model_dump(), indent=1)
+
+    def report(self) -> Report:
+        """Each run, then each method, then how the others differ from the first."""
+        first, *others = self.methods
+        runs = [
+            (
+                run.name,
+                f"{run.training_deals:,}" if run.training_deals else "-",
+                *figure_cells(run.edge, run.edge_ci95),
+            )
+            for method in self.methods
+            for run in method.runs
+        ]
+        blocks: list[Block] = [Table(("run", "deals trained", "edge", INTERVAL), runs)]
+        if any(len(method.runs) > 1 for method in self.methods):
+            means = [
+                Row(
+                    one.name,
+                    one.mean,
+                    one.mean_ci95,
+                    [*figure_cells(one.iqm, one.iqm_ci95), str(len(one.runs))],
+                )
+                for one in self.methods
+            ]
+            blocks.append(estimates(("method", "mean", "IQM", INTERVAL, "runs"), means, "tricks a deal"))
+        if others:
+            differences = [Row(one.name, one.difference, one.difference_ci95) for one in others]
+            blocks.append(
+                estimates((f"compared with {first.name}", "difference"), differences, "tricks a deal")
+            )
+        subtitle = f"every run on the same {counted(self.deals, 'duplicate deal')}"
+        return Report(f"Edge against {self.against}", subtitle, [*blocks, *map(Note, self.notes)])
 
 
 def run_comparison(
@@ -93,17 +154,24 @@ def run_comparison(
     workers: int | None = None,
     progress: bool = False,
 ) -> Comparison:
-    """Measure every run afresh, and sum up each group as one method.
+    """Play every run on the same deals, and compare the groups as methods.
 
     Args:
-        groups: each a pattern such as `runs/a-*`, or agents with commas between them. A dict names the
-            methods, and may hold lists of agents.
+        groups: one for each method. A group is a pattern such as `runs/a-*`, one agent, or agents with commas
+            between them. A dict gives the methods names, and its values may be lists of agents.
         against: the opponent in every match.
-        deals: duplicate deals a run. Each has its own, so the spread of the runs includes their luck.
-        seed: the seed of the first run's match. The others count on from it.
-        ranks: the size of the pack, as for `play_match`.
-        workers: processes to play in. Results do not depend on it.
-        progress: show a bar on stderr.
+        deals: the number of duplicate deals.
+        seed: fixes the deals and the agents' random choices.
+        ranks: the number of ranks in the pack, from 2 to 13.
+        workers: the number of processes to play in. Results do not depend on it.
+        progress: whether to show a progress bar on stderr.
+
+    Returns:
+        Each method's mean edge and its difference from the first method, with 95% intervals.
+
+    Raises:
+        MatchError: if an agent fails.
+        Interrupted: on Ctrl-C. Its `result` holds the runs that had been measured.
     """
     if isinstance(groups, str) or not groups:
         raise InvalidInputError(f"expected a list of groups, as in ['runs/a-*', 'runs/b-*'], not {groups!r}")
@@ -115,37 +183,25 @@ def run_comparison(
     for player in (opponent, *(player for _, player in entered)):
         player.check_pack(ranks)
     comparison = Comparison(against=opponent.label, deals=deals, ranks=ranks)
-    measured: dict[int, list[Run]] = {}
+    measured: dict[int, list[MatchResult]] = {}
     try:
         with Runner(workers, progress) as runner:
-            for number, (group, player) in enumerate(entered, seed):
-                result = Match((player, player), (opponent, opponent), deals, number, rules).play(runner)
-                measured.setdefault(group, []).append(_run(player, result))
+            for group, player in entered:
+                result = Match((player, player), (opponent, opponent), deals, seed, rules).play(runner)
+                measured.setdefault(group, []).append(result)
         comparison.complete = True
     except KeyboardInterrupt:
         if not measured:
             raise KeyboardInterrupt from None
         comparison.notes.append("Interrupted: only the runs that had been measured are shown.")
-    for group, runs in measured.items():
+    for group, results in measured.items():
         name, players = fields[group]
-        trainings = [training_of(player) for player in players[: len(runs)]]
-        comparison.methods.append(_method(name, runs, trainings, measured[0]))
+        trainings = [training_of(player) for player in players[: len(results)]]
+        comparison.methods.append(_method(name, results, trainings, measured[0]))
         comparison.notes += [f"{name}: {doubt}." for doubt in _doubts(trainings, ranks)]
     if not comparison.complete:
         raise Interrupted(comparison)
     return comparison
-
-
-def interquartile_mean(edges: NDArray[np.float64], axis: int = -1) -> Any:
-    """The mean without the lowest and the highest quarter, each rounded down."""
-    from scipy.stats import trim_mean
-
-    return trim_mean(edges, 0.25, axis=axis)
-
-
-def mean_difference(edges: NDArray[np.float64], others: NDArray[np.float64], axis: int = -1) -> Any:
-    """One group's mean less another's."""
-    return edges.mean(axis) - others.mean(axis)
 
 
 def _players(group: Group) -> list[Player]:
@@ -174,36 +230,33 @@ def _matching(text: str) -> list[str]:
     return [name + text.removeprefix(pattern) for name in names]
 
 
-def _run(player: Player, result: MatchResult) -> Run:
-    return Run(
-        name=player.label,
-        training_deals=training_of(player).progress.deals or None,
-        match_seed=result.seed,
-        edge=result.edge,
-        edge_ci95=result.edge_ci95,
-    )
-
-
-def _method(name: str, runs: list[Run], trainings: list[Metadata], first: list[Run]) -> Method:
-    edges, firsts = (np.array([run.edge for run in group]) for group in (runs, first))
+def _method(
+    name: str, results: list[MatchResult], trainings: list[Metadata], first: list[MatchResult]
+) -> Method:
+    edges, firsts = (np.array([result.surplus / 2 for result in group]) for group in (results, first))
+    runs = [
+        Run(
+            name=result.a,
+            training_deals=training.progress.deals or None,
+            match_seed=result.seed,
+            edge=result.edge,
+            edge_ci95=result.edge_ci95,
+        )
+        for result, training in zip(results, trainings, strict=True)
+    ]
+    mean, iqm = seeds.mean(edges), seeds.interquartile_mean(edges)
     method = Method(
         name=name,
         runs=runs,
-        mean=edges.mean(),
-        mean_ci95=_interval(np.mean, edges),
-        iqm=interquartile_mean(edges),
-        iqm_ci95=_interval(interquartile_mean, edges),
+        mean=mean.value,
+        mean_ci95=mean.ci95 if len(runs) > 1 else None,
+        iqm=iqm.value,
+        iqm_ci95=iqm.ci95 if len(runs) > 1 else None,
         curve=_curve(trainings),
     )
-    if runs is not first:
-        method.difference = float(mean_difference(edges, firsts))
-        if interval := _interval(mean_difference, edges, firsts):
-            method.difference_ci95 = tuple(interval)
+    if results is not first:
+        method.difference, method.difference_ci95 = seeds.difference(edges, firsts)
     return method
-
-
-def _interval(statistic: Any, *groups: NDArray[np.float64]) -> Any:
-    return across_seeds(statistic, *groups).tolist() if all(one.shape[-1] > 1 for one in groups) else None
 
 
 def _curve(trainings: list[Metadata]) -> Curve | None:
@@ -221,16 +274,17 @@ def _curve(trainings: list[Metadata]) -> Curve | None:
         match=curves[0][0].match,
         deals=deals,
         edge=edges.mean(1).tolist(),
-        edge_ci95=_interval(np.mean, edges),
+        edge_ci95=[seeds.student(point) for point in edges] if len(curves) > 1 else None,
     )
 
 
 def _doubts(trainings: list[Metadata], ranks: int) -> Iterator[str]:
     """What would mislead a reader who took the group for independent seeds of one method."""
     if len(trainings) == 1:
-        yield "one run gives no interval across seeds. Quote a pattern, or the shell splits it into groups"
-    elif len(trainings) < ENOUGH_SEEDS:
-        yield f"with fewer than {ENOUGH_SEEDS} seeds, the intervals are too narrow"
+        yield (
+            "one run shows how this agent plays, and not how other seeds would. "
+            "To give several runs as a pattern, quote it, or the shell splits it into groups"
+        )
     runs = [training for training in trainings if training.config]
     if len({run.seed for run in runs}) < len(runs):
         yield "some runs have the same seed, so they are not independent"

@@ -12,9 +12,12 @@ from whist_env.agents.loading import AgentLike
 from whist_env.agents.partners import PARTNERS, SUITE
 from whist_env.cards import NUM_RANKS
 from whist_env.errors import AgentError
+from whist_env.evaluation.figures import counted
 from whist_env.evaluation.intervals import Estimate, Interval, mean_of
 from whist_env.evaluation.match import MAX_DEALS, Interrupted, Match
 from whist_env.evaluation.players import Player
+from whist_env.evaluation.report.html import Reported
+from whist_env.evaluation.report.layout import Heading, Report, Table, matrix
 from whist_env.evaluation.result import EDGE_BOUNDS, MatchResult
 from whist_env.evaluation.runner import Runner
 from whist_env.evaluation.scorecard.entrants import distinct
@@ -24,11 +27,14 @@ from whist_env.rules import Rules
 _Results: TypeAlias = Mapping[tuple[int, int], MatchResult]
 
 
-class Crossplay(BaseModel):
-    """Symmetric matrices in the order of `agents`. After Ctrl-C, a cell that was not played is `None`.
+class Crossplay(Reported, BaseModel):
+    """The result of `run_crossplay`: symmetric matrices in the order of `agents`.
 
-    `edge[i][j]` is that of i and j as partners. `gap[i][j]` is that edge less the mean of `edge[i][i]` and
-    `edge[j][j]`: below 0, the two play worse together than their own strengths would suggest.
+    Attributes:
+        edge: `edge[i][j]` is the edge of i and j as partners.
+        gap: that edge minus the mean of `edge[i][i]` and `edge[j][j]`. Below 0, the two play worse together
+            than their own strengths would suggest.
+        complete: false if it was interrupted. A cell that was not played is then `None`.
     """
 
     format_version: int = 1
@@ -43,9 +49,34 @@ class Crossplay(BaseModel):
     gap: list[list[float | None]]
     gap_ci95: list[list[Interval | None]]
 
+    def __repr__(self) -> str:
+        return f"<Crossplay of {', '.join(self.agents)} against {self.against}>"
+
     def to_json(self) -> str:
-        """What `whist crossplay --json` prints."""
+        """The text that `whist crossplay --json` prints."""
         return json.dumps(self.model_dump())
+
+    def report(self) -> Report:
+        """Both matrices, shaded as heat maps."""
+        blocks = (
+            Heading("Edge of the row and the column as partners, with its 95% margin"),
+            self._matrix(self.edge, self.edge_ci95),
+            Heading("Gap: that edge minus the mean of the two agents' edges with themselves"),
+            "Below 0, the two agents suit each other badly.",
+            self._matrix(self.gap, self.gap_ci95),
+        )
+        subtitle = f"{counted(self.deals, 'duplicate deal')}, seed {self.seed}"
+        return Report(f"Cross-play against {self.against}", subtitle, blocks)
+
+    def _matrix(self, values: list[list[float | None]], intervals: list[list[Interval | None]]) -> Table:
+        cells = [
+            [
+                (value or 0, ends) if ends and ends[0] < ends[1] else None
+                for value, ends in zip(*row, strict=True)
+            ]
+            for row in zip(values, intervals, strict=True)
+        ]
+        return matrix(self.agents, cells)
 
 
 def run_crossplay(
@@ -57,10 +88,23 @@ def run_crossplay(
     workers: int | None = None,
     progress: bool = False,
 ) -> Crossplay:
-    """Play each partnership of the agents, each with itself too, over the same duplicate deals.
+    """Play every partnership that the agents can form, each with itself too, on the same duplicate deals.
 
-    The name `whist-partners-v1` stands for the whole suite. The other arguments are as for `play_match`.
-    Raises `MatchError` if an agent fails, and `Interrupted` on Ctrl-C.
+    Args:
+        *agents: names or agent objects. The name `whist-partners-v1` stands for all eight standard partners.
+        against: the opponents of every partnership.
+        deals: the number of duplicate deals.
+        seed: fixes the deals and the agents' random choices.
+        ranks: the number of ranks in the pack, from 2 to 13.
+        workers: the number of processes to play in. Results do not depend on it.
+        progress: whether to show a progress bar on stderr.
+
+    Returns:
+        The edge of each partnership, with 95% intervals.
+
+    Raises:
+        MatchError: if an agent fails.
+        Interrupted: on Ctrl-C. Its `result` holds the partnerships that had been measured.
     """
     if not agents:
         raise AgentError("name at least one agent for cross-play")

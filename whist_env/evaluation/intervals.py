@@ -1,8 +1,7 @@
-"""95% intervals over independent samples: a match's deal pairs, or a method's seeds."""
+"""95% intervals over a match's duplicate deals. `seeds.py` adds the luck of training."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,7 +16,7 @@ MADE_UP_SAMPLES = 2
 
 
 class Estimate(NamedTuple):
-    """A measured value and its 95% interval."""
+    """A measured `value`, and its 95% interval `ci95` as (low, high)."""
 
     value: float
     ci95: Interval
@@ -53,23 +52,6 @@ def share_of(hits: Sequence[int], cases: Sequence[int]) -> dict[str, Any]:
     return {"cases": sum(cases), "share": share, "share_ci95": interval}
 
 
-def across_seeds(statistic: Callable[..., Any], *groups: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The bootstrap interval, float[..., 2], of `statistic(*groups, axis=-1)`. A group is float[..., seeds].
-
-    Plain percentiles are far too narrow with few seeds, so they are moved out to where Student's interval
-    would end for normal samples.
-    """
-    from scipy import stats
-
-    seeds = min(group.shape[-1] for group in groups)
-    reach = math.sqrt(seeds / (seeds - 1)) * student_t(len(groups) * (seeds - 1))
-    level = float(1 - 2 * stats.norm.sf(reach))
-    found = stats.bootstrap(
-        groups, statistic, axis=-1, confidence_level=level, method="percentile", random_state=0
-    )
-    return np.stack(found.confidence_interval, axis=-1)
-
-
 def around(value: float, squares: float, samples: int, bounds: Interval) -> Estimate:
     """The interval for a value, given the summed squares of what each sample adds to its error."""
     if samples < 2:
@@ -78,8 +60,7 @@ def around(value: float, squares: float, samples: int, bounds: Interval) -> Esti
     return Estimate(value, (max(value - margin, bounds[0]), min(value + margin, bounds[1])))
 
 
-@cache
-def student_t(degrees: int) -> float:
+def student_t(degrees: float) -> float:
     """The t within which, on either side of 0, Student's distribution has 95% of its mass."""
     from scipy.special import stdtrit  # slow to import, and not needed by workers
 

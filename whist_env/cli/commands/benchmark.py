@@ -9,11 +9,13 @@ from whist_env.cli import options
 
 
 def command(
-    agents: Annotated[list[str], typer.Argument(help="Names, paths or module:factory. Several get ratings.")],
+    agents: Annotated[
+        list[str], typer.Argument(help="Names, paths or module:factory. Several also get ratings.")
+    ],
     track: Annotated[
         str, typer.Option(metavar="deal|game|teamwork|conventions", help="The part of the scorecard.")
     ] = "deal",
-    full: Annotated[bool, typer.Option("--full", help="Add the slow rungs, pimc:20 and oracle.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Also play the slow pimc:20 and oracle.")] = False,
     deals: Annotated[
         int | None, typer.Option(help="Deals, or games, in every match.", show_default="the track's own")
     ] = None,
@@ -30,10 +32,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure agents on the fixed benchmark deals: their strength, teamwork or conventions."""
-    from whist_env._support.files import write_whole
     from whist_env.cli.analyses import played_boards
-    from whist_env.cli.reporting import check_output, measured, note
-    from whist_env.cli.scoresheets import print_scorecard
+    from whist_env.cli.reporting import check_output, measured
+    from whist_env.cli.reports import print_json, print_report, write_page
     from whist_env.evaluation import run_benchmark
 
     if html:
@@ -45,13 +46,9 @@ def command(
         )
     )
     if as_json:
-        print(card.to_json())
-        for line in card.notes:
-            note(line)
+        print_json(card.to_json(), card.notes)
     else:
-        print_scorecard(card)
+        print_report(card.report())
     if html:
-        check_output(html, overwrite)  # again, since minutes have passed
-        write_whole(html, card.to_html().encode())
-        note(f"Wrote {html}")
+        write_page(html, card, overwrite)
     raise typer.Exit(status)

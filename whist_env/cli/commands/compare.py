@@ -32,9 +32,9 @@ def command(
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compare groups of runs or agents, with intervals across their seeds."""
-    from whist_env.cli.reporting import check_figure, measured, note, write_figure
-    from whist_env.cli.summaries import print_comparison
+    """Compare methods over their training seeds, or single agents, on the same deals."""
+    from whist_env.cli.reporting import measured
+    from whist_env.cli.reports import check_figure, print_json, print_report, write_figure
     from whist_env.evaluation import run_comparison
 
     if label and not len(label) == len(set(label)) == len(groups):
@@ -50,11 +50,11 @@ def command(
         )
     )
     if as_json:
-        print(comparison.to_json())
-        for line in comparison.notes:
-            note(line)
+        print_json(comparison.to_json(), comparison.notes)
     else:
-        print_comparison(comparison)
+        print_report(comparison.report())
     if figure:
-        write_figure(figure, comparison, overwrite)
+        from whist_env.evaluation.charts import comparison_figure
+
+        write_figure(figure, comparison_figure(comparison), overwrite)
     raise typer.Exit(status)

@@ -27,8 +27,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Measure every pair of the agents as partners."""
-    from whist_env.cli.reporting import check_figure, measured, write_figure
-    from whist_env.cli.summaries import print_crossplay
+    from whist_env.cli.reporting import measured
+    from whist_env.cli.reports import check_figure, print_report, write_figure
     from whist_env.evaluation import run_crossplay
 
     if figure:
@@ -41,7 +41,9 @@ def command(
     if as_json:
         print(table.to_json())
     else:
-        print_crossplay(table)
+        print_report(table.report())
     if figure:
-        write_figure(figure, table, overwrite)
+        from whist_env.evaluation.charts import crossplay_figure
+
+        write_figure(figure, crossplay_figure(table), overwrite)
     raise typer.Exit(status)

@@ -28,10 +28,6 @@ class Matches:
         is_slow = any(player.pace == Pace.SLOW for player in players)
         return self.deals or (slow or SLOW_DEALS if is_slow else fast)
 
-    def has_played(self, player: Player, opponent: Player) -> bool:
-        """Whether the player, partnered by itself, has been the first side against this opponent."""
-        return any(key[:2] == ((player, player), opponent) for key in self._results)
-
     def play(
         self,
         side: Side,

@@ -1,20 +1,14 @@
-"""What a scorecard holds. These models are its JSON format."""
+"""The parts of a scorecard. These models are its JSON format."""
 
-import json
-import os
-from pathlib import Path
-from typing import Self
+from pydantic import BaseModel
 
-from pydantic import BaseModel, ValidationError
-
-from whist_env.errors import InvalidInputError
 from whist_env.evaluation.intervals import Interval
 from whist_env.evaluation.players import label
 from whist_env.networks.checkpoint import CurvePoint
 
-SCORECARD_FORMAT = 1
-ANCHOR = "heuristic-v1"  # the stranger, the opponent in the open-hand deals, and the zero of the ratings
+ANCHOR = "heuristic-v1"  # the standard opponent and partner, and the zero of the ratings
 POSITIONS = ("lead", "second", "third", "fourth")
+BATCH = 256  # the tables at which an agent is timed together
 
 # What each track fills in of an `Entry`.
 TRACKS = {
@@ -178,52 +172,9 @@ class Entry(Named):
         return bool(self.rungs or self.games or self.teamwork or self.conventions)
 
 
-class Standing(Named):
+class Rating(Named):
     """A row of the cross-table. `against` follows the order of the rows, with `None` for itself."""
 
     rating: float
     rating_ci95: Interval
     against: list[Edge | None]
-
-
-class Scorecard(BaseModel):
-    """`standings` is the cross-table, best first; only several agents on the track `deal` have one."""
-
-    format_version: int = SCORECARD_FORMAT
-    package_version: str
-    deal_set: str
-    track: str = "deal"
-    complete: bool = False
-    agents: list[Entry]
-    standings: list[Standing] = []
-    notes: list[str] = []
-
-    def to_json(self) -> str:
-        """What `whist benchmark --json` prints."""
-        others = {part for track, parts in TRACKS.items() if track != self.track for part in parts}
-        return json.dumps(self.model_dump(exclude={"agents": {"__all__": others}}), indent=1)
-
-    def to_html(self) -> str:
-        """The report: one page that needs no other file."""
-        from whist_env.evaluation.scorecard.report import report_html
-
-        return report_html(self)
-
-    @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Self:
-        """Open a stored scorecard."""
-        try:
-            stored = json.loads(Path(path).read_bytes())
-        except (ValueError, RecursionError) as error:
-            raise InvalidInputError(f"{path} is not JSON: {error}") from None
-        version = stored.get("format_version") if isinstance(stored, dict) else None
-        if not isinstance(version, int):
-            raise InvalidInputError(f"{path} is not a scorecard: it has no format_version")
-        if version > SCORECARD_FORMAT:
-            raise InvalidInputError(f"{path} has format_version {version}: upgrade whist-env to read it")
-        try:
-            return cls.model_validate(stored)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(map(str, fault["loc"]))
-            raise InvalidInputError(f"{path} is not a scorecard: {where}: {fault['msg']}") from None

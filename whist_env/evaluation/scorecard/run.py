@@ -12,6 +12,7 @@ from whist_env.evaluation.match import Interrupted
 from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Runner, usable_cores
+from whist_env.evaluation.scorecard.card import Scorecard
 from whist_env.evaluation.scorecard.conventions import measure_conventions
 from whist_env.evaluation.scorecard.deal_set import DEAL_SET, DEAL_SET_SIZE
 from whist_env.evaluation.scorecard.entrants import entrants, learning_curve, named
@@ -23,8 +24,7 @@ from whist_env.evaluation.scorecard.model import (
     Entry,
     Games,
     OpenHand,
-    Scorecard,
-    Standing,
+    Rating,
 )
 from whist_env.evaluation.scorecard.open_hand import measure_open_hand
 from whist_env.evaluation.scorecard.ratings import ratings
@@ -51,18 +51,23 @@ def run_benchmark(
     workers: int | None = None,
     progress: bool = False,
 ) -> Scorecard:
-    """One track of each agent's scorecard.
-
-    Raises `MatchError` if an agent fails, and `Interrupted` on Ctrl-C.
+    """Measure one track of the standard scorecard, on the fixed benchmark deals.
 
     Args:
-        agents: names or objects. On the track `deal`, several also get a cross-table with ratings.
+        *agents: names or agent objects. On the track `deal`, several also get a cross-table with ratings.
         track: `deal`, `game`, `teamwork` or `conventions`.
-        full: add the slow rungs to the ladder of `deal` or `game`.
-        deals: the length of every match, in deals or games, in place of the standard ones.
-        boards: recorded play, as from `read_pbn`, for `conventions` to compare the agents' cards with.
+        full: on the tracks `deal` and `game`, also play the slow opponents `pimc:20` and `oracle`.
+        deals: the length of every match, in deals or games, in place of the standard lengths.
+        boards: recorded deals, as from `read_pbn`, for `conventions` to compare the agents' cards with.
         workers: processes to play in; by default one for each core. Results do not depend on it.
-        progress: show a bar on stderr.
+        progress: whether to show a progress bar on stderr.
+
+    Returns:
+        The scorecard, which has `to_json()` and `to_html()`.
+
+    Raises:
+        MatchError: if an agent fails.
+        Interrupted: on Ctrl-C. Its `result` holds the figures that had been measured.
     """
     _check_track(track, full, boards)
     length = None if deals is None else whole_number("deals", deals, 1, DEAL_SET_SIZE)
@@ -122,11 +127,11 @@ class _Ladder:
     def measure_deals(self, entries: dict[Player, Entry]) -> None:
         for player, entry in entries.items():
             self._climb(player, entry, self.fast_rungs)
-            entry.with_stranger = self._edge(player, self.anchor, partner=self.anchor)
+            entry.with_stranger = self._with_anchor(player)
             entry.open_hand = self._open_hand(player) if self.solver else None
             entry.seconds_a_decision = measure_decision_time(player, self.matches.deals or FAST_DEALS)
         if len(entries) > 1:
-            self.card.standings = self._standings(list(entries))
+            self.card.standings = self._ratings(list(entries))
         for player, entry in entries.items():
             self._climb(player, entry, self.slow_rungs)
 
@@ -134,47 +139,50 @@ class _Ladder:
         for rungs in (self.fast_rungs, self.slow_rungs):
             for (player, entry), rung in product(entries.items(), rungs):
                 length = self.matches.length(player, rung, fast=FAST_GAMES, slow=SLOW_GAMES)
+                first, second = _in_order(player, rung)
                 try:
-                    result = self.matches.play((player, player), rung, length, GAME_RULES)
+                    result = self.matches.play((first, first), second, length, GAME_RULES)
                 except Interrupted as interruption:
-                    entry.games.append(_games_of(interruption.result, rung))
+                    entry.games.append(_games_of(interruption.result, player, rung))
                     raise
-                entry.games.append(_games_of(result, rung))
+                entry.games.append(_games_of(result, player, rung))
 
     def _climb(self, player: Player, entry: Entry, rungs: list[Player]) -> None:
         for rung in rungs:
             try:
                 entry.rungs.append(self._edge(player, rung))
             except Interrupted as interruption:
-                entry.rungs.append(_edge_of(interruption.result, rung))
+                entry.rungs.append(_edge_of(interruption.result, rung, _is_second(player, rung)))
                 raise
 
-    def _result(self, player: Player, opponent: Player, partner: Player | None = None) -> MatchResult:
-        length = self.matches.length(player, opponent, fast=FAST_DEALS)
-        keep = opponent == self.anchor and partner is None
-        return self.matches.play((player, partner or player), opponent, length, keep_boards=keep)
+    def _result(self, player: Player, opponent: Player) -> MatchResult:
+        """The one match between two players, whichever of them is asked about."""
+        first, second = _in_order(player, opponent)
+        length = self.matches.length(first, second, fast=FAST_DEALS)
+        return self.matches.play((first, first), second, length, keep_boards=self.anchor in (first, second))
 
-    def _edge(self, player: Player, opponent: Player, partner: Player | None = None) -> Edge:
-        """A match is played once: the other side's edge is minus this one's."""
-        played = self.matches.has_played
-        if partner is None and played(opponent, player) and not played(player, opponent):
-            return _edge_of(self._result(opponent, player), opponent, mirrored=True)
-        return _edge_of(self._result(player, opponent, partner), opponent)
+    def _edge(self, player: Player, opponent: Player) -> Edge:
+        return _edge_of(self._result(player, opponent), opponent, _is_second(player, opponent))
+
+    def _with_anchor(self, player: Player) -> Edge:
+        length = self.matches.length(player, fast=FAST_DEALS)
+        return _edge_of(self.matches.play((player, self.anchor), self.anchor, length), self.anchor)
 
     def _open_hand(self, player: Player) -> OpenHand:
         boards = self._result(player, self.anchor).boards(OPEN_HAND_DEALS)
+        if _is_second(player, self.anchor):  # it then sits North-South at each deal's second table
+            boards[::2], boards[1::2] = boards[1::2], boards[::2]
         return measure_open_hand(boards, player.label, self.matches.runner)
 
-    def _standings(self, players: list[Player]) -> list[Standing]:
-        field = list(dict.fromkeys([*players, self.anchor]))
-        surpluses = {}
-        for a, b in combinations(range(len(field)), 2):
-            a, b = (b, a) if self.matches.has_played(field[b], field[a]) else (a, b)
-            surpluses[a, b] = self._result(field[a], field[b]).surplus
+    def _ratings(self, players: list[Player]) -> list[Rating]:
+        field = _in_order(*dict.fromkeys([*players, self.anchor]))
+        surpluses = {
+            (a, b): self._result(field[a], field[b]).surplus for a, b in combinations(range(len(field)), 2)
+        }
         rated = dict(zip(field, ratings(len(field), surpluses, field.index(self.anchor)), strict=True))
         field.sort(key=lambda player: -rated[player].value)
         return [
-            Standing(
+            Rating(
                 **named(player).model_dump(),
                 rating=rated[player].value,
                 rating_ci95=rated[player].ci95,
@@ -184,18 +192,35 @@ class _Ladder:
         ]
 
 
+def _in_order(*players: Player) -> list[Player]:
+    """The order in which players take the first side: other agents by name, then the rungs from the top.
+
+    Random choices differ between the sides, so only a fixed order gives two players one result, whoever else
+    is on the scorecard.
+    """
+    places = {name: place for place, name in enumerate(reversed((*FAST_RUNGS, *SLOW_RUNGS)))}
+    return sorted(players, key=lambda player: (places.get(player.name, -1), player.name))
+
+
+def _is_second(player: Player, opponent: Player) -> bool:
+    return _in_order(player, opponent)[0] is not player
+
+
 def _edge_of(result: MatchResult, opponent: Player, mirrored: bool = False) -> Edge:
     edge, interval = -result.figures["edge"] if mirrored else result.figures["edge"]
     return Edge(opponent=named(opponent), deals=result.deals, edge=edge, edge_ci95=interval)
 
 
-def _games_of(result: MatchResult, opponent: Player) -> Games:
-    won, interval = result.figures["games_won"]
+def _games_of(result: MatchResult, player: Player, opponent: Player) -> Games:
+    won, (low, high) = result.figures["games_won"]
+    if mirrored := _is_second(player, opponent):
+        won, low, high = 1 - won, 1 - high, 1 - low
+    edge = _edge_of(result, opponent, mirrored)
     return Games(
-        opponent=named(opponent),
+        opponent=edge.opponent,
         games=result.deals,
         games_won=won,
-        games_won_ci95=interval,
-        edge=result.edge,
-        edge_ci95=result.edge_ci95,
+        games_won_ci95=(low, high),
+        edge=edge.edge,
+        edge_ci95=edge.edge_ci95,
     )

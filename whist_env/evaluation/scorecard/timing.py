@@ -12,9 +12,9 @@ from whist_env.engine.tables import Tables
 from whist_env.evaluation.players import MatchReferee, Player
 from whist_env.evaluation.runner import one_torch_thread
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
-from whist_env.evaluation.scorecard.model import DecisionTime
+from whist_env.evaluation.scorecard.model import BATCH, DecisionTime
 
-SINGLE_DEALS, BATCH = 4, 256
+SINGLE_DEALS = 4
 
 
 def measure_decision_time(player: Player, most_deals: int) -> DecisionTime:
