@@ -26,9 +26,17 @@ _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class WhistEnv(AECEnv):  # type: ignore[misc]
-    """Four seats, one card a step. `docs/environment.md` describes the options.
+    """Whist as a PettingZoo AEC environment: four seats, and one card at each step.
 
-    It checks its own calls, because PettingZoo's wrappers would cost more than the game does.
+    Make it with `whist_env.env()`. The agents `player_0` to `player_3` are North, East, South and West. It
+    checks the order of calls by itself, so it needs none of PettingZoo's wrappers, which would be slower than
+    the game. The options that are not listed here are those of `Rules`.
+
+    Args:
+        flat: Observe only the array, float32[465]. The mask is then in `info["action_mask"]`.
+        state: Add all four hands to the observation as `"state"`, float32[208], for a critic.
+        render_mode: `"ansi"`, `"rgb_array"` or `"human"`.
+        render_seat: Draw only what this seat may see. By default all hands are shown.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -106,12 +114,18 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
+        """Start an episode.
+
+        Args:
+            seed: Start from the first deal of this seed. By default the next deal is taken.
+            options: Fixes parts of the first deal, with the keys `deal`, `dealer`, `trump`, `turn_up` and
+                `score`.
+        """
         deal = None if options is None else Deal.from_options(options, self.tables.rules.ranks)
         self.tables.reset(self._seeder.seed(seed, self.np_random), deal)
         self._started = self._playing = True
         self._infos = {}
-        self._read_standing()
+        self._read_results()
         self.agents = list(PLAYERS)
         self.agent_selection = PLAYERS[self.tables.turn[0]]
         self.rewards, self._cumulative_rewards = _NO_REWARDS.copy(), _NO_REWARDS.copy()
@@ -120,7 +134,11 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: Any) -> None:
-        """Play a card for `agent_selection`. After the end, each seat takes `None` once."""
+        """Play a card for `agent_selection`.
+
+        Args:
+            action: A card from 0 to 51. After the episode has ended, each seat steps once with `None`.
+        """
         if not self._playing:
             self._leave(action)
             return
@@ -130,9 +148,9 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         if status == REFUSED:
             tables.report_fault(0, card)
             status, turn, reward = self._step_one(tables.records, card, tables.rotation, True)
-            self._read_standing()
+            self._read_results()
         elif status != MID_TRICK:
-            self._read_standing()
+            self._read_results()
         self._cumulative_rewards[self.agent_selection] = 0.0
         if reward:
             self.rewards = {"player_0": reward, "player_1": -reward, "player_2": reward, "player_3": -reward}
@@ -161,9 +179,14 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         self.agent_selection = self.agents[0] if self.agents else agent
 
     def observe(self, agent: str) -> Any:
-        """`observation`, float32[N], and `action_mask`, int8[52], for any seat at any time.
+        """What a seat sees. Any seat may be asked at any time.
 
-        The option `state` adds `state`, float32[208]. With `flat` it is the first array alone.
+        Args:
+            agent: `"player_0"` to `"player_3"`.
+
+        Returns:
+            A dict of `observation`, float32[465], and `action_mask`, int8[52], and with the option `state`
+            also `state`, float32[208]. With `flat` it is the first array alone.
         """
         seat = _SEATS.get(agent)
         if seat is None or not self._started:
@@ -182,7 +205,14 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         return np.asarray(self.observe(agent)["action_mask"])
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Observation, reward since the seat last played, termination, truncation and info."""
+        """What `agent_selection` needs for its turn.
+
+        Args:
+            observe: Whether to return the observation, or `None` in its place.
+
+        Returns:
+            The observation, the reward since the seat last played, termination, truncation and the info.
+        """
         if not self.agents:
             raise ResetNeededError("no episode is in progress: call reset() before last()")
         agent = self.agent_selection
@@ -190,7 +220,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         info = self._infos.get(agent)
         if info is None:
             mask = self._mask(agent) if self._flat else seen["action_mask"]
-            info = self._infos[agent] = dict(self._standing, action_mask=mask)
+            info = self._infos[agent] = dict(self._results, action_mask=mask)
         reward = self._cumulative_rewards[agent]
         return seen if observe else None, reward, self.terminations[agent], self.truncations[agent], info
 
@@ -206,7 +236,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         """Each seat's info, built only when asked for."""
         if len(built := self._infos) < len(self.agents):
             self._infos = (dict if self._flat else SeatInfos)(
-                (agent, built.get(agent) or dict(self._standing, action_mask=self._mask(agent)))
+                (agent, built.get(agent) or dict(self._results, action_mask=self._mask(agent)))
                 for agent in self.agents
             )
         return self._infos
@@ -215,9 +245,9 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
     def infos(self, infos: dict[str, dict[str, Any]]) -> None:
         self._infos = infos
 
-    def _read_standing(self) -> None:
+    def _read_results(self) -> None:
         """The part of an info that changes only with a trick or an illegal card."""
-        self._standing: dict[str, Any] = {
+        self._results: dict[str, Any] = {
             "tricks": self._tricks.copy(),
             "score": self._score.copy(),
             "games": self._games.copy(),
@@ -226,7 +256,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         }
 
     def state(self) -> Floats:
-        """The whole position, hidden cards included: float32[STATE_SIZE]."""
+        """The whole position, hidden cards included, for a centralised critic: float32[621]."""
         self._need_reset("state")
         return np.asarray(self.tables.state()[0])
 

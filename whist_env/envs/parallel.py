@@ -19,9 +19,17 @@ Infos: TypeAlias = dict[str, dict[str, Any]]
 
 
 class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
-    """Every seat is asked on every step, and only the card of the seat on play counts.
+    """Whist as a PettingZoo Parallel environment. Make it with `whist_env.parallel_env()`.
 
-    It takes the options of the AEC environment. `info["on_play"]` tells that seat from the idle ones.
+    All four seats are asked at every step, but only the card of the seat on play counts. That seat has
+    `info["on_play"]` set. The mask of every other seat offers card 0, since learners fail on an empty mask.
+
+    Args:
+        flat: Observe only the array, float32[465]. The mask is then in `info["action_mask"]`.
+        state: Add all four hands to the observation as `"state"`, float32[208], for a critic.
+        render_mode: `"ansi"`, `"rgb_array"` or `"human"`.
+        render_seat: Draw only what this seat may see. By default all hands are shown.
+        **rules: The options of `Rules`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {**WhistEnv.metadata}
@@ -57,7 +65,16 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
-        """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
+        """Start an episode.
+
+        Args:
+            seed: Start from the first deal of this seed. By default the next deal is taken.
+            options: Fixes parts of the first deal, with the keys `deal`, `dealer`, `trump`, `turn_up` and
+                `score`.
+
+        Returns:
+            The observations and the infos, each a dict by agent.
+        """
         self._aec.np_random = self.np_random
         self._aec.reset(seed, options)
         self.agents = list(PLAYERS)
@@ -66,7 +83,14 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        """Play the card of the seat on play. Idle seats' actions are ignored, and may be left out."""
+        """Play the card of the seat on play.
+
+        Args:
+            actions: A card from 0 to 51 for each agent. Those of the other seats may be left out.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos, each a dict by agent.
+        """
         if not self.agents:
             raise ResetNeededError("no episode is in progress: call reset() before step()")
         aec, player = self._aec, self._aec.agent_selection
@@ -79,7 +103,7 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
         return observations, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
 
     def state(self) -> Floats:
-        """The whole position, hidden cards included: float32[STATE_SIZE]."""
+        """The whole position, hidden cards included, for a centralised critic: float32[621]."""
         return self._aec.state()
 
     def render(self) -> Any:

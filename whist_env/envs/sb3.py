@@ -10,7 +10,7 @@ from whist_env._support.extras import require
 from whist_env.engine.record import Flags, Floats, Ints
 from whist_env.envs.learner import Infos, LearnerTables, Seeds, each_table
 from whist_env.envs.lineup import Pool
-from whist_env.envs.spaces import action_space
+from whist_env.envs.spaces import learner_action_space
 from whist_env.errors import InvalidInputError
 from whist_env.render.renderer import RENDER_FPS
 
@@ -20,16 +20,20 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices 
 
 
 class WhistVecEnv(VecEnv):
-    """`num_envs` tables of `SingleSeatEnv`, whose options it takes, stepped together.
+    """Many tables of `SingleSeatEnv` as one Stable-Baselines3 `VecEnv`.
 
-    `seed` is for the first reset. A model that is given a seed of its own replaces it.
+    Args:
+        num_envs: The number of tables.
+        seed: The seed of the first reset. A model that is given its own seed replaces it.
+        **options: The options of `SingleSeatEnv`.
     """
 
     def __init__(self, num_envs: int, seed: int | None = None, **options: Any) -> None:
         self._core = LearnerTables(num_envs, **options)
         self.tables = self._core.tables
         self.render_mode = self._core.renderer.mode
-        super().__init__(len(self.tables), self._core.observation_space, action_space())
+        actions = learner_action_space(self.tables.rules, options)
+        super().__init__(len(self.tables), self._core.observation_space, actions)
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._cards: Any = None
         if seed is not None:
@@ -72,7 +76,12 @@ class WhistVecEnv(VecEnv):
         return self._core.action_masks()
 
     def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
-        """Change the partner, the opponents or both, from the next card on."""
+        """Change the partner, the opponents or both, from the next card on.
+
+        Args:
+            partner: An agent, its name or a list of them. `None` keeps the current partner.
+            opponents: The same, for the other side.
+        """
         self._core.set_agents(partner, opponents)
 
     def env_method(

@@ -13,15 +13,24 @@ from whist_env.engine.record import Flags
 from whist_env.envs.learner import LearnerTables, NoEpisodeError, each_table
 from whist_env.envs.lineup import DEFAULT_AGENT, Pool
 from whist_env.envs.seeding import Seeder, users_generator
-from whist_env.envs.spaces import action_space
+from whist_env.envs.spaces import learner_action_space
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
 
 
 class SingleSeatEnv(gymnasium.Env[Any, Any]):
-    """The learner holds a seat, or both seats of a partnership, and agents play the rest.
+    """Whist for one learner, as a Gymnasium environment. Fixed agents play the other seats.
 
-    A step's reward is all that the learner's side gains before its next turn. `options` are
-    `state`, `render_seat` and the rule options; `docs/adapters.md` describes them all.
+    Make it with `gymnasium.make("whist_env:Whist-v0")`. A step plays the learner's card and then the other
+    seats' cards, until the learner is on play again.
+
+    Args:
+        seat: `"N"`, `"E"`, `"S"` or `"W"` (or 0 to 3), `"random"` for a new draw each episode, or `"NS"` or
+            `"EW"` to play both seats of a partnership, each from its own observation.
+        partner: An agent or its name, or a list from which each episode draws one.
+        opponents: The same, for the other side. One agent plays both seats.
+        flat: Observe only the array, float32[465]. The mask is then in `info` and `action_masks()`.
+        render_mode: `"ansi"`, `"rgb_array"` or `"human"`.
+        **options: `state` and `render_seat`, as in `WhistEnv`, and the options of `Rules`.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -43,12 +52,21 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         self._seeder = Seeder()
         self.render_mode = render_mode
         self.observation_space = self._core.observation_space
-        self.action_space = action_space()
+        self.action_space = learner_action_space(self.tables.rules, {**options, "seat": seat})
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start an episode. `options` may set `deal`, `dealer`, `trump`, `turn_up` and `score`."""
+        """Start an episode, and let the other seats play until the learner's first turn.
+
+        Args:
+            seed: Fixes the deals, the seat and the other agents' random choices.
+            options: Fixes parts of the first deal, with the keys `deal`, `dealer`, `trump`, `turn_up` and
+                `score`.
+
+        Returns:
+            The learner's observation and info.
+        """
         seed = None if seed is None else whole_number("seed", seed, 0)
         deal = None if options is None else Deal.from_options(options)
         self._core.reset(self._seeder.seed(seed, users_generator(self)), deal)
@@ -56,7 +74,15 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return self._observe()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Play a card, and let the other seats play until the learner's next turn."""
+        """Play a card, and let the other seats play until the learner's next turn.
+
+        Args:
+            action: A card from 0 to 51.
+
+        Returns:
+            The observation, everything that the learner's side won or lost during the step, whether the
+            episode is over, `False` for truncation, and the info.
+        """
         if self.tables.done[0]:
             raise NoEpisodeError("the episode is over: call reset() before step()")
         rewards, done = self._core.step(np.array([as_card(action)]))
@@ -68,7 +94,12 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return np.asarray(self._core.action_masks()[0])
 
     def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
-        """Change the partner, the opponents or both, from the next card on."""
+        """Change the partner, the opponents or both, from the next card on.
+
+        Args:
+            partner: An agent, its name or a list of them. `None` keeps the current partner.
+            opponents: The same, for the other side.
+        """
         self._core.set_agents(partner, opponents)
 
     def render(self) -> Any:

@@ -1,7 +1,7 @@
 """The spaces that every environment shares, and the options that shape an observation."""
 
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,17 @@ def observation_space(flat: bool = False, state: bool = False) -> Any:
 def action_space() -> spaces.Discrete[np.int64]:
     """One action a card."""
     return spaces.Discrete(NUM_CARDS)
+
+
+def learner_action_space(rules: Rules, options: Mapping[str, Any]) -> spaces.Discrete[np.int64]:
+    """The actions of a Gymnasium or SB3 environment with these options, labelled with how it was set up.
+
+    SB3 saves the action space in a model's zip, through any wrapper, so the zip records its rules.
+    """
+    space = action_space()
+    setup = {"state": bool(options.get("state")), "seat": options.get("seat", "N")}
+    vars(space)["rules"] = asdict(rules) | setup
+    return space
 
 
 def state_space() -> spaces.Box:

@@ -13,15 +13,21 @@ from whist_env.engine.record import Flags, Ints
 from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, each_table
 from whist_env.envs.lineup import Pool
 from whist_env.envs.seeding import Seeder, users_generator
-from whist_env.envs.spaces import action_space
+from whist_env.envs.spaces import learner_action_space
 from whist_env.errors import InvalidInputError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
 
 
 class WhistVectorEnv(VectorEnv[Any, Any, Any]):
-    """`num_envs` tables of `SingleSeatEnv`, whose options it takes, stepped together.
+    """Many tables of `SingleSeatEnv` as one Gymnasium vector environment.
 
-    `max_episode_steps` truncates episodes, as it does in `gymnasium.make`.
+    Make it with `gymnasium.make_vec("whist_env:Whist-v0", num_envs)`.
+
+    Args:
+        num_envs: The number of tables, which is `n` in the shapes below.
+        autoreset_mode: `"NextStep"`, `"SameStep"` or `"Disabled"`, or the same as an `AutoresetMode`.
+        max_episode_steps: Truncate episodes after this many steps, as `gymnasium.make` does.
+        **options: The options of `SingleSeatEnv`.
     """
 
     metadata = {  # noqa: RUF012
@@ -49,14 +55,20 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         self._steps = np.zeros(self.num_envs, np.int64)  # in each table's episode
         self.render_mode = self._core.renderer.mode
         self.single_observation_space = self._core.observation_space
-        self.single_action_space = action_space()
+        self.single_action_space = learner_action_space(self.tables.rules, options)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(self, *, seed: Seeds = None, options: Deals = None) -> tuple[Any, dict[str, Any]]:
-        """Start episodes. `seed` and `options` are one for all tables, or a list with one for each.
+        """Start new episodes.
 
-        The option `reset_mask`, bool[n], picks the tables.
+        Args:
+            seed: One seed for all tables, or a list with one for each.
+            options: Reset options as in `SingleSeatEnv`, for all tables or as a list. The key `reset_mask`,
+                bool[n], resets only some tables.
+
+        Returns:
+            The observations and the infos, as arrays with a leading axis of `n`.
         """
         mask = options.get("reset_mask") if isinstance(options, Mapping) else None
         rows = None if mask is None else self._masked_rows(mask)
@@ -66,7 +78,14 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         return self._observe()
 
     def step(self, actions: ArrayLike) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
-        """Play a card at each table, int[n], and let the other seats play until the learner's next turn."""
+        """Play a card at each table, and let the other seats play until the learner's next turn.
+
+        Args:
+            actions: The cards, int[n].
+
+        Returns:
+            The observations, rewards (float64[n]), terminations (bool[n]), truncations (bool[n]) and infos.
+        """
         cut = self._steps >= self._limit
         waiting = np.flatnonzero(self.tables.done | cut)
         if len(waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
@@ -89,7 +108,12 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         return self._core.action_masks()
 
     def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
-        """Change the partner, the opponents or both, from the next card on."""
+        """Change the partner, the opponents or both, from the next card on.
+
+        Args:
+            partner: An agent, its name or a list of them. `None` keeps the current partner.
+            opponents: The same, for the other side.
+        """
         self._core.set_agents(partner, opponents)
 
     def render(self) -> Any:

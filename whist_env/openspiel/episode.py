@@ -94,10 +94,10 @@ class Episode:
             self._begin_play()
 
     def _set_up(self, move: int) -> None:
-        table, (trump, *standing, _) = self.records[0], np.unravel_index(move - _SET_UP, _SET_UP_AXES)
-        if max(standing[:2]) >= table["points_to_win"]:
+        table, (trump, *totals, _) = self.records[0], np.unravel_index(move - _SET_UP, _SET_UP_AXES)
+        if max(totals[:2]) >= table["points_to_win"]:
             raise InvalidInputError(f"{move} sets a score that has already won this game")
-        table["score"], table["games"] = standing[:2], standing[2:]
+        table["score"], table["games"] = totals[:2], totals[2:]
         table["trump"], table["turn_up"] = (0, 0) if trump == TURN_UP else (trump, NO_CARD)
 
     def _begin_play(self) -> None:
@@ -154,7 +154,7 @@ class Episode:
 
 
 def first_move(table: Table, opening: Table) -> int:
-    """The move that gives `opening` a table's dealer, kind of trump and standing."""
+    """The move that gives `opening` a table's dealer, kind of trump, score and games."""
     start, usual = (
         [each["trump"] if each["turn_up"] == NO_CARD else TURN_UP, *each["score"], *each["games"]]
         for each in (table, opening)

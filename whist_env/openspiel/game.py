@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyspiel
 
+from whist_env._support.checks import whole_number
 from whist_env.cards import NO_CARD, NUM_CARDS, TRUMPS, Card
 from whist_env.deals import Deal
 from whist_env.engine.record import Records, View
@@ -21,7 +22,11 @@ _DEFAULTS = asdict(Rules())
 
 
 class WhistGame(pyspiel.Game):  # type: ignore[misc]
-    """Its parameters are the rule options. A trump rotation is written `H-D-S-C`."""
+    """Whist as an OpenSpiel game. Make it with `pyspiel.load_game("python_whist")`.
+
+    Args:
+        params: The options of `Rules`. A trump rotation is written with hyphens, as in `H-D-S-C`.
+    """
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         given = {**_DEFAULTS, **(params or {})}
@@ -45,7 +50,16 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
     def new_dealt_state(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> WhistState:
-        """The state at the first lead, with the deal that the environments' `reset(seed, options)` gives."""
+        """Skip the chance nodes, and start with the deal that the environments' `reset` gives.
+
+        Args:
+            seed: The seed of the deal.
+            options: Fixes parts of the first deal, with the keys `deal`, `dealer`, `trump`, `turn_up` and
+                `score`.
+
+        Returns:
+            The state at the first lead.
+        """
         tables = Tables(1, seed, **self._options)
         tables.skip_to(0)
         tables.reset(deals=None if options is None else Deal.from_options(options, self.rules.ranks))
@@ -60,6 +74,17 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
             *table["plays"][: table["ply"]].tolist(),
         ]
         return WhistState(self, Episode(opening, self._tables.rotation), moves)
+
+    def team_of(self, player: int) -> int:
+        """The partnership of a player.
+
+        Args:
+            player: A seat from 0 to 3, for North, East, South and West.
+
+        Returns:
+            0 for North-South and 1 for East-West.
+        """
+        return whole_number("player", player, 0, 3) % 2
 
     def max_chance_nodes_in_history(self) -> int:
         return _chance_nodes(self.rules)
