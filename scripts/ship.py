@@ -1,24 +1,29 @@
-"""Copy a run into checkpoints/ under a new fixed name: its policy, and the critic that `--init` takes up.
+"""Copy a run into checkpoints/ under a new fixed name: its policy, its critic and its end-of-game network.
 
-python scripts/ship.py runs/champion-v3 champion-v3
-python scripts/ship.py runs/champion-v3/game champion-v3/game
+python scripts/ship.py runs/champion-v4 champion-v4
 """
 
 import sys
+from pathlib import Path
 
 from whist_env._support.bundled import CHECKPOINTS
 from whist_env.errors import WhistError
-from whist_env.networks.checkpoint import TRAINER, WEIGHTS, read_checkpoint, write_checkpoint
+from whist_env.networks.checkpoint import GAME_FOLDER, Checkpoint, read_checkpoint, write_checkpoint
+from whist_env.networks.metadata import TRAINER, WEIGHTS
 
 
 def ship(run: str, name: str) -> None:
-    metadata, weights = read_checkpoint(run)
-    parts = {WEIGHTS: weights}
-    if TRAINER in metadata.files:
-        trainer = read_checkpoint(run, TRAINER)[1]
-        parts[TRAINER] = {key: array for key, array in trainer.items() if key.startswith("critic.")}
-    (CHECKPOINTS / name).mkdir()  # fails on a name that has shipped, since those never change
-    write_checkpoint(CHECKPOINTS / name, metadata, parts)
+    checkpoint = read_checkpoint(run)
+    game = checkpoint.for_aim("game")
+    write(checkpoint, CHECKPOINTS / name)
+    if game is not checkpoint:
+        write(game, CHECKPOINTS / name / GAME_FOLDER)
+
+
+def write(checkpoint: Checkpoint, folder: Path) -> None:
+    folder.mkdir()  # fails on a name that has shipped, since those never change
+    critic = {TRAINER: checkpoint.critic} if checkpoint.critic else {}
+    write_checkpoint(folder, checkpoint.metadata, {WEIGHTS: checkpoint.arrays, **critic})
 
 
 if __name__ == "__main__":

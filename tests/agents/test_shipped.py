@@ -9,7 +9,7 @@ from whist_env import Tables, card_name, load_agent
 from whist_env._support.bundled import CHECKPOINTS
 from whist_env.agents.loading import LATEST, SHIPPED
 from whist_env.evaluation import Scorecard
-from whist_env.networks.checkpoint import WEIGHTS, read_checkpoint
+from whist_env.networks.checkpoint import read_checkpoint
 
 PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "pinned-cards.json").read_text())
 CHECKSUMS = {
@@ -24,8 +24,7 @@ CHECKSUMS = {
 
 @pytest.mark.parametrize("name", [*SHIPPED, "champion-v3/game"])
 def test_shipped_weights_are_unchanged(name):
-    metadata, _ = read_checkpoint(CHECKPOINTS / name)
-    assert metadata.files[WEIGHTS].sha256 == CHECKSUMS[name]
+    assert read_checkpoint(CHECKPOINTS / name).digest == CHECKSUMS[name]
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -14,7 +14,7 @@ from whist_env.agents.loading import SHIPPED, checkpoint_path
 from whist_env.agents.partners import HELD_OUT, NETWORKS, PARTNERS, RULE_PLAYERS, TRAINING
 from whist_env.cards import cards_in
 from whist_env.engine.replay import positions
-from whist_env.networks.checkpoint import WEIGHTS, read_checkpoint, read_metadata
+from whist_env.networks.checkpoint import read_checkpoint, read_metadata
 
 HANDS = "N:AK742.963.QJ.852 Q98.AKQ.T98.AKQJ 53.JT8.AK765.T97 JT6.7542.432.643"
 DIGESTS = {
@@ -81,7 +81,7 @@ def test_a_rule_player_never_changes_its_play(name):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_never_changes_its_weights(name):
-    assert read_checkpoint(checkpoint_path(name))[0].files[WEIGHTS].sha256.startswith(DIGESTS[name])
+    assert read_checkpoint(checkpoint_path(name)).digest.startswith(DIGESTS[name])
 
 
 @pytest.mark.parametrize("name", PARTNERS)

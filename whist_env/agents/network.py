@@ -1,104 +1,148 @@
-"""The agent that plays with a network."""
+"""The agents that play with a torch network."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 from torch import nn
 
-from whist_env._support.checks import one_of, real_number
-from whist_env._support.files import user_path
-from whist_env.agents.base import Pace, Seen, ViewAgent, for_views, whichever
+from whist_env._support.checks import as_array, one_of
+from whist_env.agents.base import Seen, for_views
+from whist_env.agents.policy import Memory, PolicyAgent, RecurrentAgent
 from whist_env.agents.sampling import holding_probabilities
-from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.engine.legal import legal_masks
-from whist_env.engine.record import Floats, Ints, Records
-from whist_env.networks.aims import ByScore, checkpoint_for, near_game, score_shown
-from whist_env.networks.protocol import DivergedError, ViewPositions, device_of, log_chances, padded, run
+from whist_env.cards import NUM_CARDS
+from whist_env.engine.legal import recalled
+from whist_env.engine.record import Floats, Ints, Masks, Records
+from whist_env.errors import AgentError
+from whist_env.networks.aims import ByScore, Seated, play_of
+from whist_env.networks.checkpoint import Checkpoint, read_checkpoint
+from whist_env.networks.metadata import AIMS, NEAR_GAME
+from whist_env.networks.protocol import (
+    DivergedError,
+    ViewPositions,
+    device_of,
+    float32_default,
+    log_chances,
+    padded,
+    run,
+)
 from whist_env.networks.suits import Suits
-from whist_env.networks.weights import network_of, read_arrays
+from whist_env.networks.weights import playing_network
 
 _CHUNK = 512  # positions a pass: enough to be efficient, and few enough to stay in the cache
 _BALANCING_ROUNDS = 20
 
 
-class NetworkAgent(ViewAgent):
-    """Plays the likeliest card, or at a `temperature` above 0 draws one; 1 is the policy as trained.
+def network_agent(
+    source: Checkpoint | nn.Module,
+    seed: int | None = None,
+    temperature: float = 0.0,
+    trust: bool = False,
+    aim: str | None = None,
+) -> "NetworkAgent | RecurrentNetworkAgent":
+    """Make an agent from a checkpoint, or from a network that you hold in memory.
 
-    `source` is a network, which is put in eval mode, or the path of a checkpoint. One that holds a user's
-    own architecture needs `trust`. `aim` is `tricks` or `game`, and matters to a checkpoint that has both.
+    Args:
+        source: A checkpoint, or a module, which is put in eval mode. A module that reads short observations
+            says so with the attribute `recall = "last_trick"`.
+        seed: The seed of the draws that a temperature above 0 needs.
+        temperature: At 0 the agent plays the likeliest card. At 1 it samples from the policy as trained.
+        trust: Allow a checkpoint of a user's own class to import that class, which runs its code.
+        aim: `"tricks"` or `"game"`, for a checkpoint that was trained for both. By default, its own.
+
+    Returns:
+        An agent with memory if the network has `initial_memory`, and otherwise a `NetworkAgent`.
     """
+    opened = _Opened(source, trust, aim)
+    kind = RecurrentNetworkAgent if hasattr(opened.network, "initial_memory") else NetworkAgent
+    return kind(opened, seed, temperature)
 
-    pace = Pace.FAST
+
+class _Opened:
+    """A source's network, with what both kinds of agent say about where it came from."""
+
+    def __init__(self, source: Checkpoint | nn.Module, trust: bool, aim: str | None) -> None:
+        one_of("trust", trust, (False, True))
+        if isinstance(source, nn.Module):
+            self.checkpoint, self.name = None, type(source).__name__
+            self.network, self.aim = source.eval(), "tricks" if aim is None else aim
+        else:
+            self.checkpoint = source if isinstance(source, Checkpoint) else read_checkpoint(source)
+            self.network, self.name = playing_network(self.checkpoint, aim, trust), self.checkpoint.name
+            self.aim = self.checkpoint.metadata.play.aim if aim is None else aim
+        one_of("aim", self.aim, AIMS)
+
+
+class NetworkAgent(PolicyAgent):
+    """Plays a network that has no memory. It takes the arguments of `network_agent`.
+
+    Attributes:
+        checkpoint: The checkpoint that it was made from, or None for a module.
+        aim: The aim that it plays for.
+        policy: The network. Of two, it is the one that plays the end of a game.
+        score_shown: The score that `policy` is shown, or None for the true score.
+    """
 
     def __init__(
         self,
-        source: str | os.PathLike[str] | nn.Module,
+        source: Checkpoint | nn.Module | _Opened,
         seed: int | None = None,
         temperature: float = 0.0,
         trust: bool = False,
-        aim: str = "tricks",
+        aim: str | None = None,
     ) -> None:
-        self.temperature = real_number("temperature", temperature, 0, 100)
-        one_of("trust", trust, (False, True))
-        self._early: NetworkAgent | None = None  # who plays until a side is near game
-        if isinstance(source, nn.Module):
-            self.policy, self.score_shown = source.eval(), score_shown({}, aim)
-        else:
-            path = checkpoint_for(source, aim)
-            metadata, arrays = read_arrays(path)
-            self.policy = network_of(metadata, arrays, path, trust)
-            self.score_shown = score_shown(metadata.config, aim)
-            if path != user_path(source):
-                self._early = NetworkAgent(source, trust=trust)
-        self.has_belief_head = hasattr(self.policy, "belief_logits") and hasattr(self.policy, "with_hidden")
+        opened = source if isinstance(source, _Opened) else _Opened(source, trust, aim)
+        if hasattr(whole := opened.network, "initial_memory"):
+            raise AgentError(f"{opened.name} has memory: make its agent with network_agent or load_agent")
+        self.checkpoint, self.aim, self._whole = opened.checkpoint, opened.aim, whole
+        self.policy = whole.near if isinstance(whole, ByScore) else whole
+        self._early = NetworkAgent(whole.early) if isinstance(whole, ByScore) else None
+        play = play_of(self.policy)
+        super().__init__(opened.name, seed, temperature, play.recall)
+        self.score_shown = play.score_shown()
+        self._has_head = self.recall == "deal" and all(
+            hasattr(self.policy, method) for method in ("belief_logits", "with_hidden")
+        )
         # A subclass of Suits may read the observation in its own way, so it has to say so itself.
-        self.symmetric_suits = type(self.policy) is Suits or getattr(self.policy, "symmetric_suits", False)
-        self.reseed(seed)
-
-    def reseed(self, seed: int | None) -> None:
-        """Start the draws afresh."""
-        self._rng = np.random.default_rng(seed)
+        is_symmetric = type(self.policy) is Suits or getattr(self.policy, "symmetric_suits", False)
+        self.has_belief_head: bool = self._has_head and (not self._early or self._early.has_belief_head)
+        self.symmetric_suits: bool = is_symmetric and (not self._early or self._early.symmetric_suits)
 
     def module(self) -> nn.Module:
-        """All of its play as one network, for observations with `score_shown`."""
-        early = self._early
-        return self.policy if early is None else ByScore(self.policy, early.policy, early.score_shown)
+        """All of its play as one network. That of a checkpoint applies `score_shown` by itself."""
+        return self._whole
 
-    def choose(self, views: Records) -> Ints:
-        legal = legal_masks(views)
-        cards = legal.argmax(axis=1)
-        if len(free := np.flatnonzero(legal.sum(axis=1) > 1)):
-            scores = self.log_probabilities(views[free])
-            if self.temperature:  # a draw for each legal card, in rising order
-                noise = self._rng.gumbel(size=(len(free), NUM_RANKS)).astype(np.float32)
-                scores += self.temperature * np.take_along_axis(noise, legal[free].cumsum(axis=1) - 1, axis=1)
-            cards[free] = scores.argmax(axis=1)
-        return np.asarray(cards)
+    def beliefs(self, observation: Seen) -> Floats:
+        """Estimate where the unseen cards are.
 
-    def _probabilities(self, views: Records) -> Floats:
-        """The policy as trained, whatever the temperature."""
-        return np.exp(self.log_probabilities(views))
+        Args:
+            observation: One observation of any seat, or a batch of n.
 
-    def beliefs(self, observation: Seen | None = None, *, views: Records | None = None) -> Floats:
-        """The chance that the seat 1, 2 or 3 places on holds each card: float32[3, 52], or [n, 3, 52].
-
-        Without a belief head, every layout that fits the play counts alike.
+        Returns:
+            The probability that the seat 1, 2 or 3 places to the left holds each card, as float32[3, 52] or
+            [n, 3, 52]. Without a belief head, every deal that fits the play so far is equally likely.
         """
-        guess = self._beliefs if self.has_belief_head else holding_probabilities
-        return np.asarray(for_views(guess, whichever(observation, views)))
+        return np.asarray(for_views(lambda views: self._by_score(NetworkAgent._beliefs, views), observation))
 
     def log_probabilities(self, views: Records) -> Floats:
-        """float32[n, 52] for views of seats on play, and minus infinity for illegal cards."""
-        if self._early is None:
-            return self._log_probabilities(views)
-        found, near = np.zeros((len(views), NUM_CARDS), np.float32), near_game(views)
-        found[near] = self._log_probabilities(views[near])
-        found[~near] = self._early.log_probabilities(views[~near])
-        return found
+        return self._by_score(NetworkAgent._log_probabilities, views)
 
-    @torch.no_grad()
+    def positions(self, views: Records) -> ViewPositions:
+        """Views as `policy` is to read them, with its recall and the score that it is shown."""
+        shown = self.score_shown.in_views(views) if self.score_shown else views
+        return ViewPositions(recalled(shown, self.recall), device_of(self.policy))
+
+    def _by_score(self, ask: Callable[["NetworkAgent", Records], Floats], views: Records) -> Floats:
+        """Put each view to the network that plays at its score."""
+        with torch.no_grad(), float32_default():
+            if self._early is None:
+                return ask(self, views)
+            near = views["points_to_win"] - views["score"].max(axis=1) <= NEAR_GAME
+            late = ask(self, views[near])
+            found = np.zeros((len(views), *late.shape[1:]), np.float32)
+            found[near], found[~near] = late, ask(self._early, views[~near])
+            return found
+
     def _log_probabilities(self, views: Records) -> Floats:
         parts = [np.zeros((0, NUM_CARDS), np.float32)]
         for positions in self._chunks(views):
@@ -108,8 +152,9 @@ class NetworkAgent(ViewAgent):
             raise DivergedError("the network gives a legal card no finite score: its training has diverged")
         return found
 
-    @torch.no_grad()
     def _beliefs(self, views: Records) -> Floats:
+        if not self._has_head:
+            return holding_probabilities(views)
         parts = [np.zeros((0, 3, NUM_CARDS), np.float32)]
         for positions in self._chunks(views):
             logits = self.policy.belief_logits(run(self.policy, positions)[1])  # type: ignore[operator]
@@ -117,15 +162,39 @@ class NetworkAgent(ViewAgent):
         hand_sizes = views["ranks"][:, None] - np.bitwise_count(views["played"][:, 1:])
         return _balance(np.concatenate(parts)[: len(views)], hand_sizes)
 
-    def positions(self, views: Records) -> ViewPositions:
-        """Views as the network is to read them, with the score that it is shown."""
-        shown = self.score_shown.in_views(views) if self.score_shown else views
-        return ViewPositions(shown, device_of(self.policy))
-
     def _chunks(self, views: Records) -> Iterator[ViewPositions]:
         if torch.is_autocast_enabled("cpu"):
             views = padded(views, _CHUNK // 16)
         return (self.positions(views[start : start + _CHUNK]) for start in range(0, len(views), _CHUNK))
+
+
+class RecurrentNetworkAgent(RecurrentAgent):
+    """Plays a network that has memory. `network_agent` makes it."""
+
+    def __init__(self, opened: _Opened, seed: int | None, temperature: float) -> None:
+        self.checkpoint, self.aim, self._whole = opened.checkpoint, opened.aim, opened.network
+        play = play_of(opened.network)
+        policy = _TorchPolicy(Seated(opened.network, play.score_shown()))
+        super().__init__(policy, opened.name, seed, temperature, play.recall)
+
+    def module(self) -> nn.Module:
+        """The network."""
+        return self._whole
+
+
+class _TorchPolicy:
+    def __init__(self, seated: Seated) -> None:
+        self._seated = seated
+
+    def initial_memory(self, n: int) -> Memory:
+        with torch.no_grad(), float32_default():
+            return tuple(as_array(tensor).copy() for tensor in self._seated.initial_memory(n))
+
+    def __call__(self, observation: Floats, mask: Masks, memory: Memory) -> tuple[Floats, Memory]:
+        inputs = (torch.from_numpy(part).to(device_of(self._seated)) for part in (observation, mask, *memory))
+        with torch.no_grad(), float32_default():
+            logits, *changed = map(as_array, self._seated(*inputs))
+        return logits, tuple(changed)
 
 
 def _balance(beliefs: Floats, hand_sizes: Ints) -> Floats:

@@ -1,31 +1,81 @@
 """Stable-Baselines3 models as agents. They need the extra `sb3`."""
 
+import base64
+import inspect
+import io
 import json
-import os
+import pickle
 import zipfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from whist_env._support.checks import one_of
 from whist_env._support.extras import require
-from whist_env._support.files import user_path
-from whist_env.agents.network import NetworkAgent
-from whist_env.cards import NUM_CARDS
-from whist_env.engine.layout import OBSERVATION_SIZE
-from whist_env.engine.tables import Tables
+from whist_env.agents.network import NetworkAgent, RecurrentNetworkAgent, network_agent
+from whist_env.agents.sb3_training import ENTRY_SIZES, UnfitError, read_training
 from whist_env.errors import CheckpointError, WhistError
+from whist_env.networks.metadata import Play
+from whist_env.networks.migrations import moved_module
+from whist_env.networks.saving import sample_turns
+from whist_env.networks.weights import building
+from whist_env.rules import EPISODES, RECALLS
 
 _DESIGN = ("policy_class", "policy_kwargs", "observation_space", "action_space")
-_SHAPES = {"observation": (OBSERVATION_SIZE,), "action_mask": (NUM_CARDS,), "state": (4 * NUM_CARDS,)}
-# What an array holds, by its shape: `flat=True` gives the first, and `FlattenObservation` the others.
-_JOINED = {
-    (sum(_SHAPES[key][0] for key in keys),): keys
-    for keys in (("observation",), ("observation", "action_mask"), tuple(_SHAPES))
-}
+_TRACES = ("_last_obs", "_last_original_obs", "ep_info_buffer")
+
+
+def sb3_agent(
+    data: bytes,
+    name: str,
+    seed: int | None = None,
+    temperature: float = 0.0,
+    recall: str | None = None,
+    episode: str | None = None,
+) -> NetworkAgent | RecurrentNetworkAgent:
+    """Make an agent from the zip of a MaskablePPO, PPO, RecurrentPPO, A2C or DQN model.
+
+    It plays the card that the model's own `predict` does. If that card is illegal, it plays the best legal
+    one. Opening a zip unpickles parts of it, which runs code.
+
+    Args:
+        data: The contents of the file that `model.save` wrote.
+        name: What messages call it.
+        seed: The seed of the draws that a temperature above 0 needs.
+        temperature: At 0 the agent plays the likeliest card. At 1 it samples from the policy.
+        recall: The recall that it was trained with, in place of what the zip shows.
+        episode: The kind of episode that it was trained on, in place of what the zip shows.
+
+    Returns:
+        The agent, which has memory if the model is recurrent.
+    """
+    for module in ("stable_baselines3", "sb3_contrib"):
+        require(module, "sb3")
+    one_of("recall", recall, (None, *RECALLS))
+    one_of("episode", episode, (None, *EPISODES))
+    try:
+        network = frozen_policy(*_read_zip(data, name), recall=recall, episode=episode)
+        _check_predict(network)
+    except UnfitError as error:
+        raise CheckpointError(f"{name} cannot play Whist: {error}") from None
+    except WhistError:
+        raise
+    except Exception as error:  # unpickling can raise anything
+        reason = " ".join(f"{type(error).__name__}: {error}".split())
+        raise CheckpointError(f"cannot open {name} as a Stable-Baselines3 model: {reason}") from error
+    return network_agent(network, seed, temperature)
+
+
+def frozen_policy(
+    model: Mapping[str, Any], weights: Mapping[str, Any], **given: str | None
+) -> "FrozenPolicy":
+    """Rebuild an SB3 policy as a network, with memory if it is recurrent."""
+    recurrent = require("sb3_contrib.common.recurrent.policies", "sb3").RecurrentActorCriticPolicy
+    kind = _FrozenRecurrentPolicy if issubclass(model["policy_class"], recurrent) else FrozenPolicy
+    return kind(model, weights, **given)
 
 
 class FrozenPolicy(nn.Module):
@@ -34,99 +84,127 @@ class FrozenPolicy(nn.Module):
     A policy that was trained with `state=True` gets zeros for the hands.
     """
 
-    def __init__(self, design: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
+    def __init__(self, model: Mapping[str, Any], weights: Mapping[str, Any], **given: str | None) -> None:
         super().__init__()
-        build, options, observations, actions = (design[key] for key in _DESIGN)
-        self._keys = _keys_observed(observations, actions)
-        with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would shift a seeded run
+        training = read_training(model, hasattr(self, "initial_memory"), **given)
+        self._entries, self.recall, self.ranks, self.score_shown = training
+        build, options, observations, actions = (model[key] for key in _DESIGN)
+        with building():
             self.policy = build(observations, actions, lambda _: 0.0, **options)
-        _check_kind(self.policy)
+        if not hasattr(self.policy, "q_net") and not hasattr(self.policy, "get_distribution"):
+            raise UnfitError(
+                f"{build.__name__} is not a policy of MaskablePPO, PPO, RecurrentPPO, A2C or DQN"
+            )
         self.policy.load_state_dict(weights)
-        if "state" in self._keys:
+        if "state" in self._entries:
             self.eval()._check_blind()
 
     def forward(self, observation: Tensor, mask: Tensor) -> Any:
         """Logits, or a DQN's action values."""
-        return self._scores(observation, mask, observation.new_zeros(observation.shape[0], 4 * NUM_CARDS))
+        return self.first_scores(self.inputs(observation, mask))
 
-    def _scores(self, *entries: Tensor) -> Any:
-        policy, parts = self.policy, dict(zip(_SHAPES, entries, strict=True))
-        seen: Any = {key: parts[key] for key in self._keys}
-        if not isinstance(policy.observation_space, spaces.Dict):
-            seen = torch.cat(list(seen.values()), 1)
-        if hasattr(policy, "q_net"):
-            return policy.q_net(seen)
-        return policy.get_distribution(seen).distribution.logits
+    def inputs(self, observation: Tensor, mask: Tensor, hands: Tensor | None = None) -> Any:
+        """What the policy reads: a dict of the entries that it was trained with, or those in one tensor."""
+        hands = observation.new_zeros(observation.shape[0], ENTRY_SIZES["state"]) if hands is None else hands
+        entries = dict(zip(ENTRY_SIZES, (observation, mask, hands), strict=True))
+        seen = {key: entries[key] for key in self._entries}
+        return (
+            seen if isinstance(self.policy.observation_space, spaces.Dict) else torch.cat([*seen.values()], 1)
+        )
+
+    def first_scores(self, inputs: Any) -> Any:
+        """The score of each card, from an empty memory if the policy has one."""
+        if hasattr(self.policy, "q_net"):
+            return self.policy.q_net(inputs)
+        return self.policy.get_distribution(inputs).distribution.logits
+
+    def sample(self) -> tuple[Tensor, Tensor]:
+        """Observations and masks to try it on."""
+        turns = sample_turns(Play.model_validate({"recall": self.recall, "ranks": self.ranks}))
+        observation, mask = (torch.cat([torch.from_numpy(turn[key]) for turn in turns]) for key in turns[0])
+        return observation, mask.float()
 
     @torch.no_grad()
     def _check_blind(self) -> None:
-        observation, mask = (torch.from_numpy(part).float() for part in Tables(16, seed=0).observe().values())
-        hands = torch.rand(len(mask), 4 * NUM_CARDS, generator=torch.Generator().manual_seed(0)).round()
-        if not torch.allclose(
-            self(observation, mask), self._scores(observation, mask, hands), equal_nan=True
-        ):
-            raise _UnfitError(
+        observation, mask = self.sample()
+        hands = torch.rand(
+            len(mask), ENTRY_SIZES["state"], generator=torch.Generator().manual_seed(0)
+        ).round()
+        blind, shown = (self.first_scores(self.inputs(observation, mask, each)) for each in (None, hands))
+        if not torch.allclose(blind, shown, equal_nan=True):
+            raise UnfitError(
                 "its actor reads 'state', the four hands, which no player may see. With state=True, train a "
                 "policy that gives them to its critic alone, such as MaskableWhistPolicy or WhistPolicy"
             )
 
 
-class SB3Agent(NetworkAgent):
-    """The MaskablePPO, PPO, A2C or DQN model in a zip. It plays legal cards, masked in training or not.
+class _FrozenRecurrentPolicy(FrozenPolicy):
+    """The memory is the hidden state and the cell state of the actor's LSTM, each [n, layers, size]."""
 
-    Opening a zip unpickles parts of it, which runs code.
-    """
+    def initial_memory(self, n: int) -> tuple[Tensor, Tensor]:
+        layers, _, size = self.policy.lstm_hidden_state_shape
+        return torch.zeros(n, layers, size), torch.zeros(n, layers, size)
 
-    def __init__(
-        self, path: str | os.PathLike[str], seed: int | None = None, temperature: float = 0.0
-    ) -> None:
-        for module in ("stable_baselines3", "sb3_contrib"):
-            require(module, "sb3")
-        try:
-            super().__init__(FrozenPolicy(*_read_zip(user_path(path))), seed, temperature)
-        except _UnfitError as error:
-            raise CheckpointError(f"{path} cannot play Whist: {error}") from None
-        except WhistError:
-            raise
-        except Exception as error:  # unpickling can raise anything
-            reason = " ".join(f"{type(error).__name__}: {error}".split())
-            raise CheckpointError(f"cannot open {path} as a Stable-Baselines3 model: {reason}") from error
+    def forward(self, observation: Tensor, mask: Tensor, memory: Any) -> Any:  # type: ignore[override]
+        return self._step(self.inputs(observation, mask), memory)
+
+    def first_scores(self, inputs: Any) -> Any:
+        size = len(inputs["observation"] if isinstance(inputs, dict) else inputs)
+        return self._step(inputs, self.initial_memory(size))[0]
+
+    def _step(self, inputs: Any, memory: Any) -> Any:
+        states = tuple(part.transpose(0, 1).contiguous() for part in memory)
+        choice, states = self.policy.get_distribution(inputs, states, torch.zeros(memory[0].shape[0]))
+        return choice.distribution.logits, tuple(part.transpose(0, 1) for part in states)
 
 
-class _UnfitError(CheckpointError):
-    """A sound model that is not for Whist."""
+@torch.no_grad()
+def _check_predict(network: FrozenPolicy) -> None:
+    """A policy class may choose its action in its own way, which its scores do not show."""
+    observation, mask = network.eval().sample()
+    inputs, predict = network.inputs(observation, mask), network.policy.predict
+    arrays = (
+        {key: part.numpy() for key, part in inputs.items()} if isinstance(inputs, dict) else inputs.numpy()
+    )
+    masks = (
+        {"action_masks": mask.numpy() > 0} if "action_masks" in inspect.signature(predict).parameters else {}
+    )
+    own = torch.as_tensor(predict(arrays, deterministic=True, **masks)[0]).reshape(-1, 1)
+    scores = torch.where(mask > 0, network.first_scores(inputs), -torch.inf)
+    if ((scores.gather(1, own) < scores.amax(1, keepdim=True) - 1e-4) & (mask.gather(1, own) > 0)).any():
+        raise UnfitError(
+            f"the predict of {type(network.policy).__name__} does not play its highest-scoring card. "
+            "Write an agent that calls predict, and name it as module:factory"
+        )
 
 
-def _read_zip(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The policy's design and weights. Schedules stay pickled, since they fail across Python versions."""
-    with zipfile.ZipFile(path) as archive:
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return super().find_class(moved_module(module), name)
+
+
+def _read_zip(data: bytes, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Some of the model's attributes, and its weights. Schedules stay pickled: they fail across Pythons."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if missing := sorted({"data", "policy.pth"} - set(archive.namelist())):
-            raise CheckpointError(f"{path} was not written by model.save(): it has no {' or '.join(missing)}")
+            raise CheckpointError(f"{name} was not written by model.save(): it has no {' or '.join(missing)}")
         saved = json.loads(archive.read("data"))
         with archive.open("policy.pth") as file:
             weights = torch.load(file, map_location="cpu", weights_only=True)
-    decode = require("stable_baselines3.common.save_util", "sb3").json_to_data
-    design = decode(json.dumps({key: saved[key] for key in _DESIGN}))
-    if lost := [key for key in _DESIGN if key not in design]:
-        raise CheckpointError(f"{path} needs code that is missing here, for its {' and '.join(lost)}")
-    return design, weights
+    model = {key: saved[key] for key in _DESIGN} | {key: saved.get(key) for key in _TRACES}
+    for key, value in model.items():
+        if isinstance(value, dict) and ":serialized:" in value:
+            try:
+                model[key] = _Unpickler(io.BytesIO(base64.b64decode(value[":serialized:"]))).load()
+            except (AttributeError, ImportError) as error:
+                raise CheckpointError(
+                    f"{name} needs code that is missing here, for its {key}: {error}"
+                ) from None
+    return model, weights
 
 
-def _keys_observed(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> tuple[str, ...]:
-    if actions != spaces.Discrete(NUM_CARDS):
-        raise _UnfitError(f"its actions are {actions}, not the 52 cards")
-    if observations.shape in _JOINED:
-        return _JOINED[observations.shape]
-    parts = observations.spaces if isinstance(observations, spaces.Dict) else {"observation": observations}
-    shapes = {key: part.shape for key, part in parts.items()}
-    if "observation" not in shapes or not shapes.items() <= _SHAPES.items():
-        raise _UnfitError(f"it observes {shapes}, not the entries of {_SHAPES}, as a dict or flattened")
-    return tuple(shapes)
+def SB3Agent(path: Any, seed: int | None = None, temperature: float = 0.0) -> Any:
+    """To go."""
+    from pathlib import Path
 
-
-def _check_kind(policy: Any) -> None:
-    name = type(policy).__name__
-    if hasattr(policy, "lstm_actor"):
-        raise _UnfitError(f"{name} is recurrent, and agents keep no memory. The observation recalls the deal")
-    if not hasattr(policy, "q_net") and not hasattr(policy, "get_distribution"):
-        raise _UnfitError(f"{name} is not a policy of MaskablePPO, PPO, A2C or DQN")
+    return sb3_agent(Path(path).read_bytes(), str(path), seed, temperature)

@@ -1,37 +1,32 @@
-"""Networks: what one is, the built-in ones, their checkpoints, and their optimiser.
+"""The built-in networks, their optimiser, and saving and loading any network.
 
-`docs/networks.md` is the manual. The names load on demand, since reading a checkpoint's JSON needs no torch.
+These names need torch, so each is imported when it is first used. Reading a checkpoint needs no torch.
 """
 
+import importlib
 from typing import TYPE_CHECKING
-
-from whist_env._support.references import on_demand
 
 if TYPE_CHECKING:
     from whist_env.networks.actor_critic import ActorCritic, HandsCritic, MaskedActor
     from whist_env.networks.export import export_onnx
     from whist_env.networks.features import History, history
     from whist_env.networks.muon import Muon
+    from whist_env.networks.saving import save_network
     from whist_env.networks.suits import Suits
     from whist_env.networks.transformer import Transformer
-    from whist_env.networks.weights import load_network, save_network
+    from whist_env.networks.weights import load_network
 else:
-    __getattr__ = on_demand(
-        __name__,
-        {
-            "ActorCritic": "whist_env.networks.actor_critic:ActorCritic",
-            "HandsCritic": "whist_env.networks.actor_critic:HandsCritic",
-            "History": "whist_env.networks.features:History",
-            "MaskedActor": "whist_env.networks.actor_critic:MaskedActor",
-            "Muon": "whist_env.networks.muon:Muon",
-            "Suits": "whist_env.networks.suits:Suits",
-            "Transformer": "whist_env.networks.transformer:Transformer",
-            "export_onnx": "whist_env.networks.export:export_onnx",
-            "history": "whist_env.networks.features:history",
-            "load_network": "whist_env.networks.weights:load_network",
-            "save_network": "whist_env.networks.weights:save_network",
-        },
-    )
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        homes = ("features", "suits", "transformer", "actor_critic", "muon", "weights", "saving", "export")
+        modules = (importlib.import_module(f"{__name__}.{home}") for home in homes)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+    def __dir__():
+        return [*globals(), *__all__]
+
 
 __all__ = [
     "ActorCritic",

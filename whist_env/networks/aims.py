@@ -1,83 +1,145 @@
-"""Playing for tricks or for the game: which network plays, and what it is shown of the score.
+"""Modules that make a network play as its checkpoint says: at the right score, and with its memory.
 
-The observation does not say whether an episode is one deal or a game. Single deals have only one score, so
-showing a network that score asks it for tricks, and spares it any input that it never learned.
+The observation does not say whether an episode is one deal or a game. A network that was trained on single
+deals has only seen a score of 0-0 and a memory of one deal, so it is given those in a game too.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whist_env._support.checks import one_of
 from whist_env._support.files import user_path
 from whist_env.engine.layout import OBSERVATION_SLICES
-from whist_env.engine.record import Flags, Records
 from whist_env.networks.checkpoint import METADATA_FILE
+from whist_env.networks.metadata import AIMS as AIMS
+from whist_env.networks.metadata import NEAR_GAME, Play, ZeroScore
+from whist_env.networks.protocol import IMPOSSIBLE, blaming, check_logits
 from whist_env.rules import MAX_POINTS, Rules
 
-AIMS = ("tricks", "game")
-NEAR_GAME = 2  # points; further off, playing to the score gives up tricks and wins no more games
-
-
-class LoveAll(NamedTuple):
-    """No points and no games to either side, under these rules."""
-
-    points_to_win: int
-    honours: bool
-
-    def in_views(self, views: Records) -> Records:
-        """Copies of views, TABLE[n], with this score in place of their own."""
-        shown = views.copy()
-        shown["score"] = shown["games"] = 0
-        shown["points_to_win"], shown["honours"] = self
-        return shown
-
-    def in_observation(self, observation: Tensor) -> Tensor:
-        """The same for observations, float[n, 465], whose last fields these four are."""
-        deal = observation[:, : OBSERVATION_SLICES["score"].start]
-        ones = torch.ones_like(deal[:, :1])
-        score = [value * ones for value in (0, 0, 0, 0, self.points_to_win / MAX_POINTS, float(self.honours))]
-        return torch.cat([deal, *score], 1)
+LoveAll = ZeroScore
 
 
 def checkpoint_for(path: str | os.PathLike[str], aim: str) -> Path:
-    """The checkpoint for an aim: for the game, that in the subfolder `game` if there is one."""
-    one_of("aim", aim, AIMS)
+    """To go."""
     given = user_path(path)
     inner = (given.parent if given.name == METADATA_FILE else given) / "game"
     return inner if aim == "game" and (inner / METADATA_FILE).exists() else given
 
 
-def near_game(views: Records) -> Flags:
-    """Whether either side is within `NEAR_GAME` points of game, bool[n]."""
-    return np.asarray(views["points_to_win"] - views["score"].max(axis=1) <= NEAR_GAME)
+def score_shown(config: Mapping[str, Any], aim: str) -> ZeroScore | None:
+    """To go."""
+    trained = [Rules.from_options(**options) for options in (config.get("rules", {}), *config.get("mix", ()))]
+    return (Play.of(trained) if config else Play()).score_shown(aim)
+
+
+def play_of(network: nn.Module, rules: Mapping[str, Any] | None = None) -> Play:
+    """How a module plays, by the `rules` that it was trained under, or else by its own attributes."""
+    stated = {key: getattr(network, key) for key in ("recall", "ranks") if hasattr(network, key)}
+    stated = {key: value for key, value in stated.items() if isinstance(value, str | int)}  # and not a layer
+    play = Play.of([Rules.from_options(**{**stated, **(rules or {})})])
+    if rules is not None:
+        return play
+    score = getattr(network, "score_shown", None)
+    return play.model_copy(update={"zero_score": score, "knows_scores": score is None})
+
+
+def set_play(network: Any, play: Play, aim: str | None) -> None:
+    """Give a module the attributes that `play_of` reads, and have its `forward` apply `score_shown`."""
+    for key in ("recall", "ranks"):
+        if not hasattr(network, key) or getattr(play_of(network), key) != getattr(play, key):
+            vars(network)[key] = getattr(play, key)
+    network.score_shown = play.score_shown(aim)
+    if network.score_shown:
+        network.register_forward_pre_hook(_show_score, with_kwargs=True)
+
+
+def _show_score(network: Any, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
+    if (score := network.score_shown) is None:
+        return None
+    if inputs:
+        return (score.in_observation(inputs[0]), *inputs[1:]), named
+    return inputs, named | {"observation": score.in_observation(named["observation"])}
 
 
 class ByScore(nn.Module):
-    """`near_game` on tensors: one network plays there, and before that another, which is shown `score`."""
+    """Two networks as one: `near` plays once a side is within `NEAR_GAME` points of game, `early` before."""
 
-    def __init__(self, near: nn.Module, early: nn.Module, score: LoveAll | None) -> None:
+    def __init__(self, near: nn.Module, early: nn.Module) -> None:
         super().__init__()
-        self.near, self.early, self.score = near, early, score
+        self.near, self.early = near, early
+        self.recall, self.ranks = early.recall, early.ranks
 
     def forward(self, observation: Tensor, mask: Tensor) -> Tensor:
         """Logits, float[n, 52], for observations, float[n, 465]."""
-        shares, target = (observation[:, OBSERVATION_SLICES[name]] for name in ("score", "points_to_win"))
-        needed = (1 - shares.amax(1, keepdim=True)) * target * MAX_POINTS
-        early = self.early(self.score.in_observation(observation) if self.score else observation, mask)
-        return torch.where(needed < NEAR_GAME + 0.5, self.near(observation, mask), early)
+        shares, target = (observation[..., OBSERVATION_SLICES[name]] for name in ("score", "points_to_win"))
+        needed = (1 - shares.amax(-1, keepdim=True)) * target * MAX_POINTS
+        is_near = needed < NEAR_GAME + 0.5
+        return torch.where(is_near, self.near(observation, mask), self.early(observation, mask))
 
 
-def score_shown(config: Mapping[str, Any], aim: str) -> LoveAll | None:
-    """What the network of a run with this config is shown for an aim. None stands for the true score."""
-    one_of("aim", aim, AIMS)
-    trained = [Rules.from_options(**options) for options in (config.get("rules", {}), *config.get("mix", ()))]
-    deals = [rules for rules in trained if rules.episode == "deal"]
-    if not config or not deals or (aim == "game" and deals != trained):
-        return None
-    return LoveAll(deals[0].points_to_win, deals[0].honours)
+class Seated(nn.Module):
+    """Any network, with or without memory, behind one flat signature that ONNX can express.
+
+    `forward(observation, action_mask, *memory)` gives `(logits, *memory)`, where `memory` is the tensors of
+    the network's own memory in order, and an illegal card's logit is `IMPOSSIBLE`.
+    """
+
+    def __init__(self, network: nn.Module, score: ZeroScore | None) -> None:
+        super().__init__()
+        self.network: Any = network
+        self.score, self.has_memory = score, hasattr(network, "initial_memory")
+
+    def initial_memory(self, n: int) -> tuple[Tensor, ...]:
+        """The tensors of the memory of `n` seats. There are none for a network without memory."""
+        with blaming(self.network):
+            tensors = tuple(_leaves(self.network.initial_memory(n))) if self.has_memory else ()
+            if not all(isinstance(tensor, Tensor) and tensor.shape[:1] == (n,) for tensor in tensors):
+                raise TypeError("initial_memory(n) must give tensors whose first axis has length n")
+        return tensors
+
+    def forward(self, observation: Tensor, action_mask: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
+        mask = action_mask.float()
+        if self.score:
+            observation = self.score.in_observation(observation)
+        with blaming(self.network):
+            if self.has_memory:
+                logits, memory = self._remember(observation, mask, memory)
+            else:
+                logits = self.network(observation, mask)
+        check_logits(self.network, logits, mask)
+        return torch.where(mask > 0, logits.float(), IMPOSSIBLE), *memory
+
+    def _remember(self, observation: Tensor, mask: Tensor, memory: tuple[Tensor, ...]) -> tuple[Any, Any]:
+        fresh = self.network.initial_memory(observation.shape[0])
+        is_new_deal = observation[:, OBSERVATION_SLICES["tricks"]].sum(1) == 0
+        tensors = []
+        for start, tensor in zip(_leaves(fresh), memory, strict=True):
+            rows = is_new_deal.reshape(-1, *[1] * (start.ndim - 1))
+            tensors.append((torch.where(rows, start, tensor) if self.score else tensor).to(start.dtype))
+        answer = self.network(observation, mask, _rebuilt(fresh, iter(tensors)))
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise TypeError("a network with initial_memory must return (logits, memory)")
+        return answer[0], tuple(_leaves(answer[1]))
+
+
+def _leaves(memory: Any) -> Iterator[Any]:
+    if isinstance(memory, Mapping):
+        memory = [memory[key] for key in sorted(memory)]
+    if isinstance(memory, tuple | list):
+        for part in memory:
+            yield from _leaves(part)
+    else:
+        yield memory
+
+
+def _rebuilt(like: Any, leaves: Iterator[Tensor]) -> Any:
+    if isinstance(like, Mapping):
+        return {key: _rebuilt(like[key], leaves) for key in sorted(like)}
+    if isinstance(like, tuple | list):
+        make = getattr(like, "_make", type(like))  # a named tuple has its own
+        return make([_rebuilt(part, leaves) for part in like])
+    return next(leaves)

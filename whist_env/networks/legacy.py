@@ -1,41 +1,18 @@
-"""Older architectures, which stay loadable: `suits-1`, and `SuitNetwork` with its own kind of file."""
+"""`SuitNetwork`, the small network inside the SB3 suit policies and the architecture `suit-network-1`."""
 
-import os
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import safetensors.torch
 import torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from whist_env._support.checks import whole_number
-from whist_env._support.files import user_path, write_whole
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.errors import CheckpointError, InvalidInputError
-from whist_env.networks.checkpoint import Arrays
 from whist_env.networks.features import above, below, fields, in_pack
-from whist_env.networks.kernels import TABLE_SIZE
 
-SUITS_1_TABLE_SIZE = 26
-
-FORMAT, VERSION = "whist-suit-network", "1"
 CARD_FEATURES, SUIT_FEATURES = 12, 31
 MAX_WIDTH = 4096
 # Finite, so that an entropy never meets 0 * inf.
 RULED_OUT = -1e4
-
-
-def upgrade_suits_1(arrays: Arrays) -> Arrays:
-    """Arrays of `suits-1` as those of `suits-2`. The inputs that it lacked get weights of 0."""
-    places = [SUITS_1_TABLE_SIZE] * (TABLE_SIZE - SUITS_1_TABLE_SIZE)
-    return {
-        name: np.insert(array, places, 0, axis=1)
-        if "table_in.weight" in name and array.ndim == 2 and array.shape[1] >= SUITS_1_TABLE_SIZE
-        else array
-        for name, array in arrays.items()
-    }
 
 
 class Description(NamedTuple):
@@ -157,7 +134,7 @@ class SuitNetwork(nn.Module):
         in_suit = (cards[..., None] // NUM_RANKS == torch.arange(4, device=cards.device)).float()
         codes = (self.card_layer(described) + in_suit @ context).relu()
         scores = self.actor(codes)[..., 0].masked_fill(held == 0, RULED_OUT)
-        return torch.full_like(features.hand, RULED_OUT).scatter(1, cards, scores)
+        return torch.full_like(features.hand, RULED_OUT).scatter(1, cards, scores.to(features.hand.dtype))
 
 
 class SuitActor(SuitNetwork):
@@ -169,47 +146,3 @@ class SuitActor(SuitNetwork):
 
 def _head(width: int, hidden: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, 1))
-
-
-def save_weights(network: SuitNetwork, path: str | os.PathLike[str]) -> None:
-    """Write the weights to a new file, making its folder if need be."""
-    target = user_path(path)
-    if target.exists():
-        raise CheckpointError(f"{target} exists already: choose another path")
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
-    metadata = {"format": FORMAT, "version": VERSION, "width": str(network.width)}
-    target.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(target, safetensors.torch.save(tensors, metadata))
-
-
-def load_weights(path: str | os.PathLike[str], kind: type[SuitNetwork] = SuitNetwork) -> SuitNetwork:
-    """The network that `save_weights` wrote, on the CPU."""
-    if not isinstance(path, str | os.PathLike) or not (source := user_path(path)).is_file():
-        raise CheckpointError(f"{path} is not a file: name the safetensors file that save_weights wrote")
-    try:
-        with safe_open(source, "pt") as file:
-            width = _width(source, file.metadata() or {})
-        with torch.random.fork_rng(devices=[]):  # new layers draw weights, which would shift a seeded run
-            network = kind(width)
-        network.load_state_dict(safetensors.torch.load_file(source))
-    except (SafetensorError, InvalidInputError, RuntimeError) as error:
-        raise CheckpointError(f"{source} is damaged: {' '.join(str(error).split())}") from None
-    return network
-
-
-def is_suit_network_file(path: Path) -> bool:
-    """Whether this file says that `save_weights` wrote it."""
-    try:
-        with safe_open(path, "pt") as file:
-            return bool((file.metadata() or {}).get("format") == FORMAT)
-    except (SafetensorError, OSError):
-        return False
-
-
-def _width(source: Path, metadata: dict[str, str]) -> int:
-    if metadata.get("format") != FORMAT:
-        raise CheckpointError(f"{source} does not hold a SuitNetwork: its format is not {FORMAT!r}")
-    if (version := metadata.get("version")) != VERSION:
-        raise CheckpointError(f"{source} has format version {version}, not {VERSION}: upgrade whist-env")
-    width = metadata.get("width", "")
-    return int(width) if width.isdecimal() else 0

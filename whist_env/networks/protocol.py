@@ -3,13 +3,16 @@
 A network is a `torch.nn.Module` with `forward(observation, mask)`, from float32[n, 465] and float32[n, 52] to
 logits, [n, 52], which the caller masks. It may also have:
 
+- `initial_memory(n)`: then `forward` takes the memory third, and returns the logits and the next memory;
+- `recall`: "last_trick" if it reads observations of that kind;
 - `with_hidden(observation, mask)`: the logits, and a state for the critic, [n, k] or by suit [n, 4, k];
 - `belief_logits(hidden)`: from that state, logits over the three seats that may hold each card, [n, 3, 52];
 - `muon_weights()`, on itself or its parts: the matrices that Muon takes. Adam takes the rest;
 - `grow_from(smaller)`: take a smaller network's weights, where `growth.embed` would not do.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -20,10 +23,7 @@ from torch import Tensor, nn
 
 from whist_env._support.checks import suggestion
 from whist_env._support.references import import_factory
-from whist_env.cards import NUM_CARDS
-from whist_env.engine.batch import observe_tables
-from whist_env.engine.layout import OBSERVATION_SIZE
-from whist_env.engine.legal import legal_masks
+from whist_env.engine.legal import legal_masks, observations
 from whist_env.engine.record import Records
 from whist_env.errors import AgentError, WhistError
 from whist_env.networks.features import Features, encode, may_hold
@@ -71,10 +71,7 @@ class ViewPositions:
 
     @cached_property
     def observation(self) -> Tensor:
-        size = len(self.views)
-        values, masks = np.empty((size, OBSERVATION_SIZE), np.float32), np.empty((size, NUM_CARDS), np.int8)
-        observe_tables(self.views, np.arange(size), np.zeros(size, np.int64), values, masks)
-        return self._tensor(values)
+        return self._tensor(observations(self.views)["observation"])
 
     @cached_property
     def legal(self) -> Tensor:
@@ -152,19 +149,44 @@ def run(network: nn.Module, positions: Positions) -> tuple[Tensor, Tensor | None
     if type(network) is Suits:  # a subclass may read the observation in its own way
         return network.read(positions.features)
     name, inputs = type(network).__name__, (positions.observation, positions.legal.float())
-    try:
+    with blaming(network):
         with_hidden = getattr(network, "with_hidden", None)
         logits, hidden = with_hidden(*inputs) if with_hidden else (network(*inputs), None)
-    except (WhistError, torch.OutOfMemoryError):
-        raise
-    except Exception as error:
-        raise AgentError(f"the network {name} raised {type(error).__name__}: {error}") from error
-    if not isinstance(logits, Tensor) or logits.shape != positions.legal.shape:
-        given = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
-        raise AgentError(f"the network {name} gives {given}, not logits of shape (n, 52)")
+    check_logits(network, logits, positions.legal)
     if hidden is not None and hidden.shape[1:-1] not in ((), (4,)):
         raise AgentError(f"{name}'s hidden state has shape {tuple(hidden.shape)}, not (n, k) or (n, 4, k)")
     return logits, hidden
+
+
+@contextmanager
+def blaming(network: nn.Module) -> Iterator[None]:
+    """Name the network in any error that its code raises."""
+    try:
+        yield
+    except (WhistError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        raise AgentError(
+            f"the network {type(network).__name__} raised {type(error).__name__}: {error}"
+        ) from error
+
+
+def check_logits(network: nn.Module, logits: object, mask: Tensor) -> None:
+    """Raise unless the network has given one logit for each entry of the mask."""
+    if not isinstance(logits, Tensor) or logits.shape != mask.shape:
+        given = f"shape {tuple(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
+        raise AgentError(f"the network {type(network).__name__} gives {given}, not logits of shape (n, 52)")
+
+
+@contextmanager
+def float32_default() -> Iterator[None]:
+    """Make new tensors in float32, whatever default the calling program has set for its own work."""
+    default = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(default)
 
 
 def log_chances(logits: Tensor, allowed: Tensor) -> Tensor:

@@ -1,82 +1,88 @@
-"""Between checkpoints and torch's modules."""
+"""From a checkpoint to a torch module."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
-from whist_env._support.files import user_path
-from whist_env.errors import CheckpointError
-from whist_env.networks import legacy
-from whist_env.networks.aims import score_shown
-from whist_env.networks.checkpoint import (
-    METADATA_FILE,
-    WEIGHTS,
-    Arrays,
-    Metadata,
-    read_checkpoint,
-    write_checkpoint,
-)
-from whist_env.networks.protocol import ARCHITECTURES, SUIT_NETWORK, SUITS, build_network
+from whist_env._support.settings import split_settings
+from whist_env.errors import AgentError, CheckpointError
+from whist_env.networks.aims import ByScore, set_play
+from whist_env.networks.checkpoint import Checkpoint, read_checkpoint, read_trainer
+from whist_env.networks.metadata import WEIGHTS, Arrays, Metadata
+from whist_env.networks.protocol import ARCHITECTURES, build_network, float32_default
 
 
-def load_network(path: str | os.PathLike[str], trust: bool = False) -> nn.Module:
-    """The network of a run folder, a checkpoint or a `SuitNetwork` file, on the CPU and set to play.
+def load_network(name: str | os.PathLike[str], trust: bool = False) -> nn.Module:
+    """Load the torch module behind any name of a network.
 
-    A user's own architecture needs `trust`, since its class has to be imported.
+    The module plays the same cards as the agent of that name. In particular, if it was trained on single
+    deals, its `forward` replaces the score in the observation with 0-0. To train it further on games, set
+    `network.score_shown = None`.
+
+    Args:
+        name: A shipped network such as `"champion"`, a run folder, an exported `.safetensors` file or an
+            `hf://` address. The settings `aim` and `trust` may follow, as in `"champion,aim=game"`.
+        trust: Allow a checkpoint of a user's own class to import that class, which runs its code.
+
+    Returns:
+        The network on the CPU, in eval mode and with gradients off. `network(observation, mask)` maps
+        float32[n, 465] and float32[n, 52] to logits, float32[n, 52], which are not masked.
     """
-    return network_of(*read_arrays(path), path, trust)
-
-
-def save_network(
-    network: nn.Module,
-    folder: str | os.PathLike[str],
-    options: Mapping[str, Any] | None = None,
-    rules: Mapping[str, Any] | None = None,
-) -> None:
-    """Write a network as a new checkpoint, which `load_agent` plays and `whist train --init` starts from.
-
-    `options` are the keywords that made it. A network that has them as `.options`, as ours do, needs none.
-    `rules` are the options that it trained under. If they are for single deals, it is always shown love-all.
-    """
-    kind, target = type(network), user_path(folder)
-    if (target / METADATA_FILE).exists():
-        raise CheckpointError(f"{target} already holds a checkpoint: choose another folder")
-    names = {built_in: name for name, built_in in ARCHITECTURES.items()}
-    metadata = Metadata(
-        architecture=names.get(kind, f"{kind.__module__}:{kind.__qualname__}"),
-        options=dict(getattr(network, "options", {}) if options is None else options),
-        config={} if rules is None else {"rules": dict(rules)},
+    source, settings = split_settings(os.fspath(name))
+    if unknown := sorted(settings.keys() - {"aim", "trust"}):
+        raise AgentError(f"load_network takes the settings aim and trust, but not {unknown[0]}")
+    return playing_network(
+        read_checkpoint(source), settings.get("aim"), trust or settings.get("trust", False)
     )
-    score_shown(metadata.config, "tricks")  # which checks the rules
-    arrays = to_arrays(network.state_dict())
-    network_of(metadata, arrays, f"a checkpoint with the options {metadata.options}", trust=True)
-    target.mkdir(parents=True, exist_ok=True)
-    write_checkpoint(target, metadata, {WEIGHTS: arrays})
 
 
-def read_arrays(path: str | os.PathLike[str], part: str = WEIGHTS) -> tuple[Metadata, Arrays]:
-    """Like `read_checkpoint`, with older architectures and files brought up to date."""
-    if part == WEIGHTS and legacy.is_suit_network_file(user_path(path)):
-        network = legacy.load_weights(path)
-        metadata = Metadata(architecture=SUIT_NETWORK, options={"width": network.width})
-        return metadata, to_arrays(network.state_dict())
-    metadata, arrays = read_checkpoint(path, part)
-    if metadata.architecture == "suits-1":
-        return metadata.model_copy(update={"architecture": SUITS}), legacy.upgrade_suits_1(arrays)
-    return metadata, arrays
+def playing_network(checkpoint: Checkpoint, aim: str | None, trust: bool) -> nn.Module:
+    """All of a checkpoint's play for an aim as one module, which applies the score that it is shown."""
+    last = checkpoint.for_aim(aim)
+    network: Any = open_network(last, trust)
+    set_play(network, last.metadata.play, aim if last is checkpoint else "game")
+    network.loaded_metadata = last.metadata  # so that saving it again keeps its options and its history
+    if last is checkpoint:
+        return network  # type: ignore[no-any-return]
+    early = playing_network(checkpoint, "tricks", trust)
+    if network.recall != early.recall or any(hasattr(part, "initial_memory") for part in (network, early)):
+        raise CheckpointError(
+            f"{checkpoint.name} cannot hand the end of a game to {last.name}: "
+            "the two networks must have the same recall, and neither may have memory"
+        )
+    return ByScore(network, early).eval()
 
 
-def network_of(metadata: Metadata, arrays: Arrays, source: object, trust: bool) -> nn.Module:
-    """The network that `read_arrays` has read from `source`."""
-    need_trust(metadata.architecture, source, trust, f"pass trust=True, or write {source},trust=true")
-    with torch.random.fork_rng(devices=[]):  # loading an agent must not move the caller's random state
-        network = build_network(metadata.architecture, metadata.options)
-    copy_arrays(arrays, network.state_dict(), source)
+def open_network(checkpoint: Checkpoint, trust: bool) -> nn.Module:
+    """Build a checkpoint's policy and fill in its weights. The module reads observations just as given."""
+    metadata, name = checkpoint.metadata, checkpoint.name
+    need_trust(metadata.architecture, name, trust, f"pass trust=True, or write {name},trust=true")
+    try:
+        with building():
+            network = build_network(metadata.architecture, metadata.options)
+    except AgentError as error:
+        if not metadata.architecture.startswith("__main__:"):
+            raise
+        raise AgentError(
+            f"{error}. The class was defined in the script or notebook that saved {name}: "
+            "define it in this one too, or import it by that name"
+        ) from error
+    copy_arrays(checkpoint.arrays, tensors_of(network), name)
     return network.requires_grad_(False).eval()
+
+
+@contextmanager
+def building() -> Iterator[None]:
+    """Build modules in float32 and alike every time, without moving the caller's random state."""
+    with torch.random.fork_rng(devices=[]), float32_default():
+        torch.default_generator.manual_seed(0x5EED_CA2D)
+        yield
 
 
 def need_trust(architecture: str, source: object, trust: bool, how: str) -> None:
@@ -92,15 +98,36 @@ def need_trust(architecture: str, source: object, trust: bool, how: str) -> None
         )
 
 
+def tensors_of(network: nn.Module) -> dict[str, Tensor]:
+    """A network's `state_dict`, with the names that it has when no part of it is compiled."""
+    tensors = network.state_dict(keep_vars=True)
+    return {name.replace("_orig_mod.", ""): tensor for name, tensor in tensors.items()}
+
+
+def arrays_of(network: nn.Module) -> Arrays:
+    """A network's weights in the form that a checkpoint stores."""
+    return to_arrays(tensors_of(network))
+
+
 def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
-    """Tensors in the form that a checkpoint stores."""
-    return {name: tensor.detach().cpu().contiguous().numpy() for name, tensor in tensors.items()}
+    """Tensors as NumPy arrays. NumPy has no bfloat16, so that becomes float32, which loses nothing."""
+    for name, tensor in tensors.items():
+        if not isinstance(tensor, Tensor):
+            raise CheckpointError(f"a checkpoint holds only tensors, and {name} in the state_dict is not one")
+        if is_lazy(tensor):
+            raise CheckpointError(f"{name} belongs to a lazy layer that has never run, so it has no weights")
+    return {
+        name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).contiguous().numpy(force=True)
+        for name, tensor in tensors.items()
+    }
 
 
 @torch.no_grad()
-def copy_arrays(arrays: Arrays, tensors: Mapping[str, Tensor], source: object) -> None:
+def copy_arrays(arrays: Arrays, tensors: Mapping[str, Any], source: object) -> None:
     """Fill `tensors` from `arrays`. No name may be missing, extra, of another shape or not a number."""
     for name in sorted(arrays.keys() | tensors.keys()):
+        if name in arrays and is_lazy(tensors.get(name)):
+            tensors[name].materialize(arrays[name].shape)
         if name not in arrays or name not in tensors or arrays[name].shape != tensors[name].shape:
             raise CheckpointError(
                 f"{source} does not fit the network that it describes: see the array {name}"
@@ -109,3 +136,23 @@ def copy_arrays(arrays: Arrays, tensors: Mapping[str, Tensor], source: object) -
             raise CheckpointError(f"{source} is damaged: the array {name} is not finite")
     for name, tensor in tensors.items():
         tensor.copy_(torch.tensor(arrays[name]))
+
+
+def read_arrays(path: Any, part: str = WEIGHTS) -> tuple[Metadata, Arrays]:
+    """To go."""
+    if part != WEIGHTS:
+        return read_trainer(path)
+    checkpoint = read_checkpoint(path)
+    return checkpoint.metadata, checkpoint.arrays
+
+
+def network_of(metadata: Metadata, arrays: Arrays, source: object, trust: bool) -> nn.Module:
+    """To go."""
+    return open_network(Checkpoint(str(source), metadata, arrays), trust)
+
+
+def save_network(*arguments: Any, **options: Any) -> None:
+    """To go."""
+    from whist_env.networks import saving
+
+    saving.save_network(*arguments, **options)
