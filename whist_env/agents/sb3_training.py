@@ -43,7 +43,7 @@ def read_training(
     if model["action_space"] != spaces.Discrete(NUM_CARDS):
         raise UnfitError(f"its actions are {model['action_space']}, not the 52 cards")
     stated = getattr(model["action_space"], "rules", {})
-    if is_recurrent and stated.get("seat") in ("NS", "EW"):
+    if is_recurrent and str(stated.get("seat")).strip().upper() in ("NS", "EW"):
         raise UnfitError(
             f"it was trained with seat={stated['seat']!r}, so its one memory saw both partners' hands. "
             "Train a recurrent model in one seat"

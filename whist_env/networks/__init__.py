@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from whist_env.networks.export import export_onnx
     from whist_env.networks.features import History, history
     from whist_env.networks.muon import Muon
+    from whist_env.networks.recurrent import Recurrent
     from whist_env.networks.saving import save_network
     from whist_env.networks.suits import Suits
     from whist_env.networks.transformer import Transformer
@@ -20,7 +21,7 @@ else:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        homes = ("features", "suits", "transformer", "actor_critic", "muon", "weights", "saving", "export")
+        homes = ("features", "protocol", "actor_critic", "muon", "saving", "weights", "export")
         modules = (importlib.import_module(f"{__name__}.{home}") for home in homes)
         return next(getattr(module, name) for module in modules if hasattr(module, name))
 
@@ -34,6 +35,7 @@ __all__ = [
     "History",
     "MaskedActor",
     "Muon",
+    "Recurrent",
     "Suits",
     "Transformer",
     "export_onnx",

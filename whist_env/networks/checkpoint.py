@@ -125,12 +125,14 @@ def read_metadata(source: str | os.PathLike[str]) -> Metadata:
         with file.open("rb") as stream:
             return parse_metadata(stream.read(MAX_JSON_BYTES + 1), file)
     except (FileNotFoundError, NotADirectoryError):
-        hint = suggestion(os.fspath(source), [*LATEST, *FOLDERS])
-        if path.is_file():
-            hint = " To share a player as one file, use whist export."
-        raise CheckpointError(
-            f"{file.parent} holds no checkpoint: {METADATA_FILE} is missing.{hint}"
-        ) from None
+        if path.suffix != ".safetensors":
+            hint = suggestion(os.fspath(source), [*LATEST, *FOLDERS])
+            problem = f"{file.parent} holds no checkpoint: {METADATA_FILE} is missing.{hint}"
+        elif path.exists():
+            problem = f"{path} was not written by whist export, and has no {METADATA_FILE} beside it"
+        else:
+            problem = f"{path} does not exist"
+        raise CheckpointError(problem) from None
 
 
 def read_trainer(folder: Path) -> tuple[Metadata, Arrays]:

@@ -29,12 +29,19 @@ from whist_env.errors import AgentError, WhistError
 from whist_env.networks.features import Features, encode, may_hold
 from whist_env.networks.kernels import encode_views, possible_holders
 from whist_env.networks.legacy import SuitActor
+from whist_env.networks.recurrent import Recurrent
 from whist_env.networks.suits import Suits
 from whist_env.networks.transformer import Transformer
 
 SUITS, TRANSFORMER, SUIT_NETWORK = "suits-2", "transformer-1", "suit-network-1"
-ARCHITECTURES: dict[str, type[nn.Module]] = {SUITS: Suits, TRANSFORMER: Transformer, SUIT_NETWORK: SuitActor}
-LATEST = {"suits": SUITS, "transformer": TRANSFORMER}
+RECURRENT = "recurrent-1"
+ARCHITECTURES: dict[str, type[nn.Module]] = {
+    SUITS: Suits,
+    TRANSFORMER: Transformer,
+    RECURRENT: Recurrent,
+    SUIT_NETWORK: SuitActor,
+}
+LATEST = {"suits": SUITS, "transformer": TRANSFORMER, "recurrent": RECURRENT}
 
 IMPOSSIBLE = -1e30  # a logit whose probability is exactly 0, yet finite when multiplied by it
 

@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from whist_env._support.checks import whole_number
 from whist_env.cards import NUM_RANKS
-from whist_env.networks.checkpoint import Shape
 from whist_env.networks.features import Features, encode, fields
 from whist_env.networks.kernels import SCORES, SUIT_SIZE, TABLE_SIZE
+from whist_env.networks.metadata import Shape
 from whist_env.networks.suits import Trunk, card_scores
 
 _GRU_INPUTS = 32
