@@ -1,4 +1,5 @@
-"""The game as branch-free array functions, written once for torch and JAX. `TorchTables` is their torch face.
+"""The game and the networks' features as branch-free array functions, written once for torch and JAX.
 
-The Numba engine defines the game, and tests hold this form equal to it. Only `tables` imports torch.
+The Numba engine defines the game, and tests hold this form equal to it. Only `tables`, which holds
+`TorchTables`, imports torch.
 """

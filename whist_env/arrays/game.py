@@ -1,7 +1,8 @@
 """Dealing, play and scoring, as pure functions of a `Table`.
 
 Every array may have leading axes: torch passes `[n]`, and JAX none, under `vmap`. Shapes below leave them
-out. Python branches on the rules alone, never on a value.
+out. Python branches on the rules alone, never on a value. Every change of dtype is explicit, so that the code
+runs under JAX's strict dtype promotion.
 """
 
 from collections.abc import Callable
@@ -137,7 +138,7 @@ class ArrayGame:
 
     def refuses(self, table: Table, card: Array) -> Array:
         """Whether an unfinished table would take the card back."""
-        legal = (self.legal_cards(table) & (self.cards == card[..., None])).any(-1)
+        legal = (self.legal_cards(table) & (self.cards == self._narrow(card)[..., None])).any(-1)
         return ~legal & (table.ply < self._length)
 
     def step(
@@ -154,17 +155,15 @@ class ArrayGame:
             table, card, ~finished if can_end else table.ply < self._length - 1
         )
         before, table = table.tricks, self._play(table, card, plays)
-        paid = (table.tricks - before) * (rules.reward == "tricks")
+        paid = (table.tricks - before) * int(rules.reward == "tricks")
         if can_end:
             deal_over = plays & (table.ply == self._length)
             table, winners = self._settle(table, deal_over)
-            finished = finished | (
-                deal_over if rules.episode == "deal" else winners.any(-1)
-            )  # it may be tied
+            # A deal may be tied, and then it ends with no winner.
+            finished = finished | (deal_over if rules.episode == "deal" else winners.any(-1))
             if rules.reward != "tricks":
-                paid = (
-                    table.points * deal_over[..., None] if rules.reward == "points" else self.array(winners)
-                )
+                points = xp.where(deal_over[..., None], table.points, 0)
+                paid = points if rules.reward == "points" else self.array(winners)
             if autoreset:
                 table = self._deal_on(table, deal_over | finished, finished)
             elif rules.episode != "deal":
@@ -181,18 +180,25 @@ class ArrayGame:
             table = self._play(table, self._nth(legal, below(key, ply, count)), table.ply < self._length)
         return table
 
+    def _narrow(self, card: Array) -> Array:
+        """A card of any signed type as int8. A number that is no card stays one."""
+        return self.array(card.clip(-1, NUM_CARDS))
+
     def _referee(self, table: Table, card: Array, active: Array) -> tuple[Table, Array, Array]:
         """Count an illegal card. Returns the table, the card to play, and whether to play it."""
         xp = self.xp
         # One search finds the card if it is legal, or else the legal card of lowest rank, then lowest suit.
-        card = self.array(card.clip(-1, NUM_CARDS))
+        card = self._narrow(card)
         preference = xp.where(self.cards == card[..., None], -1, 4 * self._ranks + self._suits)
         first = xp.amin(xp.where(self.legal_cards(table), preference, NUM_CARDS), -1)
         illegal = active & (first >= 0)
-        table, plays = table._replace(illegal_moves=table.illegal_moves + illegal), active
+        table, plays = (
+            table._replace(illegal_moves=table.illegal_moves + self.array(illegal, xp.int32)),
+            active,
+        )
         if self.rules.illegal_move == "retry":
             plays = active & ~(illegal & (table.retries < MAX_RETRIES - 1))
-            table = table._replace(retries=xp.where(plays, 0, table.retries + illegal))
+            table = table._replace(retries=xp.where(plays, 0, table.retries + self.array(illegal)))
         return table, xp.where(illegal, NUM_RANKS * (first & 3) + (first >> 2), card), plays
 
     def _play(self, table: Table, card: Array, plays: Array) -> Table:
@@ -201,21 +207,19 @@ class ArrayGame:
         leads, ends_trick = plays & (table.ply & 3 == 0), plays & (table.ply & 3 == 3)
         beats = xp.where(suit == table.best // NUM_RANKS, card > table.best, suit == table.trump)
         wins = leads | plays & beats
-        led, winner, ply = (
-            xp.where(leads, suit, table.led),
-            xp.where(wins, seat, table.winner),
-            table.ply + plays,
-        )
+        led, winner = xp.where(leads, suit, table.led), xp.where(wins, seat, table.winner)
+        ply = table.ply + (count := self.array(plays))
         played = self.cards == xp.where(plays, card, NO_CARD)[..., None]
         return table._replace(
             order=xp.where(played, ply[..., None], table.order),
-            voids=table.voids | self.array(plays & (suit != led), xp.int32) << 4 * seat + led,
+            voids=table.voids
+            | self.array(plays & (suit != led), xp.int32) << self.array(4 * seat + led, xp.int32),
             ply=ply,
-            turn=xp.where(ends_trick, winner, seat + plays & 3),
+            turn=xp.where(ends_trick, winner, seat + count & 3),
             led=led,
             best=xp.where(wins, card, table.best),
             winner=winner,
-            tricks=table.tricks + (ends_trick[..., None] & (self.sides == winner[..., None] & 1)),
+            tricks=table.tricks + self.array(ends_trick[..., None] & (self.sides == winner[..., None] & 1)),
         )
 
     def _settle(self, table: Table, deal_over: Array) -> tuple[Table, Array]:
@@ -224,20 +228,26 @@ class ArrayGame:
         points = (table.tricks - book).clip(0)
         if self.rules.honours:
             out_by_tricks = (table.score + points >= target).any(-1)[..., None]
-            points = points + self._honour_points(table) * (~out_by_tricks & (table.score != target - 1))
+            points = points + xp.where(
+                out_by_tricks | (table.score == target - 1), 0, self._honour_points(table)
+            )
         score = table.score + points
         wins_game = score >= target
-        games, losers_score = table.games + wins_game, xp.flip(score, (-1,))
-        value = 1 + (target == SHORT_WHIST) * (self.array(losers_score < 3) + (losers_score == 0))
-        game_values, rubber_value = table.game_values + value * wins_game, table.rubber_value
+        games, losers_score = table.games + self.array(wins_game), xp.flip(score, (-1,))
+        value = 1 + int(target == SHORT_WHIST) * (
+            self.array(losers_score < 3) + self.array(losers_score == 0)
+        )
+        game_values, rubber_value = table.game_values + xp.where(wins_game, value, 0), table.rubber_value
         if self.rules.episode == "deal":
             winners = table.tricks > book
         elif self.rules.episode == "game":
             winners = wins_game
         else:
             winners = games == 2
-            rubber_value = _margin(game_values + RUBBER_BONUS * self.array(winners)) * winners.any(-1)
-            score = score * (winners.any(-1) | ~wins_game.any(-1))[..., None]
+            rubber_value = xp.where(
+                winners.any(-1), _margin(game_values + RUBBER_BONUS * self.array(winners)), 0
+            )
+            score = xp.where((winners.any(-1) | ~wins_game.any(-1))[..., None], score, 0)
         changes = {"points": points, "score": score, "games": games, "game_values": game_values}
         return self._update(table, deal_over, **changes, rubber_value=rubber_value), winners & deal_over[
             ..., None
@@ -270,7 +280,7 @@ class ArrayGame:
         turn_up = self._nth(holders == dealer[..., None], draws[..., -1])
         if setup is not None:
             shown = setup.turn_up != UNSET
-            shower = xp.amax(holders * (self.cards == setup.turn_up[..., None]), -1)
+            shower = xp.amax(xp.where(self.cards == setup.turn_up[..., None], holders, 0), -1)
             dealer, turn_up = xp.where(shown, shower, dealer), xp.where(shown, setup.turn_up, turn_up)
             trump = xp.where(shown, TURN_UP, trump)
         totals = ("score", "games", "points", "game_values", "rubber_value", "retries", "illegal_moves")
@@ -312,7 +322,8 @@ class ArrayGame:
 
     def _nth(self, cards: Array, n: Array) -> Array:
         """The card that has `n` of `cards`, bool[52], below it."""
-        return self.array((self.array(cards, self.xp.float32) @ self._up_to <= n[..., None]).sum(-1))
+        cards, n = self.array(cards, self.xp.float32), self.array(n, self.xp.float32)
+        return self.array((cards @ self._up_to <= n[..., None]).sum(-1))
 
     def _update(self, table: Table, chosen: Array, **changes: Any) -> Table:
         """The table with these fields changed where `chosen` is true."""

@@ -42,6 +42,7 @@ class Observer:
             return fractions[game.array(counts, xp.int32)]
 
         players = xp.where(table.order > 0, holders, -1)
+        void_bits = game.array(self._counting[:16] + 4 * seat[..., None] & 15, xp.int32)
         options = xp.broadcast_to(self._options, table.score.shape)
         fields = {
             "hand": [(holders == 0) & (table.order == 0)],
@@ -55,7 +56,7 @@ class Observer:
             "winning": [one_hot(xp.where(position > 0, table.winner - seat & 3, -1))],
             "turn": [one_hot(xp.where(table.ply < game.rules.deal_length, table.turn - seat & 3, -1))],
             "dealer": [one_hot(table.dealer - seat & 3)],
-            "voids": [table.voids[..., None] >> (self._counting[:16] + 4 * seat[..., None] & 15) & 1],
+            "voids": [table.voids[..., None] >> void_bits & 1],
             "tricks": [look_up(self._tricks, ours_first(table.tricks))],
             "score": [look_up(self._score, ours_first(table.score).clip(0, game.rules.points_to_win))],
             "games": [look_up(self._games, ours_first(table.games))],
