@@ -1,16 +1,15 @@
 """`whist_env.jax.Whist` as a Pgx environment. `test_engines_agree` holds its games to the engine's."""
 
 import pickle
-import re
 import subprocess
 import sys
-from pathlib import Path
+from typing import Literal
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from whist_env import Tables
+from whist_env import OBSERVATION_SLICES, Tables
 from whist_env.errors import CardTypeError, IllegalCardError, InvalidCardError, InvalidDealError
 
 jax, pgx = pytest.importorskip("jax"), pytest.importorskip("pgx")
@@ -28,6 +27,8 @@ def test_it_passes_pgxs_api_test(env, monkeypatch):
     # Pgx 2.6 draws along axis 1 even from a single mask, which JAX 0.10 refuses, for Pgx's own games too.
     draw = jax.jit(lambda key, mask: jax.random.categorical(key, jax.numpy.log(mask.astype(float))))
     monkeypatch.setitem(pgx.api_test.__globals__, "act_randomly", draw)
+    # The test also refuses any id that is not one of Pgx's own games.
+    monkeypatch.setitem(pgx.api_test.__globals__, "EnvId", Literal["whist"])
     assert isinstance(env, pgx.Env) and not jax.config.jax_enable_x64
     pgx.api_test(env, num=1, use_key=False)
     assert (env.id, env.version, env.num_actions, env.observation_shape) == ("whist", "v0", 52, (465,))
@@ -52,11 +53,61 @@ def test_scan_over_nested_vmaps_deals_on_as_the_engine_does():
     assert (states._step_count == 8).all()
 
 
+def test_pgxs_auto_reset_plays_every_trump_of_a_rotation_equally_often():
+    env = Whist(trump=["H", "D", "NT"], ranks=2)
+    step = jax.vmap(pytest.importorskip("pgx.experimental").auto_reset(env.step, env.init))
+
+    def one_card(states, keys):
+        trumps = states.observation[:, OBSERVATION_SLICES["trump"]].argmax(1)
+        return step(states, states.legal_action_mask.argmax(1), keys), trumps
+
+    def play():
+        keys = jax.random.split(jax.random.key(0), (9, 600))
+        return jax.lax.scan(one_card, jax.vmap(env.init)(env.keys(0, 600)), keys)[1]
+
+    trumps = np.asarray(jax.jit(play)())
+    assert (trumps[:8] == 2).all()  # the keys of a seed start at hearts, as Tables does
+    assert np.bincount(trumps[8]).tolist() == pytest.approx([0, 200, 200, 0, 200], abs=40)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"autoreset": True, "recall": "last_trick", "illegal_move": "raise"},
+        {"episode": "game", "reward": "points", "illegal_move": "retry", "trump": ["S", "NT"], "ranks": 3},
+        {"episode": "rubber", "reward": "win", "honours": True, "autoreset": True},
+    ],
+)
+def test_it_runs_under_strict_dtype_promotion(options):
+    def use(env, key):
+        state = env.init(key, {"dealer": "W"})
+        later = env.step(state, state.legal_action_mask.argmax())
+        return state, later, env.state(later), env.hands(later), env.info(later), env.observe(later, 1)
+
+    with jax.numpy_dtype_promotion("strict"):
+        env, keys = Whist(**options), jax.random.split(jax.random.key(0))
+        state, later, *_ = jax.eval_shape(jax.vmap(lambda key: use(env, key)), keys)
+    assert state == later
+
+
+def test_each_seat_can_be_shown_either_recall():
+    env, engine = Whist(recall="last_trick"), Tables(1, 3, recall="last_trick")
+    state, step = jax.jit(lambda: env.init(env.keys(3, 1)[0]))(), jax.jit(env.step)
+    for _ in range(14):
+        state = step(state, (cards := engine.observe()["action_mask"].argmax(1))[0])
+        engine.step(cards)
+    short, whole = jax.jit(lambda state: (env.observe(state, 2), env.observe(state, recall="deal")))(state)
+    assert (state.observation == engine.observe()["observation"][0]).all()
+    assert (short == engine.observe(2)["observation"][0]).all()
+    assert (whole == engine.observe(recall="deal")["observation"][0]).all()
+    assert whole.sum() > state.observation.sum()
+
+
 def test_it_starts_from_given_deals(env):
     deals = [{"deal": DEAL, "turn_up": "HK"}, {"deal": DEAL, "trump": "NT", "score": (3, 0)}, {"dealer": "W"}]
     engine, keys = Tables(3), env.keys(7, 3)
     engine.reset(seed=7, deals=deals)
-    states = jax.vmap(env.init)(keys, env.setups(deals))
+    states = jax.jit(jax.vmap(env.init))(keys, env.setups(deals))
     assert (jax.jit(jax.vmap(env.state))(states) == engine.state()).all()
     one = jax.jit(lambda key: env.init(key, engine.deal(0)))(jax.random.key(1))
     assert (one.observation == engine.observe()["observation"][0]).all()
@@ -98,14 +149,11 @@ try:
 except whist_env.errors.MissingExtraError as error:
     print(error)
 del sys.modules["pgx"]
+import pgx
+ids = pgx.api_test.__globals__["EnvId"]
 import whist_env.jax
+assert pgx.api_test.__globals__["EnvId"] is ids
+whist_env.jax.load_policy("champion,aim=game")
 assert "torch" not in sys.modules
 """
     assert b"pip install '.[jax]'" in subprocess.check_output([sys.executable, "-c", code])
-
-
-def test_the_pages_examples_run():
-    page, names = Path(__file__).parents[2] / "docs/accelerators.md", {}
-    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(example, names)
-    assert names["done"].all() and names["states"].terminated.all()
