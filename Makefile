@@ -45,7 +45,8 @@ setup: .venv/.base
 	$(INSTALL) $(LOCKED) --only-binary endplay endplay || echo "No solver for this platform: pimc, oracle and open-hand figures are off."
 	touch $@
 
-.venv/.dev: .venv/.base requirements/recipes.txt requirements/browser.txt
+.venv/.dev: .venv/.base requirements/recipes.txt requirements/browser.txt requirements/llm.txt
 	$(INSTALL) --requirement requirements/dev.txt
-	$(INSTALL) --no-deps --requirement requirements/recipes.txt --requirement requirements/browser.txt
+	$(INSTALL) --no-deps --requirement requirements/recipes.txt --requirement requirements/browser.txt \
+		--requirement requirements/llm.txt
 	touch $@

@@ -12,11 +12,11 @@ import numpy as np
 
 from whist_env.agents.base import ViewAgent
 from whist_env.agents.heuristic import HeuristicAgent
+from whist_env.agents.player import Player
 from whist_env.agents.uniform import RandomAgent
 from whist_env.engine.record import Ints, Records
 from whist_env.evaluation.chunks import Chunk
 from whist_env.evaluation.duplicate import play_chunk
-from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import figures_of
 from whist_env.rules import Rules
 

@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 
 from whist_env import Board, Tables, load_agent, read_pbn, write_pbn
-from whist_env.agents.base import cards_for
 
 DISTINCT_BOARDS = 1000
 
@@ -20,7 +19,7 @@ DISTINCT_BOARDS = 1000
 def played_boards() -> list[Board]:
     tables, agent = Tables(DISTINCT_BOARDS, seed=0, autoreset=False), load_agent("random")
     for _ in range(52):
-        tables.step(cards_for(agent, tables))
+        tables.step(agent.act(tables.observe()))
     return [Board(tables.deal(row), tables.plays(row)) for row in range(len(tables))]
 
 

@@ -1,10 +1,12 @@
 """Classic partnership Whist for reinforcement learning."""
 
+import importlib.metadata
 from typing import TYPE_CHECKING
 
-from whist_env._support.references import on_demand
-from whist_env.agents.base import Agent
-from whist_env.agents.loading import load_agent
+import lazy_loader
+
+from whist_env.agents.base import Agent, AgentWithMemory
+from whist_env.agents.spec import load_agent
 from whist_env.cards import card_name, parse_card
 from whist_env.deals import Deal
 from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES, STATE_SIZE, STATE_SLICES
@@ -18,28 +20,29 @@ from whist_env.rules import Rules
 from whist_env.view import Play, SeatView, decode, decode_batch
 
 if TYPE_CHECKING:
-    from whist_env import networks
+    from whist_env import evaluation, networks
     from whist_env.arrays.tables import TorchTables
     from whist_env.evaluation import play_match, run_benchmark
     from whist_training.loop import train
 else:  # these are slow to import, and some need torch
-    __getattr__ = on_demand(
+    __getattr__ = lazy_loader.attach(
         __name__,
+        ["evaluation", "jax", "networks", "openspiel", "text"],
         {
-            "TorchTables": "whist_env.arrays.tables:TorchTables",
-            "networks": "whist_env.networks",
-            "play_match": "whist_env.evaluation:play_match",
-            "run_benchmark": "whist_env.evaluation:run_benchmark",
-            "train": "whist_training.loop:train",
+            "arrays.tables": ["TorchTables"],
+            "evaluation": ["play_match", "run_benchmark"],
+            "_training": ["train"],
         },
-    )
+    )[0]
 
+__version__ = importlib.metadata.version("whist-env")
 __all__ = [
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",
     "STATE_SIZE",
     "STATE_SLICES",
     "Agent",
+    "AgentWithMemory",
     "Board",
     "Deal",
     "Play",
@@ -54,6 +57,7 @@ __all__ = [
     "decode",
     "decode_batch",
     "env",
+    "evaluation",
     "load_agent",
     "networks",
     "parallel_env",
@@ -69,5 +73,10 @@ __all__ = [
 # PettingZoo's customary names. The environment needs no wrappers, so they are one and the same.
 env = raw_env = WhistEnv
 parallel_env = WhistParallelEnv
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
 
 register_environments()

@@ -1,5 +1,7 @@
 """The errors that bad input raises. The command line prints any `WhistError` without a traceback."""
 
+from typing import Any
+
 
 class WhistError(Exception):
     """Base of every error that this package raises on purpose."""
@@ -34,7 +36,13 @@ class AgentError(WhistError, ValueError):
 
 
 class MatchError(WhistError, RuntimeError):
-    """An agent raised or played an illegal card in a match, or one of its worker processes died."""
+    """An agent raised or played an illegal card in a match, or one of its worker processes died.
+
+    Attributes:
+        result: What had finished before the error, or `None` if nothing had.
+    """
+
+    result: Any = None
 
 
 class WorkerError(WhistError, RuntimeError):
@@ -50,4 +58,4 @@ class MissingExtraError(WhistError, ImportError):
 
 
 class IllegalCardWarning(UserWarning):
-    """An illegal card was taken back."""
+    """An illegal card was replaced or taken back."""

@@ -7,6 +7,7 @@ from evaluation.match_bots import FearsTheAce, Highest, Lowest, Revokes
 
 import whist_env
 from whist_env.agents import watchdog
+from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.errors import AgentError, IllegalCardError, IllegalCardWarning
 from whist_env.evaluation import play_match
@@ -24,7 +25,7 @@ def test_each_agent_gets_its_own_tables_and_the_rest_get_no_card():
     for _ in range(52):
         tables.step(Lowest().act(tables.observe(rows=[4])), rows=[4])
     low, high = Lowest().act(tables.observe()), Highest().act(tables.observe())
-    referee = Referee(tables, [("low", Lowest()), ("high", Highest())])
+    referee = Referee(tables, [Player.of(Lowest()).seat(), Player.of(Highest()).seat()])
     assert referee.cards(np.array([1, -1, 0, 1, 0])).tolist() == [high[0], -1, low[2], high[3], -1]
 
 
@@ -39,14 +40,14 @@ def test_a_bad_card_is_blamed_on_its_agent_and_table(answer, blame):
 
     tables = whist_env.Tables(3, 0, illegal_move="raise")
     row = int(tables.observe()["action_mask"][:, 0].argmin())
-    with pytest.raises(AgentError, match=f"(?s)^guest {blame}.*position: table {row},"):
-        Referee(tables, [("guest", Odd())]).cards(np.where(np.arange(3) == row, 0, -1))
+    with pytest.raises(AgentError, match=f"(?s)^Odd {blame}.*position: table {row},"):
+        Referee(tables, [Player.of(Odd()).seat()]).cards(np.where(np.arange(3) == row, 0, -1))
 
 
 def test_only_evaluation_shows_hidden_cards():
     pytest.importorskip("endplay")
     with pytest.raises(AgentError, match="only evaluation can seat it"):
-        Referee(whist_env.Tables(1, 0), [("oracle", whist_env.load_agent("oracle"))]).cards(np.array([0]))
+        Referee(whist_env.Tables(1, 0), [Player.of("oracle").seat()])
 
 
 def test_an_environment_keeps_the_errors_type_and_notes_the_blame():

@@ -9,7 +9,7 @@ from playing import tables_after
 
 import whist_env
 from whist_env import load_agent
-from whist_env.agents.loading import split_settings
+from whist_env._support.settings import split_settings
 from whist_env.errors import AgentError, CheckpointError, InvalidInputError
 
 RUN = Path(__file__).parents[1] / "fixtures" / "run-v1"
@@ -133,3 +133,9 @@ def test_damaged_checkpoints(tmp_path, pattern, spoil, words):
     spoil(next((tmp_path / "run").glob(pattern)))
     with pytest.raises(CheckpointError, match=words):
         load_agent(tmp_path / "run")
+
+
+def test_documented_names_need_only_the_plain_import():
+    assert {"train", "TorchTables", "evaluation"} <= set(dir(whist_env))
+    assert whist_env.evaluation.run_crossplay and whist_env.networks.export_onnx and whist_env.train
+    assert whist_env.__version__.count(".") == 2

@@ -5,7 +5,7 @@ from playing import tables_after
 import whist_env
 from whist_env import Deal, load_agent
 from whist_env.agents.sampling import holding_probabilities
-from whist_env.agents.search.worlds import likely_worlds
+from whist_env.agents.search.guessing import likely_deals
 from whist_env.cards import bitboard, cards_in
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import play_match
@@ -48,15 +48,6 @@ def test_probabilities_take_one_observation_or_a_batch(name):
     assert chances.sum(axis=1) == pytest.approx([1, 1, 1]) and not chances[seen["action_mask"] == 0].any()
     assert agent.probabilities(tables.views()) == pytest.approx(chances)
     assert agent.probabilities(seen["observation"][1]) == pytest.approx(chances[1], abs=1e-5)
-
-
-@pytest.mark.parametrize("name", ["club", "search:club,budget=300,start=13"])
-@pytest.mark.parametrize("method", ["probabilities", "beliefs"])
-def test_the_argument_goes_by_either_name(name, method):
-    tables, ask = tables_after(9, n=3), getattr(load_agent(name), method)
-    assert ask(views=tables.views()) == pytest.approx(ask(observation=tables.observe()))
-    with pytest.raises(ValueError, match="exactly one of"):
-        ask(tables.observe(), views=tables.views())
 
 
 def test_beliefs_take_the_observation_of_any_seat():
@@ -120,9 +111,9 @@ def test_search_guesses_deals_that_fit_and_lean_to_the_truth():
     tables = self_play(agent, 33, 40)
     views, guessed = tables.views(), []
     for row in range(40):
-        worlds, weights = likely_worlds(agent, views[row : row + 1], 40, rng)
-        assert (np.bitwise_count(worlds["hands"] | worlds["played"]) == 13).all()
-        guessed.append(np.tensordot(weights, worlds["hands"][:, 1:, None] >> np.arange(52) & 1, 1))
+        deals, weights = likely_deals(agent, views[row : row + 1], 40, rng)
+        assert (np.bitwise_count(deals["hands"] | deals["played"]) == 13).all()
+        guessed.append(np.tensordot(weights, deals["hands"][:, 1:, None] >> np.arange(52) & 1, 1))
     guessed, uniform, truth = np.array(guessed), holding_probabilities(views), true_holders(tables)
     assert not guessed[uniform == 0].any()
     assert guessed[truth].mean() > uniform[truth].mean() + 0.03
@@ -150,7 +141,7 @@ def test_search_leaves_the_tricks_before_its_start_to_the_network(plies, start, 
     assert np.array_equal(searched, load_agent("club").probabilities(views)) != searches
 
 
-@pytest.mark.parametrize("setting", ["start=0", "start=14", "budget=5", "trust=-1", "weight=-1"])
+@pytest.mark.parametrize("setting", ["start=0", "start=14", "budget=5", "trust=3", "weight=-1"])
 def test_search_names_a_setting_that_is_out_of_range(setting):
     with pytest.raises(InvalidInputError, match=setting.split("=")[0]):
         load_agent(f"search:club,{setting}")

@@ -7,9 +7,10 @@ import pytest
 
 from whist_env import Tables, card_name, load_agent
 from whist_env._support.bundled import CHECKPOINTS
-from whist_env.agents.loading import LATEST, SHIPPED
+from whist_env.agents.spec import LATEST
 from whist_env.evaluation import Scorecard
 from whist_env.networks.checkpoint import read_checkpoint
+from whist_env.networks.names import SHIPPED
 
 PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "pinned-cards.json").read_text())
 CHECKSUMS = {

@@ -14,6 +14,9 @@ class Lowest:
     """Plays the legal card with the lowest number."""
 
     def __init__(self, seed=0):
+        self.reseed(seed)
+
+    def reseed(self, seed):
         self.rng = np.random.default_rng(seed)
 
     def act(self, observation):
@@ -33,6 +36,15 @@ class Noisy(Lowest):
         os.write(1, b"still thinking\n")
         mask = observation["action_mask"]
         return (mask * (1 + self.rng.random(mask.shape))).argmax(axis=-1)
+
+
+class Unseedable(Noisy):
+    """Its draws can be seeded only by making it again."""
+
+    reseed = None
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
 
 
 class FearsTheAce(Lowest):
@@ -61,12 +73,14 @@ class Killed(Lowest):
 class Stalls(Lowest):
     """Plays its process's first chunk, then leaves a file named after the process, and waits."""
 
-    chunks = 0
+    stateless = True
+
+    def reseed(self, seed):
+        self.has_finished = hasattr(self, "has_played")
 
     def act(self, observation):
-        if not hasattr(self, "counted"):
-            self.counted, Stalls.chunks = True, Stalls.chunks + 1
-        if Stalls.chunks > 1:
+        self.has_played = True
+        if self.has_finished:
             Path(f"{os.getpid()}.pid").touch()
             time.sleep(600)
         return super().act(observation)

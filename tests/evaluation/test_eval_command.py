@@ -28,6 +28,13 @@ def test_flags_reach_the_match(whist):
     )
 
 
+def test_margin_and_illegal_move_reach_the_match(whist):
+    _, out, _ = whist("eval evaluation.match_bots:Revokes random --margin 0.4 --illegal-move replace --json")
+    result = json.loads(out)
+    assert result["edge_ci95"][1] - result["edge"] <= 0.4 and result["deals"] < 100
+    assert result["illegal_cards"]["a"] > 0
+
+
 def test_trumps_are_read_as_people_type_them(whist):
     typed, clean = (
         whist(f"eval heuristic random --deals 5 --json --trump {t}") for t in ("Hearts,nt", "H,NT")

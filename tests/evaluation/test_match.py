@@ -7,10 +7,12 @@ from evaluation.match_bots import FearsTheAce, Highest, Impatient, Lowest, Revok
 
 import whist_env
 from whist_env import Deal, Tables
+from whist_env.agents.base import Pace
 from whist_env.errors import AgentError, InvalidDealError, InvalidInputError
 from whist_env.evaluation import Interrupted, MatchError, play_match
 from whist_env.evaluation.chunks import Chunk, split
-from whist_env.evaluation.players import Pace
+from whist_env.evaluation.intervals import ratio
+from whist_env.evaluation.margin import play_to_margin
 from whist_env.rules import Rules
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "evaluation" / "match-v1.json"
@@ -114,7 +116,7 @@ def test_given_deals_are_played_in_order():
 
 def test_options_that_only_concern_learners_change_nothing():
     plain = play_match("heuristic", "random", 20).to_dict()
-    assert play_match("heuristic", "random", 20, reward="win", illegal_move="retry").to_dict() == plain
+    assert play_match("heuristic", "random", 20, reward="win", recall="last_trick").to_dict() == plain
 
 
 @pytest.mark.parametrize("pace", Pace)
@@ -138,7 +140,63 @@ def test_an_agent_that_raises_is_named_with_the_position_that_it_fails_on():
 
 def test_an_illegal_card_stops_the_match():
     with pytest.raises(MatchError, match=r"(?s)Revokes played an illegal card: .*must follow suit.*to play"):
-        play_match(Revokes(), "random", 10, illegal_move="replace")
+        play_match(Revokes(), "random", 10)
+
+
+@pytest.mark.parametrize("episode", ["deal", "game"])
+def test_illegal_cards_can_be_replaced_and_counted(episode):
+    result = play_match(Revokes(), "random", 6, illegal_move="replace", keep_boards=True, episode=episode)
+    differ = 0
+    for board in result.boards():
+        chosen = Revokes().act(board.positions().observe())  # which refuses a record with an illegal card
+        ours = [board.players[seat] == "Revokes" for seat in board.seats]
+        differ += (chosen[:52] != board.plays)[ours].sum()
+    assert result.to_dict()["illegal_cards"] == {"a": differ, "b": 0} and differ > 0
+    assert f"Revokes chose {differ} illegal cards" in result.to_html()
+
+
+@pytest.mark.parametrize("episode", ["deal", "game"])
+def test_the_mean_of_the_pairs_edges_is_the_edge(episode):
+    result = play_match("heuristic", "random", 30, episode=episode)
+    assert result.edges.shape == (30,) and result.edges.mean() == pytest.approx(result.edge)
+
+
+def test_a_margin_gives_the_plain_match_of_that_length():
+    result = play_match("heuristic", "random", margin=0.08, seed=2)
+    assert 0.05 < result.edge_ci95[1] - result.edge <= 0.08
+    assert result.to_dict() == play_match("heuristic", "random", result.deals, seed=2).to_dict()
+
+
+@pytest.mark.parametrize("chances", [[0.05, 0.2, 0.4, 0.25, 0.1], [0.0, 0.0, 0.97, 0.0, 0.03]])
+def test_a_margin_biases_neither_the_edge_nor_the_cover(chances):
+    rng, surpluses = np.random.default_rng(0), np.arange(-2, 3)
+
+    def one_match():
+        (pilot, deals), tried = rng.choice(surpluses, (2, 2500), p=chances), []
+        play_to_margin(
+            0.04,
+            lambda n: ratio(pilot[:n], 2, (-7, 7)),
+            lambda n: tried.append(ratio(deals[:n], 2, (-7, 7))) or tried[-1],
+        )
+        return tried[-1].value, *tried[-1].ci95
+
+    (edges, lows, highs), truth = np.transpose([one_match() for _ in range(2000)]), surpluses @ chances / 2
+    assert (highs - edges <= 0.04).all() and ((lows < truth) & (truth < highs)).mean() > 0.935
+    assert abs(edges.mean() - truth) < 0.002
+
+
+def test_an_agent_that_fails_leaves_the_finished_deals():
+    class Tires(Lowest):
+        chunks = 0
+
+        def act(self, observation):
+            self.chunks += len(observation["action_mask"]) / (4 * 52)
+            assert self.chunks < 2.5
+            return super().act(observation)
+
+    with pytest.raises(MatchError, match="Tires raised AssertionError") as caught:
+        play_match(Tires(), "heuristic", 100)
+    assert caught.value.result.figures == play_match(Lowest(), "heuristic", 8).figures
 
 
 @pytest.mark.parametrize(
@@ -178,7 +236,11 @@ def test_the_oracle_is_seated_and_marked():
     pytest.importorskip("endplay")
     result = play_match("oracle", "random", 1, workers=1, keep_boards=True)
     assert result.edge > 0
-    assert result.to_dict()["players"]["a"][0] == {"name": "oracle", "sees_hidden_cards": True}
+    assert result.to_dict()["players"]["a"][0] == {
+        "name": "oracle",
+        "sees_hidden_cards": True,
+        "recall": "deal",
+    }
     assert result.a == result.to_dict()["a"] == result.boards()[0].players[0] == "oracle (sees hidden cards)"
     assert result.a in repr(result)
 
@@ -190,6 +252,9 @@ def test_the_oracle_is_seated_and_marked():
         ({"deals": "a.pbn"}, InvalidInputError, "deals must be"),
         ({"deals": []}, InvalidInputError, "number of deals"),
         ({"deals": [Deal(score=(5, 0))]}, InvalidDealError, "already over"),
+        ({"deals": 5, "margin": 0.1}, InvalidInputError, "either margin or deals"),
+        ({"margin": 0}, InvalidInputError, "margin must be"),
+        ({"illegal_move": "retry"}, InvalidInputError, "illegal_move must be"),
         ({"seed": -1}, InvalidInputError, "seed must be"),
         ({"workers": 0}, InvalidInputError, "workers must be"),
         ({"honors": True}, InvalidInputError, "Did you mean 'honours'"),
@@ -212,5 +277,9 @@ def test_the_stored_match_repeats():
     stored = json.loads(FIXTURE.read_text())
     sides = ([player["name"] for player in stored["players"][side]] for side in "ab")
     fresh = play_match(*sides, stored["deals"], stored["seed"], **stored["rules"]).to_dict()
+    for side, players in stored.pop("players").items():
+        assert all(
+            old.items() <= new.items() for old, new in zip(players, fresh["players"][side], strict=True)
+        )
     for key, value in stored.items():
         assert fresh[key] == (pytest.approx(value) if key.endswith("ci95") else value)

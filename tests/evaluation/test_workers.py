@@ -15,9 +15,10 @@ BOTS = "evaluation.match_bots"
 WITH_BOTS = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
 
 
-def test_the_result_does_not_depend_on_the_workers(capfd):
+@pytest.mark.parametrize("bot", ["Noisy", "Unseedable"])
+def test_the_result_does_not_depend_on_the_workers(bot, capfd):
     def played(workers):
-        side = (f"{BOTS}:Noisy", "heuristic")
+        side = (f"{BOTS}:{bot}", "heuristic")
         result = play_match(side, "random", 30, 7, workers=workers, keep_boards=True, episode="game")
         return result.to_dict(), result.boards()
 
@@ -65,7 +66,8 @@ def test_named_agents_get_one_torch_thread_and_the_caller_keeps_its_own():
         torch.set_num_threads(before)
 
 
-def test_ctrl_c_reports_and_saves_what_has_finished_and_ends_the_workers(tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_reports_and_saves_what_has_finished_and_ends_the_workers(ending, tmp_path):
     arguments = f"eval {BOTS}:Stalls random --workers 2 --json --save part.pbn".split()
     with subprocess.Popen(
         [sys.executable, "-m", "whist_env", *arguments],
@@ -82,7 +84,7 @@ def test_ctrl_c_reports_and_saves_what_has_finished_and_ends_the_workers(tmp_pat
             while len(list(tmp_path.glob("*.pid"))) < 2:
                 assert process.poll() is None and time.monotonic() < deadline
                 time.sleep(0.05)
-            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(process.pid, ending)
             out, err = process.communicate(timeout=300)
             for worker in tmp_path.glob("*.pid"):
                 with pytest.raises(ProcessLookupError):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from whist_env import Deal, Tables, card_name, load_agent, parse_card
-from whist_env.agents.base import cards_for
 from whist_env.agents.heuristic.book import RULES
 from whist_env.cards import bitboard, parse_trump
 
@@ -19,7 +18,7 @@ def test_heuristic_v1_never_changes_its_play(trump):
     tables, agent = Tables(4000, 1, illegal_move="raise", trump=trump), load_agent("heuristic-v1")
     digest = hashlib.sha256()
     for ply in range(104):
-        cards = cards_for(agent, tables)
+        cards = agent.choose(tables.views())
         digest.update(cards.astype(np.uint8).tobytes())
         # In the second deal a stranger plays some cards, to reach positions that self-play does not.
         tables.step(tables.observe()["action_mask"].argmax(axis=1) if ply > 52 and ply % 3 == 0 else cards)
@@ -32,7 +31,7 @@ def test_observations_and_views_give_the_same_legal_cards():
     for _ in range(156):
         seen = tables.observe()
         cards = agent.act(seen)
-        assert cards.tolist() == cards_for(agent, tables).tolist()
+        assert cards.tolist() == agent.choose(tables.views()).tolist()
         assert seen["action_mask"][np.arange(300), cards].all()
         tables.step(stranger.act(seen))
 
@@ -44,7 +43,7 @@ def test_it_beats_random_play(trump):
         tables = Tables(500, 0, autoreset=False, trump=trump)
         for _ in range(52):
             ours = tables.turn % 2 == side
-            tables.step(np.where(ours, cards_for(agent, tables), cards_for(stranger, tables)))
+            tables.step(np.where(ours, agent.choose(tables.views()), stranger.choose(tables.views())))
         tricks.append(tables.tricks[:, side])
     assert np.mean(tricks) - 6.5 > 1
 

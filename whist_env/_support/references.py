@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +30,3 @@ def import_factory(reference: str) -> Any:
     if not callable(factory):
         raise AgentError(f"{reference!r} is not a function or a class")
     return factory
-
-
-def on_demand(package: str, references: Mapping[str, str]) -> Callable[[str], Any]:
-    """A `__getattr__` for a package, which imports each of these names when it is first used."""
-
-    def attribute(name: str) -> Any:
-        if name not in references:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return import_reference(references[name])
-
-    return attribute

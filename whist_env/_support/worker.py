@@ -1,7 +1,8 @@
 """A worker process, from both ends of its pipes.
 
 It is a fresh interpreter that never runs the caller's script. `multiprocessing` would either do so or fork
-a process that may hold torch's threads.
+a process that may hold torch's threads, and loky replaces a worker whose memory grows, which would load
+its agents again.
 """
 
 import contextlib
@@ -22,10 +23,10 @@ from whist_env.errors import WhistError, WorkerError
 
 T = TypeVar("T")
 
-# Ctrl-C reaches every process of the terminal, and is the parent's to answer.
+# Ctrl-C and SIGTERM may reach the whole process group, and are the parent's to answer.
 _START = (
-    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
-    f"from {__name__} import serve; serve()"
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    f"signal.signal(signal.SIGTERM, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _PR_SET_PDEATHSIG = 1

@@ -1,28 +1,29 @@
-"""What an agent is, and the base of the built-in ones."""
+"""What an agent is, and the base class of the built-in ones."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from enum import IntEnum
-from typing import Any, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
+from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from whist_env._support.checks import as_array
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.decode import decode_views
 from whist_env.engine.record import TABLE, Floats, Ints, Records, in_play
-from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
 
 # One observation or a batch, as the dict or its array; or the engine's views, TABLE[n].
 Seen: TypeAlias = Mapping[str, Any] | NDArray[Any]
+# Arrays or tensors with a leading axis of n, or tuples, lists and dicts of them.
+Memory: TypeAlias = Any
 
-_CERTAIN = np.eye(NUM_CARDS, dtype=np.float32)
+CERTAIN = np.eye(NUM_CARDS, dtype=np.float32)  # row c gives card c a probability of 1
 
 
 class Pace(IntEnum):
-    """How quickly an agent plays, as its attribute `pace` declares. No clock judges it, so matches repeat."""
+    """How quickly an agent plays, as its attribute `pace` declares. Matches size their batches by it."""
 
     FAST = 0
     UNKNOWN = 1
@@ -31,35 +32,81 @@ class Pace(IntEnum):
 
 @runtime_checkable
 class Agent(Protocol):
-    """A player. It keeps no memory of a table, so a batch may mix tables and seats."""
+    """A player. It keeps no state about any table, so one batch may mix tables and seats."""
 
     def act(self, observation: Mapping[str, Any]) -> Any:
-        """A card for one observation, or an array of cards, int[n], for a batch."""
+        """Choose a card for each seat on play.
+
+        Args:
+            observation: A dict with `observation`, float32[n, 465], and `action_mask`, int8[n, 52].
+
+        Returns:
+            The cards, int[n]. The built-in agents also take one observation with no batch axis, and then
+            return one `int`.
+        """
+
+
+class AgentWithMemory(Protocol):
+    """A player that remembers. The caller keeps one memory for each table and seat."""
+
+    def initial_memory(self, n: int) -> Memory:
+        """Make the memory of `n` seats at the start of an episode.
+
+        Args:
+            n: The number of seats.
+
+        Returns:
+            NumPy or JAX arrays or torch tensors with a leading axis of `n`, or tuples and dicts of them.
+        """
+
+    def act(self, observation: Mapping[str, Any], memory: Memory) -> tuple[Any, Memory]:
+        """Take one turn for each seat. It is called once at every turn, even if only one card is legal.
+
+        Args:
+            observation: A dict with `observation`, float32[n, 465], and `action_mask`, int8[n, 52].
+            memory: Row `i` is what this method returned at the previous turn of the seat in row `i`.
+
+        Returns:
+            The cards, int[n], and the new memory, with the same structure and shapes.
+        """
 
 
 class ViewAgent(ABC):
-    """An agent that reads the engine's views, which hold just what an observation does."""
+    """An agent that reads the engine's views, which hold exactly what an observation does."""
 
     pace = Pace.UNKNOWN
+    recall = "deal"
 
     @abstractmethod
     def choose(self, views: Records) -> Ints:
         """A legal card, int[n], for each view, TABLE[n], of a seat on play."""
 
-    def probabilities(self, observation: Seen | None = None, *, views: Records | None = None) -> Floats:
-        """How strongly the agent prefers each card: float32[52], or [n, 52]. By default, 1 for its choice."""
-        return cast(Floats, for_views(self._probabilities, whichever(observation, views), _CERTAIN))
+    def probabilities(self, observation: Seen) -> Floats:
+        """Say how strongly the agent prefers each card.
+
+        Args:
+            observation: One observation or a batch of n, as the dict or as its array.
+
+        Returns:
+            float32[52] or [n, 52], with 0 for illegal cards. A rule-based player gives 1 to its card.
+        """
+        return cast(Floats, for_views(self._probabilities, observation, CERTAIN, self.recall))
 
     def _probabilities(self, views: Records) -> Floats:
-        return _CERTAIN[self.choose(views)]
+        return CERTAIN[self.choose(views)]
 
     def act(self, observation: Mapping[str, Any]) -> Any:
-        """A card for one observation, or an array of cards, int[n], for a batch."""
-        cards = for_views(self.choose, observation, np.arange(NUM_CARDS))
+        """Choose a card for one observation, or an array of cards, int[n], for a batch."""
+        cards = for_views(self.choose, observation, np.arange(NUM_CARDS), self.recall)
         return cards if np.ndim(cards) else int(cards)
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}, recall={self.recall!r}>"
 
-def for_views(answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] | None = None) -> Any:
+
+def for_views(
+    answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] | None = None, recall: str = "deal"
+) -> Any:
     """`answer(views)` for a batch of observations or views, or its only row for one observation.
 
     Parallel and vector environments ask idle seats too, and mark one card in their mask. Given `idle`, which
@@ -67,7 +114,7 @@ def for_views(answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] |
     the seats on play are put to `answer`.
     """
     is_views = isinstance(seen, np.ndarray) and seen.dtype == TABLE
-    views = cast(Records, seen) if is_views else decode_views(seen)
+    views = cast(Records, seen) if is_views else decode_views(seen, recall)
     on_play = (views["turn"] == 0) & in_play(views)
     if idle is None or (len(views) and on_play.all()):
         answers = answer(views)
@@ -81,13 +128,6 @@ def for_views(answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] |
     return answers[0] if is_single else answers
 
 
-def whichever(observation: Seen | None, views: Records | None) -> Seen:
-    """The one argument of `probabilities` and `beliefs`, which programs pass under either name."""
-    if (observation is None) == (views is None):
-        raise InvalidInputError("give exactly one of `observation` and `views`")
-    return cast(Seen, views if observation is None else observation)
-
-
 def _placeholders(seen: Seen, on_play: Any) -> Ints:
     if isinstance(seen, Mapping) and "action_mask" in seen:
         masks = as_array(seen["action_mask"]).reshape(-1, NUM_CARDS)
@@ -96,15 +136,3 @@ def _placeholders(seen: Seen, on_play: Any) -> Ints:
     if not (usable := on_play | masks.any(axis=1)).all():
         raise InvalidInputError(f"observation {np.argmin(usable)} has no legal card: its seat is not on play")
     return np.asarray(masks.argmax(axis=1))
-
-
-def reads_views(agent: Agent) -> TypeGuard[ViewAgent]:
-    """Whether it can be spared the encoding and decoding of observations, since `act` is not its own."""
-    return isinstance(agent, ViewAgent) and type(agent).act is ViewAgent.act
-
-
-def cards_for(agent: Agent, tables: Tables, rows: ArrayLike | None = None) -> Any:
-    """The agent's cards, int[n], for the seats on play at unfinished tables."""
-    if reads_views(agent):
-        return agent.choose(tables.views(rows=rows))
-    return agent.act(tables.observe(rows=rows))

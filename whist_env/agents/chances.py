@@ -1,21 +1,19 @@
 """The chances with which an agent really plays, which its `probabilities` need not be."""
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whist_env._support.checks import as_array, whole_number
-from whist_env.agents.base import Agent, Pace, reads_views
-from whist_env.agents.referee import described
-from whist_env.cards import NUM_CARDS, card_name
-from whist_env.engine.inputs import checked_cards
-from whist_env.engine.legal import legal_masks, observations, random_cards
+from whist_env._support.checks import whole_number
+from whist_env.agents.base import Pace
+from whist_env.agents.player import Player
+from whist_env.agents.positions import AnyPosition
+from whist_env.cards import NUM_CARDS
+from whist_env.engine.legal import legal_masks, random_cards
 from whist_env.engine.record import Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError
-from whist_env.view import SeatView
 
 Weights: TypeAlias = NDArray[np.float64]
 
@@ -32,10 +30,8 @@ class Chances:
     many cards in each position, which is all that can be had from an agent that cannot state them.
     """
 
-    def __init__(self, agent: Agent, name: str, draws: int | None = None, **rules: Any) -> None:
-        if getattr(agent, "sees_hidden_cards", False):
-            raise AgentError(f"{name} sees hidden cards, so its play is no policy for a seat")
-        self.agent, self.name = agent, name
+    def __init__(self, player: Player, draws: int | None = None, **rules: Any) -> None:
+        self._agent, self._traits, self.name = AnyPosition(player.seat(0)), player.traits, player.label
         self.draws = 1 if draws is None else whole_number("draws", draws, 1, 10**6)
         self.temperature: float | None = None  # at which it plays its `probabilities`, if it does
         self.symmetric = False  # whether renaming the suits renames its `preferences`
@@ -55,11 +51,10 @@ class Chances:
         return _tempered(preferences, cards, 1 if self.temperature is None else self.temperature)
 
     def _try_out(self, rules: dict[str, Any]) -> None:
-        agent = self.agent
-        positions, repeats = _SLOW_TRIAL if getattr(agent, "pace", None) == Pace.SLOW else _TRIAL
+        positions, repeats = _SLOW_TRIAL if self._traits.pace == Pace.SLOW else _TRIAL
         views = _free_positions(positions, rules)
-        tally, temperature = self._tally(views, repeats), getattr(agent, "temperature", None)
-        states, symmetric = hasattr(agent, "probabilities"), getattr(agent, "symmetric_suits", False) is True
+        tally, temperature = self._tally(views, repeats), self._traits.temperature
+        states, symmetric = self._traits.has_probabilities, self._traits.symmetric_suits
         stated = self._stated(views) if states else tally
         # Search seldom changes its card, but its probabilities show that it samples.
         steady = not states or np.allclose(stated, self._stated(views), atol=_ROUNDING)
@@ -80,39 +75,14 @@ class Chances:
         )
 
     def _tally(self, views: Records, draws: int) -> Weights:
-        tally, rows, legal = np.zeros((len(views), NUM_CARDS)), np.arange(len(views)), legal_masks(views)
+        tally = np.zeros((len(views), NUM_CARDS))
         for _ in range(draws):
-            cards = self._ask(lambda: checked_cards(self._cards(views), len(views)))
-            allowed = (cards >= 0) & (cards < NUM_CARDS) & (legal[rows, cards % NUM_CARDS] > 0)
-            if not allowed.all():
-                row = allowed.argmin()
-                raise AgentError(f"{self.name} played the illegal card {cards[row]}, {_where(views[row])}")
-            tally[rows, cards] += 1
+            tally[np.arange(len(views)), self._agent.choose(views)] += 1
         return tally
 
-    def _cards(self, views: Records) -> Any:
-        return self.agent.choose(views) if reads_views(self.agent) else self.agent.act(observations(views))
-
     def _stated(self, views: Records) -> Weights:
-        probabilities: Any = self.agent.probabilities  # type: ignore[attr-defined]
-        stated = self._ask(lambda: as_array(probabilities(observations(views)), np.float64))
-        if stated.shape != (len(views), NUM_CARDS):
-            raise AgentError(
-                f"{self.name}'s probabilities have shape {stated.shape}, not ({len(views)}, {NUM_CARDS})"
-            )
-        stated = np.where(legal_masks(views), stated, 0)
-        if not (
-            sound := (stated >= 0).all(axis=1) & ((sums := stated.sum(axis=1)) > 0) & (sums < np.inf)
-        ).all():
-            where = _where(views[sound.argmin()])
-            raise AgentError(f"{self.name}'s probabilities are no chances for the legal cards, {where}")
-        return np.asarray(stated / sums[:, None])
-
-    def _ask(self, question: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        try:
-            return question()
-        except (Exception, SystemExit) as error:
-            raise AgentError(f"{self.name} raised {described(error)}") from error
+        stated = self._agent.probabilities(views).astype(np.float64)
+        return np.asarray(stated / stated.sum(axis=1, keepdims=True))
 
 
 def _tempered(preferences: Weights, cards: Ints, temperature: float) -> Weights:
@@ -142,9 +112,3 @@ def _free_positions(size: int, rules: dict[str, Any]) -> Records:
         tables.step(random_cards(found[-1], rng.random(size)))
     views = np.concatenate(found)
     return np.asarray(rng.choice(views[legal_masks(views).sum(axis=1) > 1], size, replace=False))
-
-
-def _where(view: Any) -> str:
-    seen = SeatView.from_record(view)
-    played = " ".join(card_name(play.card) for play in seen.history) or "no card"
-    return f"holding {' '.join(map(card_name, seen.hand))} after {played}"

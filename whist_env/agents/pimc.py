@@ -33,6 +33,10 @@ class PimcAgent(ViewAgent):
             )
         dds.library()
         self.deals = int(text)
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Make the draws those of another seed."""
         self._key = int(seed_key(seed))
 
     def choose(self, views: Records) -> Ints:

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from whist_env._support.extras import how_to_install
+from whist_env.agents.player import Player, SeatedPlayer, printable
 from whist_env.agents.solver import dds, solver_available
 from whist_env.cards import SEAT_NAMES, SEATS, SUITS, TRUMPS, Card, bitboard, card_name, hand_text
 from whist_env.cli.deal_files import read_boards
 from whist_env.cli.reporting import INTERRUPTED, note
 from whist_env.errors import InvalidInputError
-from whist_env.evaluation.analysis import CardAnalysis, analyse_with, seated
+from whist_env.evaluation.analysis import CardAnalysis, analyse_with
 from whist_env.evaluation.figures import counted
-from whist_env.evaluation.players import Player, printable
 from whist_env.evaluation.progress import progress_bar
 from whist_env.pbn import Board
 
@@ -44,10 +44,10 @@ def report(boards: list[Board], agent: str, seed: int, mistakes: bool, as_json: 
     elif not solver_available():
         note(f"Costs are left out, since they need the solver. {how_to_install('solver')}")
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
-        player = seated(agent, seed)
+        player = Player.of(agent)
     finished, status = [], 0
     try:
-        for board, lines in _analysed(boards, player, show_progress=as_json):
+        for board, lines in _analysed(boards, player.seat(seed), show_progress=as_json):
             shown = [line for line in lines if line.cost or not mistakes]
             if as_json:
                 finished.append(_board_json(board, lines, shown))
@@ -57,14 +57,14 @@ def report(boards: list[Board], agent: str, seed: int, mistakes: bool, as_json: 
         note("Interrupted.")
         status = INTERRUPTED
     if as_json:
-        who = {"agent": player.name, "sees_hidden_cards": player.sees_hidden_cards}
+        who = {"agent" if key == "name" else key: value for key, value in player.to_dict().items()}
         print(json.dumps({"version": FORMAT_VERSION, **who, "boards": finished}))
     if status:
         raise SystemExit(status)
 
 
 def _analysed(
-    boards: list[Board], player: Player, show_progress: bool
+    boards: list[Board], player: SeatedPlayer, show_progress: bool
 ) -> Iterator[tuple[Board, list[CardAnalysis]]]:
     with progress_bar("boards", len(boards), show_progress) as advance:
         for board in boards:
@@ -79,7 +79,7 @@ def _heading(board: Board, player: Player) -> Iterator[str]:
     title = "Board" if board.number is None else f"Board {board.number}"
     trump = (
         f"trump {TRUMPS[deal.trump or 0]}" if deal.turn_up is None else f"turn-up {card_name(deal.turn_up)}"
-    )
+    ) + " (drawn at random)" * board.turn_up_drawn
     yield f"{title} (line {board.line}): {SEAT_NAMES[deal.dealer or 0]} deals, {trump}. Agent: {player.label}"
     if board.rules:
         game = f"a game to {board.rules.points_to_win}{', with honours' if board.rules.honours else ''}"

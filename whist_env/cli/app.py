@@ -4,6 +4,7 @@ import importlib
 import importlib.metadata
 import io
 import pkgutil
+import signal
 import sys
 from typing import Annotated
 
@@ -41,8 +42,12 @@ def main() -> None:
     """Run the command line. Bad input and failed file access end in one line, not a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the encoding, as in a pipe on Windows
         sys.stdout.reconfigure(errors="backslashreplace")
+    # `timeout` and schedulers send SIGTERM, which should keep finished results as Ctrl-C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         build_app()(prog_name="whist")
     except (WhistError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from whist_env.errors import InvalidInputError
-from whist_env.evaluation import Comparison, Crossplay, Interrupted
+from whist_env.evaluation import Interrupted
 
 T = TypeVar("T")
 
-INTERRUPTED = 130  # the shell's status for Ctrl-C
+INTERRUPTED = 130  # the shell's status for Ctrl-C, which SIGTERM gets too
 
 
 def measured(measure: Callable[[], T]) -> tuple[T, int]:
@@ -45,26 +45,6 @@ def check_output(path: Path, overwrite: bool) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
-
-
-def check_figure(path: Path, overwrite: bool) -> None:
-    """`check_output`, for a file that Matplotlib will draw."""
-    from whist_env.evaluation.charts import check_format
-
-    check_format(path)
-    check_output(path, overwrite)
-
-
-def write_figure(path: Path, result: Crossplay | Comparison, overwrite: bool) -> None:
-    """Draw the result."""
-    from whist_env.evaluation import charts
-
-    check_output(path, overwrite)  # again, since minutes may have passed
-    drawn = (
-        charts.crossplay_figure(result) if isinstance(result, Crossplay) else charts.comparison_figure(result)
-    )
-    charts.save_figure(drawn, path)
-    note(f"Wrote {path}")
 
 
 @contextlib.contextmanager

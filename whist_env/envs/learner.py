@@ -61,7 +61,7 @@ class LearnerTables:
         self.renderer = Renderer(render_mode, render_seat)
         self.tables = Tables(n, autoreset=False, **rules)
         self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
-        self._lineup = Lineup(partner, opponents, self.tables.rules.episode)
+        self._lineup = Lineup(self.tables, partner, opponents)
         self._lots = np.zeros((n, 3), np.int64)
         self._players = np.full((n, 4), LEARNER)
         self._seats = np.zeros(n, np.int64)  # the learner's seat on play, or the last that was
@@ -89,6 +89,7 @@ class LearnerTables:
         self.tables.reset(self._reseed(seed, rows), deals, rows=rows)
         if not self._lineup.is_seeded:  # only now, so that copies made earlier differ
             self._lineup.reseed(None)
+        self._lineup.referee.forget(rows)
         draw_lots(self.tables.records, rows, self._lots)
         self._take_seats(rows)
         self._show(rows)
@@ -177,9 +178,9 @@ class LearnerTables:
     def _play_others(self, rewards: Floats) -> None:
         """Play until the learner is on play everywhere, adding North-South's rewards to `rewards`."""
         self._ready = False
-        records, referee = self.tables.records, Referee(self.tables, self._lineup.named_agents)
+        records, referee = self.tables.records, self._lineup.referee
         while True:
-            number, waiting = busiest_agent(records, self._players, len(referee.agents))
+            number, waiting = busiest_agent(records, self._players, len(referee.players))
             if not len(waiting):
                 break
             rewards[waiting] += _let_play(referee, number, waiting)

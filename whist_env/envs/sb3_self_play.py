@@ -6,18 +6,21 @@ from collections.abc import Sequence
 from stable_baselines3.common.callbacks import BaseCallback
 
 from whist_env._support.checks import whole_number
-from whist_env.agents.base import Agent
-from whist_env.agents.loading import AgentLike, load_agent
-from whist_env.agents.network import NetworkAgent
-from whist_env.agents.sb3 import FrozenPolicy
+from whist_env.agents.network import network_agent
+from whist_env.agents.player import Player
+from whist_env.agents.sb3 import frozen_policy
+from whist_env.agents.spec import AgentLike
 from whist_env.errors import InvalidInputError
 
 
 class SelfPlayCallback(BaseCallback):
-    """At the start, and then `every` so many steps, add a frozen copy of the learner to its opponents.
+    """Train against frozen copies of the learner. The opponents change only between rollouts.
 
-    The pool holds the latest `keep` copies and the `fixed` agents. With `partner`, the latest copy also
-    becomes the partner of a learner that holds one seat. It changes only between rollouts.
+    Args:
+        every: The number of steps between copies. The first copy is made when training starts.
+        keep: How many of the latest copies stay in the pool of opponents.
+        fixed: Agents that are always in that pool, as names or objects.
+        partner: Whether the latest copy also becomes the partner of a learner that holds one seat.
     """
 
     def __init__(
@@ -25,8 +28,8 @@ class SelfPlayCallback(BaseCallback):
     ) -> None:
         super().__init__()
         self._every = whole_number("every", every, 1)
-        self._copies: deque[Agent] = deque(maxlen=whole_number("keep", keep, 1))
-        self._fixed = [load_agent(agent) for agent in (fixed if isinstance(fixed, list | tuple) else [fixed])]  # type: ignore[arg-type]
+        self._copies: deque[AgentLike] = deque(maxlen=whole_number("keep", keep, 1))
+        self._fixed = [Player.of(one) for one in (fixed if isinstance(fixed, list | tuple) else [fixed])]  # type: ignore[arg-type]
         self._partner = partner
         self._due = 0
 
@@ -48,7 +51,7 @@ class SelfPlayCallback(BaseCallback):
         seed = None if model.seed is None else model.seed + model.num_timesteps
         # Actors sample, as the learner does. Action values are no logits, so their copies play greedily.
         temperature = 0.0 if hasattr(model.policy, "q_net") else 1.0
-        latest = NetworkAgent(FrozenPolicy(vars(model), model.policy.state_dict()), seed, temperature)
+        latest = network_agent(frozen_policy(vars(model), model.policy.state_dict()), seed, temperature)
         self._copies.append(latest)
         self.training_env.env_method(
             "set_agents", partner=latest if self._partner else None, opponents=[*self._fixed, *self._copies]

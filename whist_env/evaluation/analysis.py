@@ -1,21 +1,20 @@
 """A recorded deal, card by card: what each card cost with all hands open, and what an agent would play."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from whist_env.agents.loading import AgentLike
+from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.referee import Referee
 from whist_env.agents.solver import card_values, solver_available
 from whist_env.agents.solver.positions import forced_card
+from whist_env.agents.spec import AgentLike
 from whist_env.cards import NUM_CARDS, Card, Seat, cards_in
 from whist_env.engine.play import legal_cards
 from whist_env.engine.record import Ints, Table
-from whist_env.engine.replay import positions
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
-from whist_env.evaluation.players import MatchReferee, Player
 from whist_env.pbn import Board
-from whist_env.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -32,21 +31,24 @@ class CardAnalysis:
 
 
 def analyse_board(board: Board, agent: AgentLike | None = None) -> list[CardAnalysis]:
-    """A line for each of the board's plays. The agent sees only the seat's view, unless it is `oracle`."""
+    """Work out what each card of a recorded deal cost with all hands open.
+
+    Args:
+        board: One board with its play, such as `read_pbn(path)[0]`.
+        agent: An agent whose own card is also given at each turn. Unless it is `oracle`, it sees only what
+            that seat saw. One with memory is replayed the seat's earlier turns of the deal.
+
+    Returns:
+        One `CardAnalysis` for each card played, in order.
+    """
     if not isinstance(board, Board):
         raise InvalidInputError(f"expected one Board, as in read_pbn(path)[0], not {type(board).__name__}")
-    return analyse_with(board, None if agent is None else seated(agent))
+    return analyse_with(board, None if agent is None else Player.of(agent).seat())
 
 
-def seated(agent: AgentLike, seed: int = 0) -> Player:
-    """A player that is loaded once, for many boards."""
-    player = Player.of(agent)
-    return replace(player, agent=player.seat(seed))
-
-
-def analyse_with(board: Board, player: Player | None) -> list[CardAnalysis]:
-    """`analyse_board` for a player from `seated`."""
-    tables = board_positions(board)
+def analyse_with(board: Board, player: SeatedPlayer | None) -> list[CardAnalysis]:
+    """`analyse_board` for a player that is loaded once, for many boards."""
+    tables = board.positions()
     before = tables.records[:-1]
     chosen = choices(tables, player).tolist() if player and board.plays else [None] * len(before)
     solved = solver_available()
@@ -54,12 +56,6 @@ def analyse_with(board: Board, player: Player | None) -> list[CardAnalysis]:
         _line(table, card, choice, _costs(table) if solved else {})
         for table, card, choice in zip(before, board.plays, chosen, strict=True)
     ]
-
-
-def board_positions(board: Board) -> Tables:
-    """A table before the lead and after each recorded card, under the board's rules."""
-    rules = board.rules or Rules()
-    return positions(board.deal, board.plays, rules.honours, rules.points_to_win)
 
 
 def _line(table: Table, card: Card, choice: Card | None, costs: dict[Card, int]) -> CardAnalysis:
@@ -80,8 +76,11 @@ def _costs(table: Table) -> dict[Card, int]:
     return {card: int(values.max() - values[card]) for card in cards_in(legal_cards(table))}
 
 
-def choices(tables: Tables, player: Player) -> Ints:
+def choices(tables: Tables, player: SeatedPlayer) -> Ints:
     """The agent's card in each position but the last, asked for as one batch."""
-    referee = MatchReferee(tables, [(player.label, player.seat(0))], lambda ply: f"trick {ply // 4 + 1}")
+    referee = Referee(tables, [player], lambda ply: f"trick {ply // 4 + 1}", evaluation=True)
     with referee.watchdog:
         return referee.ask(0, np.arange(len(tables) - 1))
+
+
+board_positions = Board.positions  # to go

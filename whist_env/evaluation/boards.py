@@ -8,7 +8,7 @@ import numpy as np
 from whist_env.cards import NO_CARD
 from whist_env.deals import Deal
 from whist_env.engine.record import Records
-from whist_env.evaluation.players import Side
+from whist_env.evaluation.sides import Side
 from whist_env.pbn import Board
 from whist_env.rules import Rules
 
@@ -22,6 +22,7 @@ def boards_of(played: Records, a: Side, b: Side, rules: Rules) -> list[Board]:
             _deal(one),
             one["plays"].tolist(),
             rules=rules,
+            games=tuple(one["games"].tolist()) if rules.episode == "rubber" else None,
             number=int(number),
             players=names[int(one["swapped"])],
         )

@@ -1,13 +1,15 @@
 """Playing a chunk: each deal at two tables, with the sides swapped at the second."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
+from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS
+from whist_env.engine.legal import legal_masks, random_cards
 from whist_env.engine.record import Ints, Records
 from whist_env.evaluation.chunks import Chunk
-from whist_env.evaluation.players import MatchReferee
 
 # What a pair adds up to for side A. The first four count only deals that both tables played.
 TOTALS = np.dtype(
@@ -27,28 +29,28 @@ PLAYED = np.dtype(
         ("trump", np.int8),
         ("turn_up", np.int8),
         ("score", np.int8, 2),
+        ("games", np.int8, 2),
         ("plays", np.int8, NUM_CARDS),
     ]
 )
-_START = ("hands", "dealer", "trump", "turn_up", "score")
+_START = ("hands", "dealer", "trump", "turn_up", "score", "games")
 
 
 @dataclass(frozen=True)
 class ChunkResult:
-    """What a chunk came to: TOTALS[pairs], and PLAYED[deals] if it keeps boards."""
+    """What a chunk came to: TOTALS[pairs], PLAYED[deals] if it keeps boards, and each player's counts."""
 
     totals: Records
     played: Records
+    counters: list[Counter[str]]
 
 
 def play_chunk(chunk: Chunk) -> ChunkResult:
     """Play every pair to the end of its episode."""
-    duplicate = _Duplicate(chunk)
-    with duplicate.referee.watchdog:
-        return duplicate.play()
+    return Duplicate(chunk).play()
 
 
-class _Duplicate:
+class Duplicate:
     """A chunk's tables. They move in step, a deal at a time, until each has ended its episode."""
 
     def __init__(self, chunk: Chunk) -> None:
@@ -57,29 +59,47 @@ class _Duplicate:
         self.swapped = np.repeat([0, 1], self.size)  # which is also the side that A plays
         self.totals = np.zeros(self.size, TOTALS)
         self.round = 0
-        agents = chunk.agents()
-        names = [player.label for player in chunk.players]
-        self.referee = MatchReferee(self.tables, list(zip(names, agents, strict=True)), self._place)
-        self.acts_for = np.array(
-            [seat % 2 if agents[seat] is agents[seat % 2] else seat for seat in range(4)]
-        )
+        self.players, self.rng = chunk.players()[:4], chunk.rng()
+        self.referee = Referee(self.tables, self.players, self._place, evaluation=True)
+        self._acts_for = np.array([self.players.index(seated) for seated in self.players])
+        self._illegal = np.zeros(4, np.int64)
 
     def play(self) -> ChunkResult:
-        played = [np.zeros(0, PLAYED)]
-        while len(rows := np.flatnonzero(~self.tables.done)):
-            deals = self._play_deal(rows)
-            if self.chunk.keep_boards:
-                played.append(deals)
-            self.round += 1
+        """Play every pair to the end of its episode."""
+        played, before = [np.zeros(0, PLAYED)], [seated.counters() for seated in self.players]
+        with self.referee.watchdog:
+            while len(rows := np.flatnonzero(~self.tables.done)):
+                deals = self._play_deal(rows)
+                if self.chunk.keep_boards:
+                    played.append(deals)
+                self.round += 1
         self._count_episodes()
         deals = np.concatenate(played)
-        return ChunkResult(self.totals, deals[np.lexsort((deals["swapped"], deals["round"], deals["pair"]))])
+        counters = [seated.counters() for seated in self.players]
+        for counter, earlier, illegal in zip(
+            counters, before, self._illegal[self._acts_for].tolist(), strict=True
+        ):
+            counter.subtract(earlier)
+            counter.update({"illegal_cards": illegal} if illegal else {})
+        order = np.lexsort((deals["swapped"], deals["round"], deals["pair"]))
+        return ChunkResult(self.totals, deals[order], counters)
+
+    def cards(self) -> Ints:
+        """The next card at each table, int[tables]. It is legal wherever the table is still in play."""
+        # Swapping sides exchanges North with East, and South with West.
+        on_play = self._acts_for[self.tables.turn ^ self.swapped]
+        cards = self.referee.cards(on_play)
+        if self.chunk.illegal_move == "replace":  # here and not in the engine, so that the boards are true
+            records = self.tables.records
+            illegal = ~self.tables.done & (legal_masks(records)[np.arange(len(cards)), cards] == 0)
+            cards[illegal] = random_cards(records[illegal], self.rng.random(illegal.sum()))
+            self._illegal += np.bincount(on_play[illegal], minlength=4)
+        return cards
 
     def _play_deal(self, rows: Ints) -> Records:
         played, lead = self._starts(rows), np.zeros(2 * self.size, np.int64)
         for ply in range(self.chunk.rules.deal_length):
-            # Swapping sides exchanges North with East, and South with West.
-            cards = self.referee.cards(self.acts_for[self.tables.turn ^ self.swapped])
+            cards = self.cards()
             played["plays"][:, ply] = cards[rows]
             lead += self.tables.step(cards)[0][:, 0].astype(np.int64)
         self._count_deal(rows, lead)

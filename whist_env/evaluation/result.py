@@ -1,18 +1,24 @@
 """What a match came to."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from whist_env.agents.spec import BUILT_IN
 from whist_env.cards import NUM_RANKS
 from whist_env.engine.record import Ints, Records
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.boards import boards_of
-from whist_env.evaluation.figures import SIGNED, counted, span
+from whist_env.evaluation.figures import PERCENT, SIGNED, counted, span
 from whist_env.evaluation.intervals import Estimate, Interval, ratio
-from whist_env.evaluation.players import Side, printable, side_label
+from whist_env.evaluation.report.html import Reported
+from whist_env.evaluation.report.layout import INTERVAL, Note, Report, Table, figure_cells
+from whist_env.evaluation.sides import Side, side_label
 from whist_env.pbn import Board
 from whist_env.rules import Rules
 
@@ -21,11 +27,25 @@ EDGE_BOUNDS = (-NUM_RANKS / 2, NUM_RANKS / 2)
 _SHARE = (0.0, 1.0)
 _RUBBER_VALUE = (-8.0, 8.0)
 _RULES_THAT_MATTER = ("episode", "honours", "points_to_win", "trump", "version")
+_FIGURES = {
+    "edge": ("edge, tricks a deal", SIGNED),
+    "points": ("net points a deal", SIGNED),
+    "deals_won": ("deals won", PERCENT),
+    "games_won": ("games won", PERCENT),
+    "rubbers_won": ("rubbers won", PERCENT),
+    "rubber_value": ("net value a rubber", SIGNED),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MatchResult:
-    """Side A's figures, each with a 95% interval over the pairs of tables."""
+class MatchResult(Reported):
+    """Side A's results in a duplicate match. Each has a 95% interval over the pairs of tables.
+
+    Attributes:
+        rules: The rule options of the match.
+        seed: The seed of its deals.
+        deals_requested: How many deals were asked for. `deals` is smaller if the match was cut short.
+    """
 
     _a: Side
     _b: Side
@@ -33,7 +53,8 @@ class MatchResult:
     seed: int
     deals_requested: int
     _totals: Records
-    _played: Records | None = None
+    _played: Records | None
+    _counters: Sequence[Counter[str]]  # of North, East, South and West at the first table
 
     def __repr__(self) -> str:
         return (
@@ -68,8 +89,32 @@ class MatchResult:
 
     @property
     def surplus(self) -> Ints:
-        """For each pair, A's tricks beyond half of those in the deals that both tables played, int[deals]."""
+        """For each pair, A's tricks beyond half, summed over both tables, int[deals]. See `edges`."""
         return _surplus(self._totals, self.rules.ranks)
+
+    @property
+    def edges(self) -> NDArray[np.float64]:
+        """Each pair's share of the edge, in tricks a deal, float[deals]. Their mean is `edge`.
+
+        Use them for a paired test between two matches with the same seed. In games and rubbers, a pair counts
+        in proportion to the number of deals that it played.
+        """
+        return np.asarray(self.surplus / self._totals["deals"].mean())
+
+    @property
+    def players(self) -> dict[str, list[dict[str, Any]]]:
+        """The two partners of side `"a"` and of side `"b"`.
+
+        Each has its `name`, `recall` and `sees_hidden_cards`. Where they apply, it also has the SHA-256 of
+        its `weights`, its `details`, and its `counters`, which cover both seats if it is its own partner.
+        """
+        return {
+            name: [
+                player.to_dict() | ({"counters": dict(counters)} if counters else {})
+                for player, counters in zip(side, self._counters[first::2], strict=True)
+            ]
+            for first, (name, side) in enumerate((("a", self._a), ("b", self._b)))
+        }
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
@@ -77,14 +122,21 @@ class MatchResult:
         return figures_of(self._totals, self.rules.episode, self.rules.ranks)
 
     def boards(self, pairs: int | None = None) -> list[Board]:
-        """Each deal as played at its first table and then its second, for all pairs or the first `pairs`."""
+        """Get the deals as they were played. The match needs `keep_boards=True`.
+
+        Args:
+            pairs: Take only this many pairs from the start of the match.
+
+        Returns:
+            Each deal at its first table and then at its second, ready for `write_pbn`.
+        """
         if self._played is None:
             raise InvalidInputError("the cards were not kept: call play_match with keep_boards=True")
         played = self._played if pairs is None else self._played[self._played["pair"] < pairs]
         return boards_of(played, self._a, self._b, self.rules)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `whist eval --json` prints."""
+        """The result as a dict of JSON values, which is what `whist eval --json` prints."""
         rules = {name: getattr(self.rules, name) for name in _RULES_THAT_MATTER}
         if self.rules.ranks != NUM_RANKS:
             rules["ranks"] = self.rules.ranks
@@ -100,8 +152,57 @@ class MatchResult:
             "deals_requested": self.deals_requested,
             "seed": self.seed,
             "rules": rules | {"trump": trump if isinstance(trump := self.rules.trump, str) else list(trump)},
-            "players": {"a": _described(self._a), "b": _described(self._b)},
+            **({"illegal_cards": self._illegal_cards()} if self.rules.illegal_move == "replace" else {}),
+            "players": self.players,
         }
+
+    def report(self) -> Report:
+        """The result, laid out for the terminal and for notebooks."""
+        rows = [
+            (title, *figure_cells(*figure, style))
+            for name, figure in self.figures.items()
+            for title, style in [_FIGURES[name]]
+        ]
+        played = counted(self.deals, f"duplicate {self.rules.episode}")
+        pack = f" with {self.rules.ranks} ranks" * (self.rules.ranks < NUM_RANKS)
+        remarks = [remark for side in self.players.values() for one in side for remark in remarks_on(one)]
+        if self.rules.illegal_move == "replace" and not any(self._illegal_cards().values()):
+            remarks.append("No illegal card was played.")
+        return Report(
+            f"{self.a} against {self.b}",
+            f"{played}{pack}, seed {self.seed}",
+            [Table(("", "first side", INTERVAL), rows), *dict.fromkeys(remarks)],
+        )
+
+    def _illegal_cards(self) -> dict[str, int]:
+        return {
+            name: sum(
+                self._counters[seat]["illegal_cards"]
+                for seat in (first, first + 2)[: 2 - (side[0] is side[1])]
+            )
+            for first, (name, side) in enumerate((("a", self._a), ("b", self._b)))
+        }
+
+
+def remarks_on(player: Mapping[str, Any]) -> list[str | Note]:
+    """What a reader of a result should know about one entry of `MatchResult.players`."""
+    name, counters, remarks = player["name"], Counter[str](player.get("counters", {})), list[str | Note]()
+    if "weights" in player and name not in BUILT_IN:
+        remarks.append(f"{name} played with the weights {player['weights'][:8]}.")
+    if player["recall"] != "deal":
+        remarks.append(f"{name} was shown only the last trick and the current one.")
+    if illegal := counters.pop("illegal_cards", 0):
+        remarks.append(
+            Note(f"{name} chose {counted(illegal, 'illegal card')}. Random legal ones were played.")
+        )
+    if decisions := counters.pop("decisions", 0):
+        unusable = counters.pop("unusable", 0)
+        text = f"{name} gave no usable reply in {unusable:,} of {counted(decisions, 'decision')}"
+        remarks.append(Note(f"{text} ({unusable / decisions:.1%}), where a random legal card was played."))
+    if known := {**counters, **player.get("details", {})}:
+        facts = (f"{key.replace('_', ' ')} {value}" for key, value in known.items())
+        remarks.append(f"{name}: {', '.join(facts)}.")
+    return remarks
 
 
 def figures_of(totals: Records, episode: str, ranks: int = NUM_RANKS) -> dict[str, Estimate]:
@@ -122,7 +223,3 @@ def figures_of(totals: Records, episode: str, ranks: int = NUM_RANKS) -> dict[st
 
 def _surplus(totals: Records, ranks: int) -> Ints:
     return np.asarray(totals["tricks"] - ranks * totals["deals"] // 2, np.int64)
-
-
-def _described(side: Side) -> list[dict[str, Any]]:
-    return [{"name": printable(one.name), "sees_hidden_cards": one.sees_hidden_cards} for one in side]

@@ -28,6 +28,7 @@ class Job(NamedTuple, Generic[T]):
     sizes: Sequence[int]
     portable: bool = True  # whether the tasks can run in another process
     slow: bool = False
+    in_order: bool = False  # whether one process must run all the tasks, in order
 
 
 class Runner:
@@ -70,13 +71,17 @@ class Runner:
         """Start the workers that the remaining tasks call for. Returns whether to use workers."""
         if not job.portable or self._asked == 1:
             return False
+        if job.in_order:  # a worker only if the user asked for some, and so never after the first task
+            if self._asked and not self._workers:
+                self._workers.append(Worker())
+            return bool(self._asked)
         wanted = self._asked or min(usable_cores(), tasks if job.slow else int(seconds / _SECONDS_A_WORKER))
         while (wanted > 1 or job.slow) and len(self._workers) < min(wanted, tasks):
             self._workers.append(Worker())
         return bool(self._workers)
 
     def _run_in_workers(self, job: Job[T], first: int, finished: dict[int, T], bar: Bar) -> None:
-        idle, waiting = list(self._workers), list(range(first, len(job.tasks)))[::-1]
+        idle, waiting = self._workers[: 1 if job.in_order else None], list(range(first, len(job.tasks)))[::-1]
         running: dict[Future[T], tuple[int, Worker]] = {}
         while waiting or running:
             while waiting and idle:

@@ -9,8 +9,9 @@ from open_spiel.python.policy import Policy
 
 from whist_env.agents.base import ViewAgent
 from whist_env.agents.chances import Chances
-from whist_env.agents.loading import AgentLike, load_agent
+from whist_env.agents.player import Player
 from whist_env.agents.sampling import sample_deals
+from whist_env.agents.spec import AgentLike
 from whist_env.cards import NUM_CARDS, WEST, Card, Seat
 from whist_env.engine.record import Floats, Ints, Records, View
 from whist_env.errors import AgentError, InvalidInputError
@@ -28,8 +29,7 @@ class AgentPolicy(Policy):  # type: ignore[misc]
         if not isinstance(game, WhistGame):
             raise InvalidInputError(f"an agent can be a policy only for python_whist, not for {game}")
         super().__init__(game, list(range(4)))
-        name = agent if isinstance(agent, str) else type(agent).__name__
-        self._chances = Chances(load_agent(agent), name, draws, **asdict(game.rules))
+        self._chances = Chances(Player.of(agent), draws, **asdict(game.rules))
 
     def action_probabilities(self, state: WhistState, player_id: Seat | None = None) -> dict[Card, float]:
         """The chance of each legal card of the seat on play."""

@@ -1,4 +1,4 @@
-"""Compiled steps on *worlds*: copies of a view whose hidden hands have been filled in by guessing."""
+"""Compiled steps on sampled deals: copies of a view whose hidden hands have been filled in by guessing."""
 
 import numpy as np
 
@@ -16,10 +16,10 @@ _FINENESS = 127
 
 
 @kernel
-def lean_towards(worlds: Records, weights: Floats, key: Key) -> None:
+def lean_towards(deals: Records, weights: Floats, key: Key) -> None:
     """Swap hidden cards by the Metropolis rule, towards the product of their `weights`, float32[3, 52]."""
-    for row in range(len(worlds)):
-        hands = worlds[row].hands
+    for row in range(len(deals)):
+        hands = deals[row].hands
         for swap in range(_SWAPS_A_CARD * (count(hands[1] | hands[2] | hands[3]))):
             draws = derive(derive(key, row), swap)
             one = below(draws, 0, 3)
@@ -36,37 +36,37 @@ def lean_towards(worlds: Records, weights: Floats, key: Key) -> None:
 
 
 @kernel
-def past_choices(worlds: Records, seat: Seat, views: Records, rows: Ints, cards: Ints) -> int:
-    """Replay each world, and list the seat's view, the world and the card at each of its free choices.
+def past_choices(deals: Records, seat: Seat, views: Records, rows: Ints, cards: Ints) -> int:
+    """Replay each deal, and list the seat's view, the deal and the card at each of its free choices.
 
-    The outputs start as zeros, with room for 12 choices a world. Returns how many there are.
+    The outputs start as zeros, with room for 12 choices a deal. Returns how many there are.
     """
-    replays, found = worlds.copy(), 0
-    for row in range(len(worlds)):
-        world, replay = worlds[row], replays[row]
+    replays, found = deals.copy(), 0
+    for row in range(len(deals)):
+        deal, replay = deals[row], replays[row]
         for other in range(4):
-            replay.hands[other] |= world.played[other]
-        begin_play(replay, world.dealer, world.trump, world.turn_up)
-        for ply in range(world.ply):
+            replay.hands[other] |= deal.played[other]
+        begin_play(replay, deal.dealer, deal.trump, deal.turn_up)
+        for ply in range(deal.ply):
             if replay.turn == seat and count(legal_cards(replay)) > 1:
                 write_view(replay, seat, views[found])
-                rows[found], cards[found] = row, world.plays[ply]
+                rows[found], cards[found] = row, deal.plays[ply]
                 found += 1
-            play_card(replay, world.plays[ply])
+            play_card(replay, deal.plays[ply])
     return found
 
 
 @kernel
-def play_each(worlds: Records, cards: Ints) -> None:
-    """Play a legal card, int[n], in each world."""
-    for row in range(len(worlds)):
-        play_card(worlds[row], cards[row])
+def play_each(deals: Records, cards: Ints) -> None:
+    """Play a legal card, int[n], in each deal."""
+    for row in range(len(deals)):
+        play_card(deals[row], cards[row])
 
 
 @kernel
-def views_on_play(worlds: Records) -> Records:
-    """What the seat on play would know in each world."""
-    views = np.zeros_like(worlds)
-    for row in range(len(worlds)):
-        write_view(worlds[row], worlds[row].turn, views[row])
+def views_on_play(deals: Records) -> Records:
+    """What the seat on play would know in each deal."""
+    views = np.zeros_like(deals)
+    for row in range(len(deals)):
+        write_view(deals[row], deals[row].turn, views[row])
     return views

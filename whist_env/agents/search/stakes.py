@@ -14,7 +14,7 @@ _SAMPLE = 2000  # deals that stand for the later ones
 
 
 def game_worth(deals: Records) -> Floats:
-    """Side 0's chance of the game after each played-out deal, in units of a point at love-all: float[n].
+    """Side 0's chance of the game after each played-out deal, in units of a point at 0-0: float[n].
 
     A point is about a trick, so one search weight suits both aims. The deals share their rules.
     """

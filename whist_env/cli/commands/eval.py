@@ -17,9 +17,22 @@ def command(
     b: Annotated[str, typer.Argument(help="Its opponent.")],
     deals: Annotated[
         int | None,
-        typer.Option(help="Deals, games or rubbers, each played twice.", show_default=str(DEFAULT_DEALS)),
+        typer.Option(
+            help="The number of deals, games or rubbers. Each is played twice.",
+            show_default=str(DEFAULT_DEALS),
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' draws.")] = 0,
+    margin: Annotated[
+        float | None,
+        typer.Option(help="In place of --deals, play until the 95% interval is this narrow: ±MARGIN."),
+    ] = None,
+    illegal_move: Annotated[
+        str,
+        typer.Option(
+            metavar="raise|replace", help="Stop at an illegal card, or count it and play a random legal one."
+        ),
+    ] = "raise",
+    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")] = 0,
     partner_a: Annotated[str | None, typer.Option(metavar="AGENT", help="A's partner, if not A.")] = None,
     partner_b: Annotated[str | None, typer.Option(metavar="AGENT", help="B's partner, if not B.")] = None,
     deals_file: Annotated[
@@ -42,7 +55,8 @@ def command(
     """Play A against B on duplicate deals, and report A's edge with a 95% interval."""
     from whist_env.cli.deal_files import check_save, read_deals, save_deals
     from whist_env.cli.reporting import measured, note
-    from whist_env.cli.scoresheets import print_match
+    from whist_env.cli.reports import print_report
+    from whist_env.errors import MatchError
     from whist_env.evaluation import play_match
     from whist_env.pbn.board import check_full_pack
 
@@ -54,17 +68,21 @@ def command(
     if save:
         check_save(save, count, overwrite)
     sides = (a, a if partner_a is None else partner_a), (b, b if partner_b is None else partner_b)
-    result, status = measured(
-        lambda: play_match(
-            *sides, given or count, seed, workers=workers, progress=True, keep_boards=bool(save), **rules
-        )
-    )
+    rules |= {"margin": margin, "illegal_move": illegal_move, "workers": workers, "keep_boards": bool(save)}
+    try:
+        result, status = measured(lambda: play_match(*sides, given or deals, seed, progress=True, **rules))
+    except MatchError as error:
+        if error.result is None:
+            raise
+        note(f"error: {error}")
+        result, status = error.result, 1
     if status:
-        note(f"Interrupted: {result.deals:,} of {count:,} {episode}s had finished.")
+        cause = "Stopped" if status == 1 else "Interrupted"
+        note(f"{cause}: {result.deals:,} of {result.deals_requested:,} {episode}s had finished.")
     if as_json:
         print(json.dumps(result.to_dict()))
     else:
-        print_match(result)
+        print_report(result.report())
     if save:
         save_deals(save, result, overwrite)
     raise typer.Exit(status)
