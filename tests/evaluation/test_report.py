@@ -18,9 +18,7 @@ NAME = "</title><script>alert(1)</script><img src=x onerror=alert(1)>[/red]{{ 7 
 TRACK_FIGURES = {
     "game": lambda entry: [(match.games_won_ci95, PERCENT) for match in entry.games],
     "teamwork": lambda entry: [
-        figure
-        for one in (*entry.teamwork.partners, entry.teamwork.held_out)
-        for figure in ((one.edge_ci95, SIGNED), (one.score_ci95, PLAIN))
+        (one.score_ci95, PLAIN) for one in (*entry.teamwork.partners, entry.teamwork.held_out)
     ],
     "conventions": lambda entry: [
         (entry.conventions.signals.worth_ci95, SIGNED),

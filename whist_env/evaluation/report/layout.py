@@ -82,7 +82,7 @@ class Row(NamedTuple):
     title: str | Cell
     value: float | None
     interval: Interval | None
-    more: Sequence[str] = ()
+    more: Sequence[str | Cell] = ()
     mark: float | None = None
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from whist_env.evaluation.figures import PERCENT, PLAIN, counted, duration
+from whist_env.evaluation.figures import PERCENT, PLAIN, SIGNED, counted, duration, margin
 from whist_env.evaluation.report.layout import (
-    INTERVAL,
     Block,
     Cell,
     Heading,
@@ -180,11 +179,12 @@ def _teamwork(entry: Entry, teamwork: Teamwork) -> Iterator[Block]:
         rows = [_scaled_row(_other(one.partner, entry), one) for one in partners]
         rows += [_scaled_row("mean", mean)] if mean else []
         if rows:
-            yield estimates((f"{title} partner", "score", "edge", INTERVAL), rows, "score", PLAIN)
+            yield estimates((f"{title} partner", "score", "edge"), rows, "score", PLAIN)
 
 
 def _scaled_row(title: str | Cell, one: Scaled) -> Row:
-    return Row(title, one.score, one.score_ci95, figure_cells(one.edge, one.edge_ci95))
+    edge = Cell(f"{one.edge:{SIGNED}}", f"±{margin(one.edge, one.edge_ci95):.3f}")
+    return Row(title, one.score, one.score_ci95, [edge])
 
 
 def _conventions(found: Conventions) -> Iterator[Block]:
