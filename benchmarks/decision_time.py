@@ -3,7 +3,7 @@
 python benchmarks/decision_time.py
 """
 
-from whist_env.evaluation.players import Player
+from whist_env.agents.player import Player
 from whist_env.evaluation.scorecard.model import BATCH
 from whist_env.evaluation.scorecard.timing import measure_decision_time
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import whist_env
 from whist_env.agents.partners import PARTNERS, SUITE
+from whist_env.agents.player import Player
 from whist_env.evaluation.intervals import mean_of
-from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import EDGE_BOUNDS
 from whist_env.evaluation.runner import Runner
 from whist_env.evaluation.scorecard.matches import Matches

@@ -65,7 +65,7 @@ def test_the_table_and_the_figure_take_any_label(whist):
     make_run("a-1", 1, [0, 1, 2])
     make_run("a-2", 2, [0, 2, 3])
     status, out, _ = whist("compare a-* random --deals 2 --label _$x^$[b] --label chance --figure both.svg")
-    assert status == 0 and "compared with _$x^$[b]" in out and "chance: one run shows how" in out
+    assert status == 0 and "compared with _$x^$[b]" in out and out.count("A group of one run") == 1
     assert Path("both.svg").read_text(encoding="utf-8").count(">_$x^$[b]<") == 2
 
 
@@ -84,7 +84,7 @@ def test_single_agents_are_paired_deal_by_deal():
     comparison = run_comparison(["heuristic", "heuristic-v1", "partner-shy-v1"], against="random", deals=100)
     first, same, other = comparison.methods
     assert (same.difference, same.mean_ci95) == (0, None) and same.difference_ci95[1] < 0.015
-    edges = [play_match(name, "random", 100).surplus / 2 for name in ("partner-shy-v1", "heuristic")]
+    edges = [play_match(name, "random", 100).edges for name in ("partner-shy-v1", "heuristic")]
     assert other.difference == pytest.approx(other.mean - first.mean)
     assert other.difference_ci95 == pytest.approx(stats.ttest_rel(*edges).confidence_interval(), abs=0.002)
     assert f"{other.difference_ci95[1]:.3f}".lstrip("-") in comparison._repr_html_()

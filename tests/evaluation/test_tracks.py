@@ -67,7 +67,7 @@ def test_teamwork_names_a_held_out_partner_that_the_run_has_met(tmp_path):
     stored["config"]["seating"]["partners"] = [TRAINING[0], HELD_OUT[1]]
     (folder / "checkpoint.json").write_text(json.dumps(stored))
     (note,) = run_benchmark(folder, track="teamwork", deals=1, workers=1).notes
-    assert f"trained with {HELD_OUT[1]}:" in note
+    assert f"trained with {HELD_OUT[1]}." in note
 
 
 def test_ctrl_c_keeps_the_partners_that_were_measured():
@@ -133,7 +133,7 @@ def test_the_heuristic_plays_much_as_cavendish_did(shared_data):
     ("options", "message"),
     [
         ({"track": "games"}, "track must be one of 'deal', 'game'"),
-        ({"track": "teamwork", "full": True}, "teamwork has none"),
+        ({"track": "teamwork", "full": True}, "not to teamwork"),
         ({"boards": []}, "is for the track conventions"),
         ({"track": "conventions", "boards": "a.pbn"}, "as from read_pbn"),
         ({"track": "conventions", "boards": [Board(DEALS[0])]}, "has any recorded play"),
@@ -147,4 +147,6 @@ def test_options_must_suit_the_track(options, message):
 @pytest.mark.parametrize("track", ["game", "teamwork", "conventions"])
 def test_a_stored_track_opens_and_writes_back(track):
     file = FIXTURES / f"scorecard-v1-{track}.json"
-    assert json.loads(Scorecard.read(file).to_json()) == json.loads(file.read_text())
+    card = Scorecard.read(file)
+    assert card.model_dump(mode="json", exclude_unset=True) == json.loads(file.read_text())
+    assert Scorecard.model_validate_json(card.to_json()) == card

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from whist_env.errors import InvalidInputError
+from whist_env.errors import InvalidInputError, MatchError
 from whist_env.evaluation import Interrupted
 
 T = TypeVar("T")
@@ -17,7 +17,10 @@ INTERRUPTED = 130  # the shell's status for Ctrl-C, which SIGTERM gets too
 
 
 def measured(measure: Callable[[], T]) -> tuple[T, int]:
-    """The result, or after Ctrl-C what had finished, and the exit status. Agents' prints go to stderr."""
+    """The result and the exit status. After Ctrl-C or an agent's failure, the result is what had finished.
+
+    Whatever the agents print goes to stderr.
+    """
     try:
         with _stdout_to_stderr():
             return measure(), 0
@@ -26,6 +29,11 @@ def measured(measure: Callable[[], T]) -> tuple[T, int]:
     except KeyboardInterrupt:
         note("Interrupted before anything had finished.")
         raise SystemExit(INTERRUPTED) from None
+    except MatchError as error:
+        if error.result is None:
+            raise
+        note(f"error: {error}")
+        return error.result, 1
 
 
 def note(text: str) -> None:

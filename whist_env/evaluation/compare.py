@@ -4,23 +4,25 @@ import glob
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel
 
 from whist_env._support.checks import whole_number
 from whist_env._support.files import user_path
-from whist_env.agents.loading import AgentLike, split_settings
+from whist_env._support.settings import split_settings
+from whist_env.agents.base import Agent
+from whist_env.agents.player import Player, printable
+from whist_env.agents.spec import AgentLike
 from whist_env.cards import NUM_RANKS
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import seeds
 from whist_env.evaluation.figures import counted
 from whist_env.evaluation.intervals import Interval
-from whist_env.evaluation.match import MAX_DEALS, Interrupted, Match
-from whist_env.evaluation.players import Player, printable
+from whist_env.evaluation.match import MAX_DEALS, Match
 from whist_env.evaluation.report.html import Reported
 from whist_env.evaluation.report.layout import (
     INTERVAL,
@@ -32,23 +34,29 @@ from whist_env.evaluation.report.layout import (
     estimates,
     figure_cells,
 )
-from whist_env.evaluation.result import MatchResult
+from whist_env.evaluation.result import MatchResult, remarks_on
 from whist_env.evaluation.runner import Runner
 from whist_env.evaluation.scorecard.entrants import distinct, training_of
 from whist_env.evaluation.scorecard.model import ANCHOR
-from whist_env.networks.checkpoint import Metadata
+from whist_env.evaluation.unfinished import keeping
+from whist_env.networks.metadata import Metadata
 from whist_env.rules import Rules
 
-Group: TypeAlias = str | os.PathLike[str] | Sequence[AgentLike]
+Group: TypeAlias = AgentLike | Sequence[AgentLike]
 
 _BETWEEN_NAMES = re.compile(r",(?!\s*\w+=)")  # a comma before `key=` starts an agent's setting
-_AGENT_FILES = (".zip", ".safetensors")
+_AGENT_FILES = (".zip", ".safetensors", ".onnx")
+_SINGLE_RUN = (
+    "A group of one run shows how that agent plays, and not how other training seeds would. "
+    "To give several runs as one pattern, quote it, or the shell splits it into groups."
+)
 
 
 class Run(BaseModel):
     """One agent's match, as `whist eval NAME AGAINST --deals N --seed MATCH_SEED` would play it."""
 
     name: str
+    player: dict[str, Any] = {}  # as in `MatchResult.players`
     training_deals: int | None
     match_seed: int
     edge: float
@@ -68,11 +76,11 @@ class Method(BaseModel):
     """One group of runs. Its intervals count both the luck of training and that of the deals.
 
     Attributes:
-        mean: the mean edge of its runs. A single run has no `mean_ci95`.
-        iqm: the interquartile mean, which leaves out the lowest and the highest quarter of the runs.
+        mean: The mean edge of its runs. A single run has no `mean_ci95`.
+        iqm: The interquartile mean, which leaves out the lowest and the highest quarter of the runs.
         difference: `mean` minus that of the first method, paired deal by deal. A single run counts as one
             fixed agent, so its share of `difference_ci95` is only the luck of the deals.
-        curve: the mean learning curve, if the runs have one in common.
+        curve: The mean learning curve, if the runs have one in common.
     """
 
     name: str
@@ -90,9 +98,9 @@ class Comparison(Reported, BaseModel):
     """The result of `run_comparison`.
 
     Attributes:
-        methods: each group's figures, in the order given.
-        complete: false if it was interrupted. It then holds the runs that had been measured.
-        notes: what could mislead a reader, such as runs that share a seed.
+        methods: Each group's figures, in the order given.
+        complete: False if it was interrupted. It then holds the runs that had been measured.
+        notes: What could mislead a reader, such as runs that share a seed.
     """
 
     format_version: int = 1
@@ -108,7 +116,11 @@ class Comparison(Reported, BaseModel):
         return f"<Comparison against {self.against}: {means}>"
 
     def to_json(self) -> str:
-        """The text that `whist compare --json` prints."""
+        """Write the result as JSON.
+
+        Returns:
+            The text that `whist compare --json` prints.
+        """
         return json.dumps(self.model_dump(), indent=1)
 
     def report(self) -> Report:
@@ -140,12 +152,14 @@ class Comparison(Reported, BaseModel):
             blocks.append(
                 estimates((f"compared with {first.name}", "difference"), differences, "tricks a deal")
             )
+        players = [run.player for one in self.methods for run in one.runs if run.player]
+        blocks += [remark for player in players for remark in remarks_on(player)]
         subtitle = f"every run on the same {counted(self.deals, 'duplicate deal')}"
         return Report(f"Edge against {self.against}", subtitle, [*blocks, *map(Note, self.notes)])
 
 
 def run_comparison(
-    groups: Sequence[str] | Mapping[str, Group],
+    groups: Sequence[Group] | Mapping[str, Group],
     *,
     against: AgentLike = ANCHOR,
     deals: int = 4000,
@@ -157,56 +171,64 @@ def run_comparison(
     """Play every run on the same deals, and compare the groups as methods.
 
     Args:
-        groups: one for each method. A group is a pattern such as `runs/a-*`, one agent, or agents with commas
-            between them. A dict gives the methods names, and its values may be lists of agents.
-        against: the opponent in every match.
-        deals: the number of duplicate deals.
-        seed: fixes the deals and the agents' random choices.
-        ranks: the number of ranks in the pack, from 2 to 13.
-        workers: the number of processes to play in. Results do not depend on it.
-        progress: whether to show a progress bar on stderr.
+        groups: One for each method. A group is a pattern such as `runs/a-*`, one agent, names with commas
+            between them, or a list of agents. A dict gives the methods names.
+        against: The opponent in every match.
+        deals: The number of duplicate deals.
+        seed: Fixes the deals and the agents' random choices.
+        ranks: The number of ranks in the pack, from 2 to 13.
+        workers: The number of processes to play in. Results do not depend on it.
+        progress: Whether to show a progress bar on stderr.
 
     Returns:
         Each method's mean edge and its difference from the first method, with 95% intervals.
 
     Raises:
-        MatchError: if an agent fails.
-        Interrupted: on Ctrl-C. Its `result` holds the runs that had been measured.
+        MatchError: An agent failed. The error's `result` holds what had been measured.
+        Interrupted: Ctrl-C was pressed. Its `result` holds what had been measured.
     """
-    if isinstance(groups, str) or not groups:
+    if isinstance(groups, str) or not isinstance(groups, Sequence | Mapping) or not groups:
         raise InvalidInputError(f"expected a list of groups, as in ['runs/a-*', 'runs/b-*'], not {groups!r}")
     deals, seed = whole_number("deals", deals, 1, MAX_DEALS), whole_number("seed", seed, 0)
     pairs = groups.items() if isinstance(groups, Mapping) else zip(groups, groups, strict=True)
-    fields = [(printable(name), _players(group)) for name, group in pairs]
+    methods = [(_name(name, players := _players(group)), players) for name, group in pairs]
     opponent, rules = Player.of(against), Rules(ranks=ranks)
-    entered = [(group, player) for group, (_, players) in enumerate(fields) for player in players]
+    entered = [(group, player) for group, (_, players) in enumerate(methods) for player in players]
     for player in (opponent, *(player for _, player in entered)):
-        player.check_pack(ranks)
-    comparison = Comparison(against=opponent.label, deals=deals, ranks=ranks)
+        player.check(ranks, open_hands=True)
     measured: dict[int, list[MatchResult]] = {}
-    try:
-        with Runner(workers, progress) as runner:
-            for group, player in entered:
-                result = Match((player, player), (opponent, opponent), deals, seed, rules).play(runner)
-                measured.setdefault(group, []).append(result)
-        comparison.complete = True
-    except KeyboardInterrupt:
-        if not measured:
-            raise KeyboardInterrupt from None
-        comparison.notes.append("Interrupted: only the runs that had been measured are shown.")
-    for group, results in measured.items():
-        name, players = fields[group]
-        trainings = [training_of(player) for player in players[: len(results)]]
-        comparison.methods.append(_method(name, results, trainings, measured[0]))
-        comparison.notes += [f"{name}: {doubt}." for doubt in _doubts(trainings, ranks)]
-    if not comparison.complete:
-        raise Interrupted(comparison)
-    return comparison
+
+    def so_far() -> Comparison:
+        complete = sum(map(len, measured.values())) == len(entered)
+        comparison = Comparison(against=opponent.label, deals=deals, ranks=ranks, complete=complete)
+        if not complete:
+            comparison.notes.append("Stopped early: only the runs that had been measured are shown.")
+        if any(len(results) == 1 for results in measured.values()):
+            comparison.notes.append(_SINGLE_RUN)
+        for group, results in measured.items():
+            name, players = methods[group]
+            trainings = [training_of(player) for player in players[: len(results)]]
+            comparison.methods.append(_method(name, results, trainings, measured[0]))
+            comparison.notes += [f"{name}: {doubt}." for doubt in _doubts(trainings, ranks)]
+        return comparison
+
+    with keeping(lambda: so_far() if measured else None), Runner(workers, progress) as runner:
+        for group, player in entered:
+            result = Match((player, player), (opponent, opponent), deals, seed, rules).play(runner)
+            measured.setdefault(group, []).append(result)
+    return so_far()
+
+
+def _name(given: object, players: list[Player]) -> str:
+    if isinstance(given, Agent | list | tuple):
+        return ", ".join(player.label for player in players)
+    return printable(str(given))
 
 
 def _players(group: Group) -> list[Player]:
+    agents: list[Any]
     if not isinstance(group, str | os.PathLike):
-        agents = list(group)
+        agents = list(group) if isinstance(group, Iterable) and not isinstance(group, Agent) else [group]
     elif os.path.exists(user_path(text := os.fspath(group))):  # noqa: PTH110 (odd names raise)
         agents = [text]
     else:
@@ -233,10 +255,11 @@ def _matching(text: str) -> list[str]:
 def _method(
     name: str, results: list[MatchResult], trainings: list[Metadata], first: list[MatchResult]
 ) -> Method:
-    edges, firsts = (np.array([result.surplus / 2 for result in group]) for group in (results, first))
+    edges, firsts = (np.array([result.edges for result in group]) for group in (results, first))
     runs = [
         Run(
             name=result.a,
+            player=result.players["a"][0],
             training_deals=training.progress.deals or None,
             match_seed=result.seed,
             edge=result.edge,
@@ -280,15 +303,10 @@ def _curve(trainings: list[Metadata]) -> Curve | None:
 
 def _doubts(trainings: list[Metadata], ranks: int) -> Iterator[str]:
     """What would mislead a reader who took the group for independent seeds of one method."""
-    if len(trainings) == 1:
-        yield (
-            "one run shows how this agent plays, and not how other seeds would. "
-            "To give several runs as a pattern, quote it, or the shell splits it into groups"
-        )
     runs = [training for training in trainings if training.config]
     if len({run.seed for run in runs}) < len(runs):
         yield "some runs have the same seed, so they are not independent"
-    if others := {run.config.get("rules", {}).get("ranks", NUM_RANKS) for run in runs} - {ranks}:
+    if others := {size for training in trainings for size in training.history.ranks} - {ranks}:
         yield f"it trained with ranks={min(others)}, and is measured with ranks={ranks}"
     lengths = [run.progress.deals for run in runs]
     if runs and min(lengths) < 0.9 * max(lengths):

@@ -3,25 +3,26 @@
 import json
 from collections.abc import Mapping
 from itertools import combinations
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
 from whist_env._support.checks import whole_number
-from whist_env.agents.loading import AgentLike
 from whist_env.agents.partners import PARTNERS, SUITE
+from whist_env.agents.player import Player
+from whist_env.agents.spec import AgentLike
 from whist_env.cards import NUM_RANKS
 from whist_env.errors import AgentError
 from whist_env.evaluation.figures import counted
 from whist_env.evaluation.intervals import Estimate, Interval, mean_of
-from whist_env.evaluation.match import MAX_DEALS, Interrupted, Match
-from whist_env.evaluation.players import Player
+from whist_env.evaluation.match import MAX_DEALS, Match
 from whist_env.evaluation.report.html import Reported
 from whist_env.evaluation.report.layout import Heading, Report, Table, matrix
-from whist_env.evaluation.result import EDGE_BOUNDS, MatchResult
+from whist_env.evaluation.result import EDGE_BOUNDS, MatchResult, remarks_on
 from whist_env.evaluation.runner import Runner
-from whist_env.evaluation.scorecard.entrants import distinct
+from whist_env.evaluation.scorecard.entrants import described, distinct
 from whist_env.evaluation.scorecard.model import ANCHOR
+from whist_env.evaluation.unfinished import keeping
 from whist_env.rules import Rules
 
 _Results: TypeAlias = Mapping[tuple[int, int], MatchResult]
@@ -32,13 +33,15 @@ class Crossplay(Reported, BaseModel):
 
     Attributes:
         edge: `edge[i][j]` is the edge of i and j as partners.
-        gap: that edge minus the mean of `edge[i][i]` and `edge[j][j]`. Below 0, the two play worse together
+        gap: That edge minus the mean of `edge[i][i]` and `edge[j][j]`. Below 0, the two play worse together
             than their own strengths would suggest.
-        complete: false if it was interrupted. A cell that was not played is then `None`.
+        players: What is known of each agent, as in `MatchResult.players`.
+        complete: False if it was interrupted. A cell that was not played is then `None`.
     """
 
     format_version: int = 1
     agents: list[str]
+    players: list[dict[str, Any]] = []
     against: str
     deals: int
     ranks: int
@@ -53,7 +56,11 @@ class Crossplay(Reported, BaseModel):
         return f"<Crossplay of {', '.join(self.agents)} against {self.against}>"
 
     def to_json(self) -> str:
-        """The text that `whist crossplay --json` prints."""
+        """Write the result as JSON.
+
+        Returns:
+            The text that `whist crossplay --json` prints.
+        """
         return json.dumps(self.model_dump())
 
     def report(self) -> Report:
@@ -64,6 +71,7 @@ class Crossplay(Reported, BaseModel):
             Heading("Gap: that edge minus the mean of the two agents' edges with themselves"),
             "Below 0, the two agents suit each other badly.",
             self._matrix(self.gap, self.gap_ci95),
+            *(remark for player in self.players for remark in remarks_on(player)),
         )
         subtitle = f"{counted(self.deals, 'duplicate deal')}, seed {self.seed}"
         return Report(f"Cross-play against {self.against}", subtitle, blocks)
@@ -91,20 +99,20 @@ def run_crossplay(
     """Play every partnership that the agents can form, each with itself too, on the same duplicate deals.
 
     Args:
-        *agents: names or agent objects. The name `whist-partners-v1` stands for all eight standard partners.
-        against: the opponents of every partnership.
-        deals: the number of duplicate deals.
-        seed: fixes the deals and the agents' random choices.
-        ranks: the number of ranks in the pack, from 2 to 13.
-        workers: the number of processes to play in. Results do not depend on it.
-        progress: whether to show a progress bar on stderr.
+        *agents: Names or agent objects. The name `whist-partners-v1` stands for all eight standard partners.
+        against: The opponents of every partnership.
+        deals: The number of duplicate deals.
+        seed: Fixes the deals and the agents' random choices.
+        ranks: The number of ranks in the pack, from 2 to 13.
+        workers: The number of processes to play in. Results do not depend on it.
+        progress: Whether to show a progress bar on stderr.
 
     Returns:
         The edge of each partnership, with 95% intervals.
 
     Raises:
-        MatchError: if an agent fails.
-        Interrupted: on Ctrl-C. Its `result` holds the partnerships that had been measured.
+        MatchError: An agent failed. The error's `result` holds what had been measured.
+        Interrupted: Ctrl-C was pressed. Its `result` holds what had been measured.
     """
     if not agents:
         raise AgentError("name at least one agent for cross-play")
@@ -115,17 +123,12 @@ def run_crossplay(
     opponent, places = Player.of(against), range(len(players))
     rules = Rules(ranks=ranks)
     for player in (*players, opponent):
-        player.check_pack(ranks)
+        player.check(ranks, open_hands=True)
     results: dict[tuple[int, int], MatchResult] = {}
-    try:
-        with Runner(workers, progress) as runner:
-            for i, j in [*zip(places, places, strict=True), *combinations(places, 2)]:
-                match = Match((players[i], players[j]), (opponent, opponent), deals, seed, rules)
-                results[i, j] = results[j, i] = match.play(runner)
-    except KeyboardInterrupt:
-        if not results:
-            raise KeyboardInterrupt from None
-        raise Interrupted(_table(players, results)) from None
+    with keeping(lambda: _table(players, results) if results else None), Runner(workers, progress) as runner:
+        for i, j in [*zip(places, places, strict=True), *combinations(places, 2)]:
+            match = Match((players[i], players[j]), (opponent, opponent), deals, seed, rules)
+            results[i, j] = results[j, i] = match.play(runner)
     return _table(players, results)
 
 
@@ -140,6 +143,7 @@ def _table(players: list[Player], results: _Results) -> Crossplay:
     }
     return Crossplay(
         agents=[player.label for player in players],
+        players=[described(player, set(results.values())) for player in players],
         against=first.b,
         deals=first.deals,
         ranks=first.rules.ranks,
@@ -152,5 +156,5 @@ def _table(players: list[Player], results: _Results) -> Crossplay:
 def _gap(results: _Results, i: int, j: int) -> Estimate:
     if i == j:
         return Estimate(0.0, (0.0, 0.0))
-    by_pair = (results[i, j].surplus - (results[i, i].surplus + results[j, j].surplus) / 2) / 2
+    by_pair = results[i, j].edges - (results[i, i].edges + results[j, j].edges) / 2
     return mean_of(by_pair, 0.5, (2 * EDGE_BOUNDS[0], 2 * EDGE_BOUNDS[1]))

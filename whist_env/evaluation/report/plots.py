@@ -38,8 +38,8 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write a figure to a file, replacing any that is there.
 
     Args:
-        figure: a Matplotlib figure.
-        path: a name that ends in `.pdf`, `.png` or `.svg`.
+        figure: A Matplotlib figure.
+        path: A name that ends in `.pdf`, `.png` or `.svg`.
     """
     check_format(file := user_path(path))
     suffix, data = file.suffix.lower(), io.BytesIO()

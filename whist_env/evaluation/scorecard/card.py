@@ -21,11 +21,11 @@ class Scorecard(Reported, BaseModel):
 
     Attributes:
         track: `deal`, `game`, `teamwork` or `conventions`.
-        complete: false if the measurement was interrupted.
-        agents: each agent's figures, in the order given.
-        standings: the ratings and the cross-table, best first. Only several agents on the track `deal`
+        complete: False if the measurement was interrupted.
+        agents: Each agent's figures, in the order given.
+        standings: The ratings and the cross-table, best first. Only several agents on the track `deal`
             have them.
-        notes: what a reader should know, such as a part that was left out.
+        notes: What a reader should know, such as a part that was left out.
     """
 
     format_version: int = SCORECARD_FORMAT
@@ -42,7 +42,11 @@ class Scorecard(Reported, BaseModel):
         return f"<Scorecard of {names}: track {self.track}{', interrupted' * (not self.complete)}>"
 
     def to_json(self) -> str:
-        """The text that `whist benchmark --json` prints, and `Scorecard.read` opens."""
+        """Write the scorecard as JSON.
+
+        Returns:
+            The text that `whist benchmark --json` prints, and that `Scorecard.read` opens.
+        """
         others = {part for track, parts in TRACKS.items() if track != self.track for part in parts}
         return json.dumps(self.model_dump(exclude={"agents": {"__all__": others}}), indent=1)
 
@@ -62,7 +66,7 @@ class Scorecard(Reported, BaseModel):
         """Open a stored scorecard.
 
         Args:
-            path: a file of JSON from `whist benchmark --json` or `to_json`, of any release.
+            path: A file of JSON from `whist benchmark --json` or `to_json`, of any release.
 
         Returns:
             The scorecard.

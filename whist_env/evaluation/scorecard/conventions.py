@@ -1,22 +1,19 @@
 """The track `conventions`: an agent's habits, what its signals are worth, and its agreement with records."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from whist_env.agents.base import Agent
 from whist_env.agents.equals import drawn_equals
+from whist_env.agents.player import Player, SeatedPlayer
 from whist_env.cards import NUM_RANKS
-from whist_env.engine.decode import decode_views
-from whist_env.engine.inputs import checked_cards
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Ints, Records
-from whist_env.evaluation.analysis import board_positions, choices
+from whist_env.evaluation.analysis import choices
+from whist_env.evaluation.chunks import Chunk
+from whist_env.evaluation.duplicate import ChunkResult, Duplicate
 from whist_env.evaluation.intervals import ratio, share_of
-from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import EDGE_BOUNDS, MatchResult
 from whist_env.evaluation.runner import Job, Runner
 from whist_env.evaluation.scorecard.habits import habits_in
@@ -40,29 +37,24 @@ def measure_conventions(
         entry.conventions = found = Conventions(deals=length, habits=habits_in(plain.boards()))
         if recorded:
             found.agreement, found.boards = _agreement(player, recorded, matches.runner), len(recorded)
-        if player.sees_hidden_cards:
+        if player.traits.sees_hidden_cards:
             notes.append(f"{player.label} has no use for signals, so their worth is left out.")
         else:
-            muted = Muted(**vars(player))
-            found.signals = _signals(plain, matches.play((muted, muted), matches.anchor, length))
+            muted = matches.play((player, player), matches.anchor, length, task=_play_without_signals)
+            found.signals = _signals(plain, muted)
 
 
-@dataclass(frozen=True)
-class Muted(Player):
-    """A player whose every card is exchanged for any of its equals."""
+class _WithoutSignals(Duplicate):
+    """Each of side A's cards is exchanged at random for one of its equals."""
 
-    def seat(self, seed: int, episode: str = "deal") -> Agent:
-        return _AnyEqual(super().seat(seed, episode), seed)
+    def cards(self) -> Ints:
+        cards, rows = super().cards(), np.flatnonzero(self.tables.turn % 2 == self.swapped)
+        cards[rows] = drawn_equals(self.tables.views(rows=rows), cards[rows], self.rng.random(len(rows)))
+        return cards
 
 
-class _AnyEqual:
-    def __init__(self, agent: Agent, seed: int) -> None:
-        self._agent, self._rng = agent, np.random.default_rng([seed, 1])  # apart from the agent's own draws
-
-    def act(self, observation: Mapping[str, Any]) -> Ints:
-        views = decode_views(observation)
-        cards = checked_cards(self._agent.act(observation), len(views))
-        return drawn_equals(views, cards, self._rng.random(len(views)))
+def _play_without_signals(chunk: Chunk) -> ChunkResult:
+    return _WithoutSignals(chunk).play()
 
 
 def _signals(plain: MatchResult, muted: MatchResult) -> Signals:
@@ -79,7 +71,7 @@ def _signals(plain: MatchResult, muted: MatchResult) -> Signals:
 
 def _agreement(player: Player, boards: Sequence[Board], runner: Runner) -> list[Agreement]:
     """In all, then by kind. The boards are the samples, since one deal's cards hang together."""
-    seated = replace(player, agent=player.seat(0))
+    seated = player.seat()
     tasks = [partial(_free_choices, seated, board) for board in boards]
     compared: dict[int, Records] = {}
     runner.run(Job(f"{player.label} on the records", tasks, [1] * len(tasks), portable=False), compared)
@@ -97,9 +89,9 @@ def _agreement(player: Player, boards: Sequence[Board], runner: Runner) -> list[
     ]
 
 
-def _free_choices(player: Player, board: Board) -> Records:
+def _free_choices(player: SeatedPlayer, board: Board) -> Records:
     """_CHOICE[n], for the board's cards that were not forced."""
-    tables = board_positions(board)
+    tables = board.positions()
     views = tables.views(rows=np.arange(len(board.plays)))
     recorded, chosen, lowest = np.array(board.plays), choices(tables, player), np.zeros(len(views))
     found = np.zeros(len(views), _CHOICE)

@@ -1,24 +1,26 @@
-"""The agents on a scorecard."""
+"""The agents that are entered on a scorecard, in cross-play or in a comparison."""
 
-import re
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from whist_env.agents.loading import LATEST, AgentLike, checkpoint_path, split_settings
-from whist_env.errors import AgentError, CheckpointError
-from whist_env.evaluation.players import Player, printable
+from whist_env.agents.player import Player, printable
+from whist_env.agents.spec import AgentLike, Spec
+from whist_env.errors import AgentError
+from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.scorecard.model import Named
-from whist_env.networks.checkpoint import CurvePoint, Metadata, read_metadata
-
-_PLAIN_NAME = re.compile(rf"^((?:search:)*)({'|'.join(LATEST)})(?=$|,\s*\w+=)")
+from whist_env.networks.metadata import Metadata
 
 
 def entrants(agents: Sequence[AgentLike]) -> list[Player]:
-    """The players, under fixed names."""
+    """The players under their fixed names, since `champion` will mean another network one day."""
     if not agents:
         raise AgentError("name at least one agent to benchmark")
-    return distinct([Player.of(_fixed_name(agent) if isinstance(agent, str) else agent) for agent in agents])
+    return distinct(
+        [Player.of(Spec.parse(one) if isinstance(one, str | os.PathLike) else one) for one in agents]
+    )
 
 
 def distinct(players: list[Player]) -> list[Player]:
@@ -26,7 +28,7 @@ def distinct(players: list[Player]) -> list[Player]:
     counts = Counter(player.name for player in players)
     for place, player in enumerate(players):
         if counts[player.name] > 1:
-            if player.agent is None:
+            if player.spec:
                 raise AgentError(f"{player.label} is entered twice")
             players[place] = replace(player, name=f"{player.name} #{place + 1}")
     return players
@@ -34,25 +36,17 @@ def distinct(players: list[Player]) -> list[Player]:
 
 def named(player: Player) -> Named:
     """The player as a scorecard refers to it."""
-    return Named(name=printable(player.name), sees_hidden_cards=player.sees_hidden_cards)
+    return Named(**player.to_dict())
 
 
-def learning_curve(player: Player) -> list[CurvePoint]:
-    """The curve of a run folder or a shipped network. Other agents have none."""
-    return training_of(player).curve
+def described(player: Player, results: Iterable[MatchResult]) -> dict[str, Any]:
+    """The player as in `MatchResult.players`, with its counters summed over these matches."""
+    counters, name = Counter[str](), printable(player.name)
+    for side in (side for result in results for side in result.players.values()):
+        counters.update(next((one.get("counters") for one in side if one["name"] == name), None))
+    return player.to_dict() | ({"counters": dict(counters)} if counters else {})
 
 
 def training_of(player: Player) -> Metadata:
-    """The config, cost and curve of a run folder or a shipped network. For other agents they are empty."""
-    path = checkpoint_path(split_settings(player.name)[0])
-    if player.agent is not None or path is None:
-        return Metadata(options={})
-    try:
-        return read_metadata(path)
-    except (CheckpointError, OSError):  # a file of another kind
-        return Metadata(options={})
-
-
-def _fixed_name(name: str) -> str:
-    """`champion` will mean another network one day, and a stored scorecard must not."""
-    return _PLAIN_NAME.sub(lambda match: match[1] + LATEST[match[2]], name)
+    """The config, cost, curve and history of the player's checkpoint. For other agents they are empty."""
+    return player.spec.checkpoint.metadata if player.spec and player.spec.checkpoint else Metadata(options={})

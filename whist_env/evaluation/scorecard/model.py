@@ -1,10 +1,12 @@
 """The parts of a scorecard. These models are its JSON format."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
+from whist_env.agents.player import label
 from whist_env.evaluation.intervals import Interval
-from whist_env.evaluation.players import label
-from whist_env.networks.checkpoint import CurvePoint
+from whist_env.networks.metadata import CurvePoint
 
 ANCHOR = "heuristic-v1"  # the standard opponent and partner, and the zero of the ratings
 POSITIONS = ("lead", "second", "third", "fourth")
@@ -24,6 +26,7 @@ class Named(BaseModel):
 
     name: str
     sees_hidden_cards: bool
+    recall: str = "deal"
 
     @property
     def label(self) -> str:
@@ -157,6 +160,9 @@ class Conventions(BaseModel):
 class Entry(Named):
     """One agent's figures. Those not measured are empty or `None`."""
 
+    weights: str | None = None  # the SHA-256 of the checkpoint or model file that was measured
+    details: dict[str, Any] = {}
+    counters: dict[str, Any] = {}  # summed over its matches
     rungs: list[Edge] = []
     with_stranger: Edge | None = None
     open_hand: OpenHand | None = None

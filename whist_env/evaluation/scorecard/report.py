@@ -17,6 +17,7 @@ from whist_env.evaluation.report.layout import (
     figure_cells,
     matrix,
 )
+from whist_env.evaluation.result import remarks_on
 from whist_env.evaluation.scorecard.model import (
     ANCHOR,
     BATCH,
@@ -30,7 +31,7 @@ from whist_env.evaluation.scorecard.model import (
     Scaled,
     Teamwork,
 )
-from whist_env.networks.checkpoint import CurvePoint
+from whist_env.networks.metadata import CurvePoint
 
 _TRICKS = "tricks a deal"
 _EDGE = "Edge is a side's mean tricks a deal minus 6.5, with each deal played twice and the sides swapped."
@@ -57,7 +58,7 @@ ABOUT = {
     "novice-v1": "a self-play network, barely trained",
     "club-v1": "a self-play network, partly trained",
     "champion-v2": "a self-play network, fully trained",
-    "pimc:20": "solves 20 guesses at the deal",
+    "pimc:20": "solves 20 sampled deals",
     "oracle": "solves the true deal",
     "partner-classical-v1": "classical leads, high-low from two",
     "partner-shy-v1": "short suits, and no trump leads",
@@ -86,6 +87,9 @@ def rating_blocks(ratings: Sequence[Rating]) -> Iterator[Block]:
 def entry_blocks(entry: Entry) -> Iterator[Block]:
     """One agent's figures."""
     yield Heading(entry.label, 1)
+    if entry.recall == "deal":
+        yield "It was shown all the earlier tricks of each deal."
+    yield from remarks_on(entry.model_dump(exclude_none=True))
     if entry.rungs:
         yield from _deals(entry)
     if entry.games:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from itertools import combinations, product
 
 from whist_env._support.checks import one_of, whole_number
-from whist_env.agents.loading import AgentLike
+from whist_env.agents.player import Player
 from whist_env.agents.solver import solver_available
-from whist_env.errors import InvalidInputError
+from whist_env.agents.spec import AgentLike
+from whist_env.errors import InvalidInputError, MatchError
 from whist_env.evaluation.match import Interrupted
-from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import MatchResult
 from whist_env.evaluation.runner import Runner, usable_cores
 from whist_env.evaluation.scorecard.card import Scorecard
 from whist_env.evaluation.scorecard.conventions import measure_conventions
 from whist_env.evaluation.scorecard.deal_set import DEAL_SET, DEAL_SET_SIZE
-from whist_env.evaluation.scorecard.entrants import entrants, learning_curve, named
+from whist_env.evaluation.scorecard.entrants import described, entrants, named, training_of
 from whist_env.evaluation.scorecard.matches import Matches
 from whist_env.evaluation.scorecard.model import (
     ANCHOR,
@@ -30,6 +30,7 @@ from whist_env.evaluation.scorecard.open_hand import measure_open_hand
 from whist_env.evaluation.scorecard.ratings import ratings
 from whist_env.evaluation.scorecard.teamwork import measure_teamwork
 from whist_env.evaluation.scorecard.timing import measure_decision_time
+from whist_env.evaluation.unfinished import keeping
 from whist_env.pbn import Board
 from whist_env.rules import Rules
 
@@ -54,20 +55,20 @@ def run_benchmark(
     """Measure one track of the standard scorecard, on the fixed benchmark deals.
 
     Args:
-        *agents: names or agent objects. On the track `deal`, several also get a cross-table with ratings.
+        *agents: Names or agent objects. On the track `deal`, several also get a cross-table with ratings.
         track: `deal`, `game`, `teamwork` or `conventions`.
-        full: on the tracks `deal` and `game`, also play the slow opponents `pimc:20` and `oracle`.
-        deals: the length of every match, in deals or games, in place of the standard lengths.
-        boards: recorded deals, as from `read_pbn`, for `conventions` to compare the agents' cards with.
-        workers: processes to play in; by default one for each core. Results do not depend on it.
-        progress: whether to show a progress bar on stderr.
+        full: On the tracks `deal` and `game`, also play the slow opponents `pimc:20` and `oracle`.
+        deals: The length of every match, in deals or games, in place of the standard lengths.
+        boards: Recorded deals, as from `read_pbn`, for `conventions` to compare the agents' cards with.
+        workers: Processes to play in; by default one for each core. Results do not depend on it.
+        progress: Whether to show a progress bar on stderr.
 
     Returns:
         The scorecard, which has `to_json()` and `to_html()`.
 
     Raises:
-        MatchError: if an agent fails.
-        Interrupted: on Ctrl-C. Its `result` holds the figures that had been measured.
+        MatchError: An agent failed. The error's `result` holds what had been measured.
+        Interrupted: Ctrl-C was pressed. Its `result` holds what had been measured.
     """
     _check_track(track, full, boards)
     length = None if deals is None else whole_number("deals", deals, 1, DEAL_SET_SIZE)
@@ -77,11 +78,19 @@ def run_benchmark(
             package_version=importlib.metadata.version("whist-env"),
             deal_set=DEAL_SET,
             track=track,
-            agents=[Entry(**named(one).model_dump(), curve=learning_curve(one)) for one in players],
+            agents=[Entry(**one.to_dict(), curve=training_of(one).curve) for one in players],
         )
         entries = dict(zip(players, card.agents, strict=True))
+
+        def so_far(complete: bool = False) -> Scorecard:
+            for player, entry in entries.items():
+                entry.counters = described(player, matches.results.values()).get("counters", {})
+            card.complete = complete
+            card.notes += ["Stopped early: only what had finished is shown."] * (not complete)
+            return card
+
         # Each track fills in the card figure by figure, so that it is sound at any moment.
-        try:
+        with keeping(lambda: so_far() if card.agents[0].is_begun else None):
             if track == "deal":
                 _Ladder(card, matches, full).measure_deals(entries)
             elif track == "game":
@@ -90,19 +99,13 @@ def run_benchmark(
                 measure_teamwork(entries, matches, card.notes)
             else:
                 measure_conventions(entries, matches, card.notes, boards or [])
-        except KeyboardInterrupt:
-            if not card.agents[0].is_begun:
-                raise KeyboardInterrupt from None
-            card.notes.append("Interrupted: only what had finished is shown.")
-            raise Interrupted(card) from None
-    card.complete = True
-    return card
+    return so_far(complete=True)
 
 
 def _check_track(track: str, full: bool, boards: Sequence[Board] | None) -> None:
     one_of("track", track, tuple(TRACKS))
     if full and track not in ("deal", "game"):
-        raise InvalidInputError(f"full adds rungs to the ladder, and the track {track} has none")
+        raise InvalidInputError(f"full adds slow opponents to the tracks deal and game, not to {track}")
     if boards is None:
         return
     if track != "conventions":
@@ -114,13 +117,13 @@ def _check_track(track: str, full: bool, boards: Sequence[Board] | None) -> None
 
 
 class _Ladder:
-    """The tracks `deal` and `game`. The quick figures of all agents come before the slow rungs."""
+    """The tracks `deal` and `game`. A rung is one opponent of the ladder. The slow ones are played last."""
 
     def __init__(self, card: Scorecard, matches: Matches, full: bool) -> None:
         self.card, self.matches, self.anchor, self.solver = card, matches, matches.anchor, solver_available()
         self.fast_rungs = [Player.of(name) for name in FAST_RUNGS]
         self.slow_rungs = [Player.of(name) for name in SLOW_RUNGS if full and self.solver]
-        missing = ["open-hand figures"] * (card.track == "deal") + ["slow rungs"] * full
+        missing = ["open-hand figures"] * (card.track == "deal") + ["slow opponents"] * full
         if missing and not self.solver:
             card.notes.append(f"The {' and the '.join(missing)} are left out. To get them, {_INSTALL}")
 
@@ -142,8 +145,8 @@ class _Ladder:
                 first, second = _in_order(player, rung)
                 try:
                     result = self.matches.play((first, first), second, length, GAME_RULES)
-                except Interrupted as interruption:
-                    entry.games.append(_games_of(interruption.result, player, rung))
+                except (Interrupted, MatchError) as stop:
+                    entry.games += [_games_of(stop.result, player, rung)] if stop.result else []
                     raise
                 entry.games.append(_games_of(result, player, rung))
 
@@ -151,8 +154,8 @@ class _Ladder:
         for rung in rungs:
             try:
                 entry.rungs.append(self._edge(player, rung))
-            except Interrupted as interruption:
-                entry.rungs.append(_edge_of(interruption.result, rung, _is_second(player, rung)))
+            except (Interrupted, MatchError) as stop:
+                entry.rungs += [_edge_of(stop.result, rung, _is_second(player, rung))] if stop.result else []
                 raise
 
     def _result(self, player: Player, opponent: Player) -> MatchResult:

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from whist_env._support.bundled import CHECKPOINTS
 from whist_env.agents.partners import HELD_OUT, SUITE, TRAINING
+from whist_env.agents.player import Player
 from whist_env.evaluation.intervals import Interval, mean_of
-from whist_env.evaluation.players import Player
 from whist_env.evaluation.result import EDGE_BOUNDS
 from whist_env.evaluation.scorecard.entrants import named, training_of
 from whist_env.evaluation.scorecard.matches import Matches
@@ -53,9 +53,11 @@ def measure_teamwork(entries: dict[Player, Entry], matches: Matches, notes: list
     """Fill in each entry's `teamwork`, partner by partner."""
     stored = Responses.model_validate_json(RESPONSES_FILE.read_bytes())
     for player, entry in entries.items():
-        if met := [name for name in HELD_OUT if name in str(training_of(player).config.get("seating"))]:
+        trained_with = " ".join(training_of(player).history.agents)
+        if met := [name for name in HELD_OUT if name in trained_with]:
             notes.append(
-                f"{player.label} trained with {', '.join(met)}: for it, that is no held-out partner."
+                f"{player.label}, or a network that it started from, trained with {', '.join(met)}. "
+                "Its held-out score is therefore not comparable with others."
             )
         length = matches.length(player, fast=TEAMWORK_DEALS)
         teamwork = Teamwork(suite=SUITE, response_cpu_minutes=stored.cpu_minutes_each)
@@ -81,7 +83,7 @@ def measure_teamwork(entries: dict[Player, Entry], matches: Matches, notes: list
 
 def edges_beside(player: Player, partner: Player, length: int, matches: Matches) -> NDArray[np.float64]:
     """The partnership's edge in each pair, float[length]."""
-    return matches.play((player, partner), matches.anchor, length).surplus / 2
+    return matches.play((player, partner), matches.anchor, length).edges
 
 
 def _scaled(samples: Sequence[tuple[NDArray[np.float64], NDArray[np.float64], float]]) -> Scaled:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whist_env.agents.base import Agent, Pace
+from whist_env.agents.base import Pace
+from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS
 from whist_env.deals import Deal
 from whist_env.engine.tables import Tables
-from whist_env.evaluation.players import MatchReferee, Player
 from whist_env.evaluation.runner import one_torch_thread
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
 from whist_env.evaluation.scorecard.model import BATCH, DecisionTime
@@ -19,18 +20,18 @@ SINGLE_DEALS = 4
 
 def measure_decision_time(player: Player, most_deals: int) -> DecisionTime:
     """Time the agent in all four seats, a position at a time and then in batches."""
-    agent, deals = player.seat(0), [benchmark_deal(number) for number in range(min(BATCH, most_deals))]
+    seated, deals = player.seat(), [benchmark_deal(number) for number in range(min(BATCH, most_deals))]
     with one_torch_thread():
-        _seconds_a_card(player, agent, deals[:1], plies=1)  # compiled code loads on the first call
-        single = float(np.mean([_seconds_a_card(player, agent, [deal]) for deal in deals[:SINGLE_DEALS]]))
-        batched = None if player.pace == Pace.SLOW else _seconds_a_card(player, agent, deals)
+        _seconds_a_card(seated, deals[:1], plies=4)  # each seat's instance loads at its first card
+        single = float(np.mean([_seconds_a_card(seated, [deal]) for deal in deals[:SINGLE_DEALS]]))
+        batched = None if player.traits.pace == Pace.SLOW else _seconds_a_card(seated, deals)
     return DecisionTime(single=single, batched=batched)
 
 
-def _seconds_a_card(player: Player, agent: Agent, deals: Sequence[Deal], plies: int = NUM_CARDS) -> float:
+def _seconds_a_card(seated: SeatedPlayer, deals: Sequence[Deal], plies: int = NUM_CARDS) -> float:
     tables = Tables(len(deals), 0, autoreset=False, illegal_move="raise")
     tables.reset(deals=deals)
-    referee = MatchReferee(tables, [(player.label, agent)], lambda row: "a timed deal")
+    referee = Referee(tables, [seated], lambda row: "a timed deal", evaluation=True)
     rows, seconds = np.arange(len(deals)), 0.0
     with referee.watchdog:
         for _ in range(plies):
