@@ -12,8 +12,10 @@ from matplotlib.ticker import EngFormatter
 
 from whist_env.evaluation.compare import Comparison, Method
 from whist_env.evaluation.crossplay import Crossplay
+from whist_env.evaluation.explain.result import Explanation
 from whist_env.evaluation.figures import counted, margin, typeset
 from whist_env.evaluation.intervals import Interval
+from whist_env.evaluation.report.layout import draw_estimates
 from whist_env.evaluation.report.plots import STYLE
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; the markers serve print in grey.
@@ -31,7 +33,7 @@ def crossplay_figure(table: Crossplay) -> Figure:
     """Draw cross-play as two heat maps, of the edges and of the gaps.
 
     Args:
-        table: the result of `run_crossplay`.
+        table: The result of `run_crossplay`.
 
     Returns:
         A Matplotlib figure, to restyle or save.
@@ -72,7 +74,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
     """Draw each method's runs, mean and interquartile mean, beside its learning curve if it has one.
 
     Args:
-        comparison: the result of `run_comparison`.
+        comparison: The result of `run_comparison`.
 
     Returns:
         A Matplotlib figure, to restyle or save.
@@ -129,6 +131,25 @@ def _label_curves(axes: Axes, methods: list[Method]) -> None:
     axes.set_title("Mean across seeds, with its 95% band", size=8.5)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.25)
+
+
+@matplotlib.rc_context(STYLE)
+def explanation_figure(explanation: Explanation) -> Figure:
+    """Draw the parts of an agent's edge, by kind of decision and by trick.
+
+    Args:
+        explanation: The result of `run_explanation`.
+
+    Returns:
+        A Matplotlib figure, to restyle or save.
+    """
+    figure = Figure((6.8, 2.9), layout="constrained")
+    for axes, rows in zip(
+        figure.subplots(1, 2), (explanation.kind_rows(), explanation.trick_rows()), strict=True
+    ):
+        draw_estimates(axes, rows, "Tricks a deal, with 95% intervals")
+    figure.suptitle(f"{explanation.agent} against {explanation.reference}", size=9.5)
+    return figure
 
 
 def _room(names: list[str]) -> float:
