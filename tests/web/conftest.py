@@ -15,9 +15,14 @@ def roster():
 
 
 @pytest.fixture
-def room(roster):
+def room(roster, tmp_path):
     rules = {"episode": "game", "honours": False, "points_to_win": 5, "trump": "turn_up"}
-    room = Room(roster, Setup("heuristic", "heuristic", "heuristic", "heuristic", rules=rules), seed=1)
+    room = Room(
+        roster,
+        Setup("heuristic", "heuristic", "heuristic", "heuristic", rules=rules),
+        tmp_path / "games",
+        seed=1,
+    )
     yield room
     room.solver.close()
 

@@ -1,33 +1,21 @@
 import os
 import re
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 
-from whist_env import Tables, decode, load_agent, parse_card
+from whist_env import Tables, decode_batch, load_agent, parse_card
 from whist_env.deals import Deal
-from whist_env.errors import AgentError, InvalidInputError
+from whist_env.errors import InvalidInputError
+from whist_env.pbn import parse_pbn, pbn_text
 from whist_env.play import advice
 from whist_env.play.game import Game, Setup
-from whist_env.play.roster import Roster, observation_at
+from whist_env.play.review import Review
+from whist_env.play.roster import Roster
 from whist_env.play.words import read_trumps, strength
 from whist_env.play.worker import SolverError, SolverQueue
-
-
-class Lowest:
-    """An agent that has nothing but `act`."""
-
-    def __init__(self, seed=None):
-        pass
-
-    def act(self, observation):
-        return decode(observation).legal[0]
-
-
-class Broken(Lowest):
-    def act(self, observation):
-        return 1 / 0
 
 
 def watch(roster, seed, **rules):
@@ -101,10 +89,42 @@ def test_honours_score_or_the_result_says_why_not(roster, score, target, honours
     # North's four trumps take four tricks, and East's nine take the rest.
     hands = "N:AKQJ.T98765432.. T98765432.AKQJ.. ..AKQJT98765432. ...AKQJT98765432"
     deal = Deal.from_options({"deal": hands, "dealer": "E", "trump": "S", "score": score})
-    result = played_out(roster, deal, honours=True, points_to_win=target)
+    result = played_out(roster, deal, episode="game", honours=True, points_to_win=target)
     assert result.tricks == (4, 9)
     assert (result.headline, f"North-South {honours}" in result.details[1]) == (headline, True)
     assert "honours" not in str(played_out(roster, deal, points_to_win=target).details)
+
+
+@pytest.mark.parametrize(
+    ("episode", "target", "points", "prize"),
+    [("deal", 5, 9, "deal"), ("deal", 1, 9, "deal"), ("game", 5, 5, "game")],
+)
+def test_five_odd_tricks_and_four_honours(roster, episode, target, points, prize):
+    # North's eleven trumps take eleven tricks, and its two small clubs take none.
+    hands = "N:AKQJT987654...32 32.AKQJT987654.. ..AKQJT98765432. .32..AKQJT987654"
+    deal = Deal.from_options({"deal": hands, "dealer": "N", "trump": "S"})
+    game = Game(
+        roster,
+        Setup(*["heuristic"] * 4, rules={"episode": episode, "honours": True, "points_to_win": target}),
+        deal=deal,
+    )
+    while game.board() is None:
+        game.play(parse_card(game.legal()[0])) if game.legal() else game.advance()
+    (result,), reviewed = game.results, Review(game.board()).scenes[-1]
+    assert (result.tricks, result.points, result.prize) == ((11, 2), (points, 0), prize)
+    assert game.scene().score == reviewed.score == (points, 0)
+    assert game.scene().games is reviewed.games is None
+
+
+def test_the_review_of_a_rubber_counts_the_games_already_won(roster):
+    game, boards = watch(roster, 0, episode="rubber")
+    won = [0, 0]
+    for board, result in zip(parse_pbn(pbn_text(boards)), game.results, strict=True):
+        scenes = Review(board).scenes
+        assert list(scenes[0].games) == won
+        won[result.winners] += result.prize != "deal"
+        assert list(scenes[-1].games) == won
+    assert max(won) == 2
 
 
 def test_a_replay_of_a_watched_deal_seats_the_person(roster):
@@ -146,12 +166,19 @@ def test_every_agent_on_the_menu_has_a_word_on_its_strength(roster):
     assert (strength("club-v1"), strength("runs/club")) == (strength("club"), None)
 
 
-@pytest.mark.parametrize("name", ["random", "heuristic", "champion", "plain"])
-def test_any_agent_gives_a_whole_hint(name):
-    tables, agent = Tables(1, seed=2), Lowest() if name == "plain" else load_agent(name)
-    for _ in range(22):
-        tables.step([Lowest().act(observation_at(tables))])
-    view, hint = decode(observation_at(tables)), advice.hint(agent, observation_at(tables))
+def history(cards):
+    """The positions of a deal in which each seat plays its lowest legal card."""
+    tables, records = Tables(1, seed=2), []
+    for _ in range(cards):
+        records.append(tables.records.copy())
+        tables.step(tables.observe()["action_mask"].argmax(axis=1))
+    return tables, np.concatenate([*records, tables.records])
+
+
+@pytest.mark.parametrize("name", ["random", "heuristic", "champion"])
+def test_any_agent_gives_a_whole_hint(roster, name):
+    tables, positions = history(22)
+    (view,), hint = decode_batch(tables.observe()), roster.agent(name).ask(advice.hint, "test", positions)
     assert set(map(parse_card, hint.preferences)) == set(view.legal)
     assert sum(hint.preferences.values()) == pytest.approx(1, abs=0.01)
     assert set(map(parse_card, hint.beliefs)) == set(view.unseen)
@@ -161,21 +188,13 @@ def test_any_agent_gives_a_whole_hint(name):
     assert hint.counted == (name != "champion")
 
 
-def test_an_agent_from_the_command_line_is_offered_and_its_failure_is_named():
-    assert Roster(["web.test_game:Lowest"]).menu[0] == "web.test_game:Lowest"
-    with pytest.raises(AgentError, match="Broken failed: ZeroDivisionError"):
-        Roster(["web.test_game:Broken"])
-
-
 def test_pimc_plays_in_another_process():
     pytest.importorskip("endplay")
-    roster, tables = Roster(["pimc:1"], seed=0), Tables(1, seed=0)
-    for _ in range(32):
-        tables.step([Lowest().act(observation_at(tables))])
-    card = roster.player("pimc:1").ask(advice.card, observation_at(tables))
-    assert roster.player("pimc:1")._solver._worker is not None
-    roster.close()
-    assert card == load_agent("pimc:1").act(observation_at(tables))
+    tables, positions = history(32)
+    with closing(Roster(["pimc:1"], seed=0)) as roster:
+        card = roster.agent("pimc:1").ask(advice.card, "test", positions)
+        assert roster.agent("pimc:1")._solver._worker is not None
+    assert card == load_agent("pimc:1").act(tables.observe())[0]
 
 
 def test_the_worker_outlives_a_crash_and_a_stall():

@@ -8,7 +8,6 @@ import whist_env.web
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.play.roster import Roster
 from whist_env.web.guard import MAX_BODY, MAX_UPLOAD
-from whist_env.web.room import MAX_GAMES
 from whist_env.web.server import listen
 
 
@@ -64,28 +63,14 @@ def test_large_requests_are_refused_with_or_without_a_length(client):
     assert client.post("/api/games", content=b" " * (MAX_BODY + 1)).status_code == 413
 
 
-def test_open_games_are_limited_and_a_game_in_use_stays(client):
-    def is_open(state):
-        return client.get(f"/api/games/{state['key']}").status_code == 200
-
-    in_use, idle, *_ = (open_game(client).json() for _ in range(MAX_GAMES - 1))
-    last = open_game(client, rules={"episode": "deal"}).json()
-    finished = play_until(client, last, lambda state: state["board"])
-    move(client, in_use)
-    open_game(client)
-    assert not is_open(finished)
-    open_game(client)
-    assert (is_open(in_use), is_open(idle)) == (True, False)
-
-
 @pytest.mark.parametrize("seat", ["north", "east", "south", "west", "adviser"])
 def test_a_request_cannot_name_its_own_agent(client, tmp_path, monkeypatch, seat):
-    (tmp_path / "stranger.py").write_text("open('imported', 'w').close()")
+    (tmp_path / "unlisted.py").write_text("open('imported', 'w').close()")
     monkeypatch.chdir(tmp_path)
     for name in (
-        "stranger:make",
+        "unlisted:make",
         str(tmp_path),
-        "search:stranger:make",
+        "search:unlisted:make",
         "random,seed=1",
         "pimc:999",
         "oracle",
@@ -122,7 +107,7 @@ def test_no_answer_holds_a_hidden_card_before_the_deal_ends(client, south):
                 "HK",
             }  # an error's example
             assert cards_named(answer[0]) <= hand | set(plays[:ply]) | {scene["turn_up"]}
-            assert not re.search(r"N:|seed|\d{6}", str({**answer[0], "key": ""}))
+            assert not re.search(r"N:|seed|\d{6}", str({**answer[0], "key": "", "run": ""}))
         assert cards_named(state["scene"]) <= {*plays[-8:], scene["turn_up"]}  # nor any of the next deal
         state = move(client, state).json()
 

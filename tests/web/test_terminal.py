@@ -3,7 +3,7 @@ import re
 import pytest
 from typer.testing import CliRunner
 
-from whist_env import decode, parse_card, read_pbn
+from whist_env import parse_card, read_pbn
 from whist_env.cli.app import build_app
 from whist_env.errors import InvalidCardError
 from whist_env.play.game import Game, Setup
@@ -74,7 +74,7 @@ def test_a_replay_of_a_watched_deal_is_yours_and_is_saved_so(tmp_path, monkeypat
 
 
 def test_a_rotation_in_words_goes_on_over_single_deals():
-    output = run(["again", "again", ""], "--watch", "--episode", "deal", "--trump", "hearts, spades")
+    output = run(["", "again", "", "", "again"], "--watch", "--episode", "deal", "--trump", "hearts, spades")
     assert re.findall(r"deals\. Trumps: . (\w+)", output) == ["hearts", "spades", "hearts"]
     assert "North: heuristic (fair, by the book)" in output
 
@@ -82,7 +82,7 @@ def test_a_rotation_in_words_goes_on_over_single_deals():
 def test_a_rubber_names_its_games_and_an_earlier_deal_can_be_replayed():
     options = "--watch", "--episode", "rubber", "--points-to-win", "1"
     output = run(["", "help", "review 3", "replay 1", "quit"], *options)
-    assert "Deal 2 of the rubber, game 2" in output and "no deal 3: choose from 1 to 2" in output
+    assert "Deal 2 of the rubber, game 2" in output and "no deal 3: choose from 1, 2" in output
     assert "Honours" in output and "A rubber goes to" in output
     first, second, replayed = re.findall(r"\w+ deals and turns up .*", output)
     assert first == replayed != second
@@ -91,6 +91,8 @@ def test_a_rubber_names_its_games_and_an_earlier_deal_can_be_replayed():
 class Faltering:
     """Fails once, at the first card after those that warm it up."""
 
+    stateless = True
+
     def __init__(self, seed=None):
         self.asked = 0
 
@@ -98,7 +100,7 @@ class Faltering:
         self.asked += 1
         if self.asked == 3:
             raise TimeoutError("no answer")
-        return decode(observation).legal[0]
+        return observation["action_mask"].argmax(axis=1)
 
 
 def test_an_agent_that_fails_can_be_asked_again():

@@ -1,48 +1,43 @@
-"""What can be asked of any agent. Each question takes one seat's observation, so no card can leak."""
+"""The questions that the table asks an agent. Each goes through a referee with one table and one player."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from whist_env.agents.base import Agent, ViewAgent
-from whist_env.agents.sampling import holding_probabilities
-from whist_env.cards import NUM_CARDS, Card, as_card, bitboard, parse_card
-from whist_env.engine.decode import decode_views
-from whist_env.engine.record import Observation
+from whist_env.agents.referee import Referee
+from whist_env.cards import Card, bitboard, parse_card
+from whist_env.engine.play import legal_cards
 from whist_env.render.scene import sorted_names
-from whist_env.view import decode
+from whist_env.view import SeatView
+
+_ONLY_TABLE = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True)
 class Hint:
-    """`beliefs` has, for each unseen card, its chance of lying 1, 2 and 3 seats clockwise."""
+    """`beliefs` has, for each unseen card, the chance that the seat 1, 2 or 3 places clockwise holds it."""
 
     preferences: dict[str, float]
     beliefs: dict[str, list[float]]
-    counted: bool  # the agent has no beliefs, so these count every layout that fits the play alike
+    counted: bool  # the agent has no beliefs, so every deal that fits the play so far is equally likely
 
 
-def card(agent: Agent, observation: Observation) -> Card:
+def card(referee: Referee) -> Card:
     """The card that the agent plays."""
-    return as_card(agent.act(observation))
+    return int(referee.ask(0, _ONLY_TABLE)[0])
 
 
-def preferences(agent: Agent, observation: Observation) -> dict[str, float]:
-    """A probability for each legal card, best first. An agent that has only `act` gives its choice 1."""
-    if isinstance(agent, ViewAgent):
-        chances = agent.probabilities(decode_views(observation))[0]
-    else:
-        chances = np.eye(NUM_CARDS, dtype=np.float32)[card(agent, observation)]
-    legal = sorted_names(bitboard(decode(observation).legal))
-    rounded = {name: round(float(chances[parse_card(name)]), 4) for name in legal}
-    return dict(sorted(rounded.items(), key=lambda entry: -entry[1]))
+def preferences(referee: Referee) -> dict[str, float]:
+    """A probability for each legal card, best first. An agent without `probabilities` gives its card 1."""
+    chances = referee.probabilities(0, _ONLY_TABLE)[0]
+    legal = sorted_names(legal_cards(referee.tables.records[0]))
+    ranked = sorted(legal, key=lambda name: -chances[parse_card(name)])
+    return {name: round(float(chances[parse_card(name)]), 4) for name in ranked}
 
 
-def hint(agent: Agent, observation: Observation) -> Hint:
-    """The agent's preferences, and where the unseen cards lie."""
-    own = getattr(agent, "beliefs", None) if isinstance(agent, ViewAgent) else None
-    own = own if getattr(agent, "has_belief_head", True) else None
-    chances = np.asarray((own or holding_probabilities)(decode_views(observation))[0], float).round(4)
-    unseen = sorted_names(bitboard(decode(observation).unseen))
+def hint(referee: Referee) -> Hint:
+    """The agent's preferences, and where the unseen cards are likely to be."""
+    chances, traits = referee.beliefs(0, _ONLY_TABLE)[0].astype(float).round(4), referee.players[0].traits
+    unseen = sorted_names(bitboard(SeatView.from_record(referee.tables.views()[0]).unseen))
     beliefs = {name: chances[:, parse_card(name)].tolist() for name in unseen}
-    return Hint(preferences(agent, observation), beliefs, counted=own is None)
+    return Hint(preferences(referee), beliefs, counted=traits.has_memory or not traits.has_beliefs)

@@ -1,18 +1,23 @@
-"""One sitting at the table."""
+"""A deal, a game or a rubber at the table, one card at a time."""
 
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from whist_env.cards import SUIT_NAMES, Card, Seat, card_name
 from whist_env.deals import Deal
 from whist_env.engine.play import legal_cards
-from whist_env.engine.record import Table
+from whist_env.engine.record import Records, Table
 from whist_env.engine.tables import Tables
 from whist_env.errors import IllegalCardError, InvalidInputError, WhistError
 from whist_env.pbn import Board
 from whist_env.play import advice
 from whist_env.play.result import Result
-from whist_env.play.roster import Roster, observation_at
+from whist_env.play.roster import Roster
+from whist_env.play.scoring import is_single, scene_of, scored_singly, with_rules
 from whist_env.render.scene import Scene, sorted_names
 from whist_env.rules import Rules
 
@@ -45,12 +50,6 @@ class Setup:
         """From North; `None` is the person."""
         return self.north, self.east, self.south, self.west
 
-    def for_replay(self, board: Board) -> "Setup":
-        """The same table with the person at South, for one board, under its own rules if it has any."""
-        ours = Rules.from_options(**self.rules)
-        rules = {**self.rules, "episode": "deal", **board.rule_options(ours.honours, ours.points_to_win)}
-        return replace(self, south=None, open_hands=False, rules=rules)
-
 
 class Game:
     """A deal, a game or a rubber, one card at a time. It rests after each deal until `next_deal`.
@@ -67,20 +66,55 @@ class Game:
         deal: Board | Deal | None = None,
         dealt: int = 0,
     ) -> None:
-        board = Board(deal) if isinstance(deal, Deal) else deal
-        self.setup = setup if board is None else setup.for_replay(board)
-        self._tables = Tables(1, seed, autoreset=False, **_rotated(self.setup.rules, dealt))
-        if board is not None:
-            self._tables.reset(deals=board.deal)
-        episode = Rules.from_options(**self.setup.rules).episode
-        self._players = [None if name is None else roster.player(name, episode) for name in self.setup.seats]
-        self._adviser = roster.player(setup.adviser, episode)
+        self.seed = secrets.randbits(63) if seed is None else seed
+        self.replayed: Board | None = None
+        if deal is not None:
+            self.replayed = with_rules(Board(deal) if isinstance(deal, Deal) else deal, Rules(**setup.rules))
+            rules = {**setup.rules, "episode": "deal", **self.replayed.rule_options()}
+            setup = replace(setup, south=None, open_hands=False, rules=rules)
+        self.setup = setup
+        self._tables = Tables(1, self.seed, autoreset=False, **_rotated(setup.rules, dealt))
+        if self.replayed is not None:
+            self._tables.reset(deals=self.replayed.deal)
+            self._tables.records["games"] = self.replayed.games or (0, 0)
+        self._players = [None if name is None else roster.agent(name) for name in self.setup.seats]
+        self._adviser = roster.agent(setup.adviser)
+        self.identity = secrets.token_hex(8)  # keeps the agents' memories of this game apart from others
+        self.history: Records = self._tables.records.copy()  # the position before each card, and the present
         self._ended: Tables | None = None  # the deal just played, while the game rests
         self._chosen: Card | None = None  # by the agent on play, which has yet to play it
         self.boards: list[Board] = []  # the deals that have ended, with all their cards
         self.results: list[Result] = []
+        self.cards: list[Card] = []  # all that have been played, in every deal
         self.dealt = dealt  # and this game's too, as they end
         self.moves = 0  # counts every change, so that a caller can tell when it is behind
+        self._begun = self._board_so_far(self._tables)
+
+    def resume(self, cards: Sequence[Card], moves: int, players: Sequence[Sequence[str]]) -> None:
+        """Bring a new game to where one with the same seed stopped.
+
+        An agent with memory is replayed its earlier turns when it is next asked for a card.
+
+        Args:
+            cards: That game's `cards`.
+            moves: Its `moves`.
+            players: Who played each of its `boards`, since other agents may sit there now.
+        """
+        for card in cards:
+            if self.waiting_for == "deal":
+                self.next_deal()
+            if self.waiting_for == "nothing" or not legal_cards(self._table) >> card & 1:
+                raise IllegalCardError(f"{card_name(card)} cannot be played at this point of the game")
+            self._step(card, players[len(self.boards)] if len(self.boards) < len(players) else None)
+        if moves > self.moves:
+            self.next_deal()
+
+    @property
+    def number(self) -> int:
+        """The number of the deal in play, from 1. A replay keeps the number of its board."""
+        if self.replayed is not None and self.replayed.number is not None:
+            return self.replayed.number
+        return len(self.boards) + 1
 
     @property
     def waiting_for(self) -> str:
@@ -92,7 +126,9 @@ class Game:
     def scene(self) -> Scene:
         """The table from South's chair."""
         shown = self._tables if self._ended is None else self._ended
-        return Scene.of(shown.records[0], None if self.setup.open_hands else SOUTH)
+        return scene_of(
+            shown.records[0], self.board() or self._begun, None if self.setup.open_hands else SOUTH
+        )
 
     def legal(self) -> tuple[str, ...]:
         """The cards that the person may play now."""
@@ -118,7 +154,7 @@ class Game:
         player = self._players[self._table["turn"]]
         assert player is not None
         if self._chosen is None:
-            self._chosen = player.ask(advice.card, observation_at(self._tables))
+            self._chosen = player.ask(advice.card, ("play", self.identity), self.history)
         return self._chosen
 
     def advance(self) -> None:
@@ -129,14 +165,14 @@ class Game:
     def next_deal(self) -> None:
         """Go on from a deal that has ended."""
         self._expect("deal", "there is no new deal to start now")
-        self._ended = None
+        self._ended, self._begun = None, self._board_so_far(self._tables)
         self.moves += 1
 
     def hint(self) -> advice.Hint:
-        """The adviser's thoughts on South's card, from South's observation alone."""
+        """The adviser's advice on South's card, from South's observation alone."""
         if self._ended is not None or self._table["turn"] != SOUTH:
             raise OutOfTurnError("a hint is given only when South is on play")
-        return self._adviser.ask(advice.hint, observation_at(self._tables))
+        return self._adviser.ask(advice.hint, ("hints", self.identity), self.history)
 
     @property
     def _table(self) -> Table:
@@ -146,17 +182,33 @@ class Game:
         if self.waiting_for != party:
             raise OutOfTurnError(otherwise)
 
-    def _step(self, card: Card) -> None:
+    def _step(self, card: Card, players: Sequence[str] | None = None) -> None:
         resting = self._tables.ending(0)
+        board = None if resting is None else self._board_so_far(resting, players)
         self._tables.step([card])
+        self.cards.append(card)
+        self.history = np.concatenate([self.history, self._tables.records])
         self.moves += 1
-        if resting is not None:
+        if resting is not None and board is not None:
             self._ended = resting
-            self.results.append(Result.of(resting.records[0], self._table))
-            players = [name or "You" for name in self.setup.seats]
-            deal, plays, rules = resting.deal(0), resting.plays(0), self._tables.rules
-            self.boards.append(Board(deal, plays, rules=rules, number=len(self.results), players=players))
+            ended = scored_singly(board) if is_single(board) else resting.records[0]
+            self.results.append(Result.of(ended, self._table))
+            self.boards.append(board)
             self.dealt += 1
+
+    def _board_so_far(self, shown: Tables, players: Sequence[str] | None = None) -> Board:
+        """The deal in play, with the cards that have been played at `shown`."""
+        rules, replayed = self._tables.rules, self.replayed
+        games = tuple(self._table["games"].tolist()) if rules.episode == "rubber" else None
+        return Board(
+            shown.deal(0),
+            shown.plays(0),
+            rules=replayed.rules if replayed else rules,
+            games=replayed.games if replayed else games,
+            number=self.number,
+            players=players or [name or "You" for name in self.setup.seats],
+            turn_up_drawn=replayed is not None and replayed.turn_up_drawn,
+        )
 
 
 def _rotated(rules: dict[str, Any], deals: int) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from whist_env.cards import NO_TRUMP, NUM_RANKS, RANKS, cards_in
 from whist_env.engine.record import Table
 from whist_env.engine.scoring import BOOK
-from whist_env.rules import DEAL, RUBBER
+from whist_env.rules import RUBBER
 
 SIDES = ("North-South", "East-West")
 _JACK = RANKS.index("J")
@@ -60,8 +60,7 @@ def _honours(ended: Table, side: int) -> int:
 
 def _outcome(ended: Table, following: Table) -> tuple[int, str, list[str]]:
     score, points = ended["score"].tolist(), ended["points"].tolist()
-    alone = following["episode"] == DEAL and score == points  # a replay from within a game can still end it
-    if alone or max(score) < ended["points_to_win"]:
+    if max(score) < ended["points_to_win"]:
         if points[0] == points[1]:
             return int(ended["tricks"].argmax()), "deal", ["The points are level, so the tricks decide."]
         return int(ended["points"].argmax()), "deal", []

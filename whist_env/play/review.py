@@ -1,29 +1,44 @@
 """A played deal, card by card with all hands open."""
 
+from collections.abc import Hashable
+
 from whist_env.agents.solver import card_costs, solver_available
-from whist_env.engine.replay import positions
+from whist_env.cards import NUM_CARDS
 from whist_env.errors import MissingExtraError
 from whist_env.pbn import Board
 from whist_env.play import advice
-from whist_env.play.roster import NamedAgent, observation_at
+from whist_env.play.game import Game
+from whist_env.play.roster import TableAgent
+from whist_env.play.scoring import scene_of, with_rules
 from whist_env.play.worker import SolverQueue
-from whist_env.render.scene import Scene
+from whist_env.rules import Rules
 
 
 class Review:
-    """`scenes[n]` is the table after `n` cards. The rule options serve a board that has no rules."""
+    """A board's positions. `scenes[n]` is the table after `n` cards.
 
-    def __init__(self, board: Board, honours: bool = False, points_to_win: int = 5) -> None:
-        self.board = board
-        if board.rules:
-            honours, points_to_win = board.rules.honours, board.rules.points_to_win
-        self._positions = positions(board.deal, board.plays, honours, points_to_win)
-        self.scenes = [Scene.of(table) for table in self._positions.records]
+    Args:
+        board: The deal and its play.
+        table_rules: The rules for a board that has none of its own.
+        game: The game that the board is from, if any. An agent with memory then recalls its earlier deals.
+    """
 
-    def preferences(self, player: NamedAgent, trick: int) -> list[dict[str, float]]:
+    def __init__(self, board: Board, table_rules: Rules | None = None, game: Game | None = None) -> None:
+        self.board = with_rules(board, table_rules or Rules(episode="game"))
+        self._history, self._start = self.board.positions().records, 0
+        self.scenes = [scene_of(table, self.board) for table in self._history]
+        self._episode: Hashable = self.board, self.board.rules, self.board.games
+        if game is not None and board in game.boards:
+            self._history, self._start = game.history, NUM_CARDS * game.boards.index(board)
+            self._episode = "review", game.identity
+
+    def preferences(self, agent: TableAgent, trick: int) -> list[dict[str, float]]:
         """What the agent, seeing only that seat's cards, thinks of each turn of a trick (0 to 12)."""
         plies = range(len(self.board.plays))[4 * trick : 4 * trick + 4]
-        return [player.ask(advice.preferences, observation_at(self._positions, ply)) for ply in plies]
+        return [
+            agent.ask(advice.preferences, self._episode, self._history[: self._start + ply + 1])
+            for ply in plies
+        ]
 
     def costs(self, solver: SolverQueue) -> list[int]:
         """The tricks that each card cost its side, with all hands open."""

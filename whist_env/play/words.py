@@ -48,4 +48,6 @@ def read_trumps(typed: str | Sequence[str]) -> str | list[str]:
 
 def strength(agent: str) -> str | None:
     """A few words on how a built-in agent plays, or `None` for any other."""
-    return _STRENGTHS.get(re.sub(r"(-v|:)\d+$", "", agent))
+    name = agent.removesuffix(",aim=game")
+    words = _STRENGTHS.get(re.sub(r"(-v|:)\d+$", "", name))
+    return f"{words}; plays to the score" if words and name != agent else words

@@ -93,7 +93,7 @@ def _draw_score(canvas: Canvas, scene: Scene) -> None:
         "": ("N-S", "E-W"),
         "Tricks": scene.tricks,
         f"Points (to {scene.points_to_win})": scene.score,
-        "Games": scene.games,
+        "Games": scene.games or (0, 0),
     }
     for row, (name, pair) in enumerate(rows.items()):
         y = 36 + 21 * row

@@ -35,8 +35,8 @@ class Scene:
     previous: Trick | None
     tricks: tuple[int, int]
     score: tuple[int, int]
-    games: tuple[int, int]
-    points_to_win: int
+    games: tuple[int, int] | None  # None where no rubber is played
+    points_to_win: int | None  # None for a deal that is played on its own
 
     @classmethod
     def of(cls, table: Table, seat: Seat | None = None) -> "Scene":

@@ -18,7 +18,14 @@ router = APIRouter(prefix="/api")
 @router.get("/room")
 def describe_room(room: TheRoom) -> dict[str, Any]:
     strengths = {name: strength(name) for name in room.roster.menu}
-    return {"agents": room.roster.menu, "strengths": strengths, "defaults": asdict(room.defaults)}
+    return {
+        "agents": room.roster.menu,
+        "seatable": room.roster.seatable,
+        "strengths": strengths,
+        "defaults": asdict(room.defaults),
+        "seeded": room.seeded,
+        "run": room.run,
+    }
 
 
 @router.post("/games")
@@ -30,7 +37,7 @@ def open_game(room: TheRoom, request: NewGame) -> dict[str, Any]:
 @router.get("/games/{key}")
 def show_game(room: TheRoom, key: str) -> dict[str, Any]:
     with room.game(key) as game:
-        return _state(key, game)
+        return _state(room, key, game)
 
 
 @router.post("/games/{key}/play")
@@ -70,18 +77,21 @@ def _move(room: Room, key: str, move: Move, make: Callable[[Game], object]) -> d
         if move.moves != game.moves:
             raise OutOfTurnError("the game has moved on")
         make(game)
-        return _state(key, game)
+        return _state(room, key, game)
 
 
-def _state(key: str, game: Game) -> dict[str, Any]:
+def _state(room: Room, key: str, game: Game) -> dict[str, Any]:
     board = game.board()
     return {
         "key": key,
+        "run": room.run,
+        "replaced": room.replaced.get(key, []),
         "moves": game.moves,
         "dealt": game.dealt,
         "setup": asdict(game.setup),
         "waiting_for": game.waiting_for,
         "scene": asdict(game.scene()),
+        "turn_up_drawn": game.replayed is not None and game.replayed.turn_up_drawn,
         "legal": game.legal(),
         "results": list(map(asdict, game.results)),
         "board": None if board is None else BoardMessage.of(board).model_dump(),

@@ -55,25 +55,29 @@ class BoardMessage(Message):
     plays: list[str] = Field(default=[], max_length=NUM_CARDS)
     result: list[int] | None = None
     rules: RuleOptions | None = None
+    games: list[int] | None = None
     number: int | None = None
     players: list[str] | None = None
+    turn_up_drawn: bool = False
 
     @classmethod
-    def of(cls, board: Board) -> "BoardMessage":
+    def of(cls, board: Board, place: int | None = None) -> "BoardMessage":
+        """`place`, in its file, numbers a board that has no number."""
         return cls(
             deal=board.deal.options(),
             plays=list(map(card_name, board.plays)),
             result=None if board.result is None else list(board.result),
             rules=None if board.rules is None else RuleOptions.of(board.rules),
-            number=board.number,
+            games=None if board.games is None else list(board.games),
+            number=place if board.number is None else board.number,
+            turn_up_drawn=board.turn_up_drawn,
             players=None if board.players is None else [name[:_MAX_NAME] for name in board.players],
         )
 
     def board(self) -> Board:
-        result: Any = self.result  # Board checks that it is a pair
         deal, plays = Deal.from_options(self.deal), map(parse_card, self.plays)
         rules = None if self.rules is None else Rules(**self.rules.options())
-        return Board(deal, plays, result=result, rules=rules, number=self.number, players=self.players)
+        return Board(deal, plays, rules=rules, **self.model_dump(exclude={"deal", "plays", "rules"}))
 
 
 class NewGame(Message):
@@ -97,4 +101,5 @@ class Study(Message):
 
 class TrickStudy(Study):
     agent: str
+    game: str | None = None  # the key of the game that the board is from, if any
     trick: int = Field(ge=0, le=NUM_RANKS - 1)

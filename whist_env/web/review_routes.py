@@ -1,7 +1,8 @@
-"""Routes for finished deals. They work on the board in the request, and never touch a game."""
+"""Routes for finished deals. They work on the board in the request, and never change a game."""
 
 import threading
 import warnings
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -9,10 +10,12 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
 from whist_env.pbn import PbnError, PbnWarning, parse_pbn, pbn_text
+from whist_env.play.game import Game
 from whist_env.play.review import Review
+from whist_env.rules import Rules
 from whist_env.web.guard import UPLOAD_PATH
 from whist_env.web.messages import BoardMessage, Study, TrickStudy
-from whist_env.web.room import TheRoom
+from whist_env.web.room import NoSuchGameError, TheRoom
 
 MAX_BOARDS = 500
 MAX_NOTES = 20
@@ -38,7 +41,10 @@ def scenes(study: Study) -> dict[str, Any]:
 
 @router.post("/api/review/preferences")
 def preferences(room: TheRoom, study: TrickStudy) -> dict[str, Any]:
-    return {"preferences": _review(study).preferences(room.roster.player(study.agent), study.trick)}
+    agent, review = room.roster.agent(study.agent), _review(study)
+    with suppress(NoSuchGameError), room.game(study.game or "") as game:
+        review = _review(study, game)
+    return {"preferences": review.preferences(agent, study.trick)}
 
 
 @router.post("/api/review/costs")
@@ -46,8 +52,8 @@ def costs(room: TheRoom, study: Study) -> dict[str, Any]:
     return {"costs": _review(study).costs(room.solver)}
 
 
-def _review(study: Study) -> Review:
-    return Review(study.board.board(), study.rules.honours, study.rules.points_to_win)
+def _review(study: Study, game: Game | None = None) -> Review:
+    return Review(study.board.board(), Rules(**study.rules.options()), game)
 
 
 def _read(data: bytes) -> dict[str, Any]:
@@ -61,4 +67,7 @@ def _read(data: bytes) -> dict[str, Any]:
         notes[MAX_NOTES:] = [f"And {len(notes) - MAX_NOTES:,} more like these."]
     if len(boards) > MAX_BOARDS:
         notes.insert(0, f"Only the first {MAX_BOARDS} of the file's {len(boards):,} boards are listed.")
-    return {"boards": [BoardMessage.of(board).model_dump() for board in boards[:MAX_BOARDS]], "notes": notes}
+    listed = [
+        BoardMessage.of(board, place).model_dump() for place, board in enumerate(boards[:MAX_BOARDS], 1)
+    ]
+    return {"boards": listed, "notes": notes}

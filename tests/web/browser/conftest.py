@@ -5,12 +5,13 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
 
 @contextmanager
-def whist_play(*options):
+def whist_play(home, *options):
     command = [
         sys.executable,
         "-m",
@@ -19,11 +20,15 @@ def whist_play(*options):
         "--no-browser",
         "--port",
         "0",
-        "--seed",
-        "1",
         *options,
     ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+    environment = {
+        **os.environ,
+        **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "APPDATA"), str(home)),
+    }  # saved games
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as server:
         try:
             found = re.search(r"http://\S+", server.stdout.readline())
             assert found, server.stderr.read()
@@ -35,15 +40,15 @@ def whist_play(*options):
 
 
 @pytest.fixture
-def serve():
+def serve(tmp_path):
     """Runs a real `whist play` with these options, as a context that gives its address."""
-    return whist_play
+    return partial(whist_play, tmp_path)
 
 
 @pytest.fixture(scope="session")
-def url():
+def url(tmp_path_factory):
     """The address of a table with the default agents."""
-    with whist_play() as address:
+    with whist_play(tmp_path_factory.mktemp("home"), "--seed", "1") as address:
         yield address
 
 
@@ -51,7 +56,7 @@ def url():
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=15_000)
     path = (
         os.environ.get("WHIST_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     )
@@ -72,7 +77,7 @@ def visit(url, chromium):
             )
         )
         page = contexts[-1].new_page()
-        page.set_default_timeout(240_000)  # an agent's first use may compile it
+        page.set_default_timeout(40_000)  # an agent's first use may compile it
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         # A page's first route takes a moment to work, so this one also lets a test's own routes work at once.

@@ -12,6 +12,7 @@ from web.browser.pages import (
     hand,
     hold,
     play_card,
+    play_deal,
     replay,
     set_up,
     upload,
@@ -117,30 +118,52 @@ def test_a_card_whose_answer_is_lost_is_played_once(visit):
     expect(page.locator(".south .hand .card")).to_have_count(12)
 
 
-def test_a_restart_keeps_your_agents_and_rules_or_says_why_not(visit, serve):
-    def expect_table(east, notice):
-        expect(page.locator("#alert")).to_contain_text(notice)
-        expect(page.locator(".east .player")).to_have_text(east)
+def position(page):
+    page.wait_for_selector(".choosing")
+    return hand(page), *map(page.inner_text, ("#score", "#trump", "#trick", "#last", "#sheet"))
 
+
+def test_a_restart_keeps_the_game(visit, serve):
     with serve(*QUICK, "--agent", "random,seed=1") as url:
         page, port = visit(url=url), ("--port", str(urlsplit(url).port))
         set_up(page, "#new-game", east="random,seed=1", episode="rubber", honours=True)
         expect(page.locator("#setup")).to_be_hidden()
-        page.wait_for_selector(".choosing")
+        play_deal(page, by_mouse)
+        page.click("#go-on")
+        play_card(page, by_mouse)
+        before = position(page)
+    by_mouse(page)
+    expect(page.locator("#alert")).to_contain_text("not answering")
+
     with serve(*QUICK, *port, "--agent", "random,seed=1"):
-        page.reload()
-        expect_table("random,seed=1", "no longer open, so here is a new one, with the same agents and rules")
-        expect(page.locator("#sheet")).to_contain_text("A rubber, to 5 points, with honours")
-        page.wait_for_selector(".choosing")
-    with serve(*QUICK, *port):
-        by_mouse(page)  # with no reload
-        expect_table("random", "with the same rules. An agent that is not on offer has been replaced")
-        expect(page.locator("#sheet")).to_contain_text("A rubber")
-        page.wait_for_selector(".choosing")
+        expect(page.locator("#alert")).to_be_hidden()  # with no reload
+        for arrive in (page.reload, lambda: page.goto(url)):
+            arrive()
+            assert position(page) == before
+        page.get_by_label("Review deal 1").click()
+        expect(page.locator("#plays button")).to_have_count(52)
+        page.click("#leave-review")
+        assert position(page) == before
+
     with serve(*QUICK, *port, "--points-to-win", "7"):
-        page.reload()
-        expect_table("random", "with the agents and rules that whist play was given")
+        page.goto(url)  # the address that the command prints is for the command's options
         expect(page.locator("#sheet")).to_contain_text("to 7 points")
-        page.click("#offer")
-        expect(page.locator("#sheet")).to_contain_text("to 5 points")
+        page.get_by_role("button", name="Back to my last game").click()
+        expect(page.locator("#sheet")).to_contain_text("A rubber")
+        assert (position(page), page.inner_text(".east .player")) == (before, "random")
+        expect(page.locator("#alert")).to_contain_text("goes on without random,seed=1")
+        page.click("#ask-hint")
         expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_a_game_that_is_gone_is_replaced_and_the_notice_goes(visit, url):
+    page = visit()
+    set_up(page, "#watch", east="random", episode="rubber")
+    expect(page.locator("#setup")).to_be_hidden()
+    page.select_option("#pace", "slow")
+    page.goto(f"{url}#{'0' * 32}")
+    expect(page.locator("#alert")).to_contain_text("here is a new one, with the same agents and rules")
+    expect(page.locator(".east .player")).to_have_text("random")
+    page.select_option("#pace", "instant")
+    page.wait_for_selector("#result")
+    expect(page.locator("#alert")).to_be_hidden()

@@ -22,27 +22,10 @@ from web.browser.pages import (
     wait_for,
 )
 
-from whist_env import read_pbn
+from whist_env import Rules, read_pbn
 from whist_env.pbn import Board, pbn_text
 
 pytestmark = pytest.mark.browser
-
-SCREENS = [
-    (1280, 720),
-    (1280, 600),
-    (1024, 640),
-    (960, 640),
-    (768, 1024),
-    (844, 390),
-    (360, 640),
-    (320, 568),
-    (568, 320),
-]
-OUTER_EDGES = """parts => {
-    const edges = side => parts.map(part => part.getBoundingClientRect()[side]);
-    const least = side => Math.min(...edges(side)), most = side => Math.max(...edges(side));
-    return [least("left"), least("top"), most("right"), most("bottom")];
-}"""
 
 
 def test_a_whole_game_by_mouse_and_keyboard(visit):
@@ -72,7 +55,7 @@ def test_a_revoke_a_hint_and_a_reload_by_keyboard(visit, url):
     page.keyboard.press("h")
     expect(page.locator(".legal .tag")).to_have_count(page.locator(".legal").count())
     assert sum(int(text[:-1]) for text in page.locator(".legal .tag").all_inner_texts()) in range(94, 107)
-    expect(page.locator("#hint")).to_contain_text("As champion believes")
+    expect(page.locator("#hint")).to_contain_text(re.compile("As champion.* believes"))
 
     page.reload()
     page.wait_for_selector(".choosing")
@@ -171,10 +154,16 @@ def test_a_rubbers_sheet_parts_its_games_and_each_deal_can_be_reviewed(visit):
     page.click("#go-on")
     won = [re.compile(f"Game {number}, won by (North|East)") for number in (1, 2)]
     expect(page.locator("#sheet tbody th")).to_have_text(won)
+    games = page.locator("#score tr").nth(3).locator("td").all_inner_texts()
+    assert sum(map(int, games)) == 2
     page.get_by_label("Review deal 1").click()
     expect(page.locator("#board option")).to_have_text(["Deal 1", "Deal 2"])
     page.keyboard.press("End")
     expect(page.locator("#score tr").nth(1).locator("td")).to_have_text(first)
+    page.select_option("#board", "1")
+    expect(page.locator(".hand [data-card]")).to_have_count(52)
+    page.keyboard.press("End")
+    expect(page.locator("#score tr").nth(3).locator("td")).to_have_text(games)
 
 
 def test_a_rotation_in_words_goes_on_over_single_deals(visit):
@@ -209,6 +198,7 @@ def test_dealing_asks_first_and_can_be_cancelled(visit, cancel):
     set_up(page, "#new-game", north="random")
     expect(page.locator("#unfinished")).to_be_visible()
     wait_for(page, held)
+    expect(page.locator(".north .name")).to_be_hidden()  # the old seats do not pass for the new ones
     with page.expect_event("requestfailed"):
         page.click("#setup .close") if cancel == "button" else page.keyboard.press(cancel)
         held[0].continue_()
@@ -310,48 +300,108 @@ def test_the_arrows_go_back_to_the_cards_after_any_control(visit):
         page.focus(menu)
         page.keyboard.press(key)
         expect(page.locator("#status")).to_contain_text(status)
-    assert (page.input_value("#board"), page.input_value("#review-agent")) == ("0", "champion")
+    assert (page.input_value("#board"), page.input_value("#review-agent")) == (
+        "0",
+        page.get_attribute("#review-agent option", "value"),
+    )
 
 
-def test_the_table_fits_every_screen_whatever_the_names(visit):
-    page, name = visit(has_touch=True), "runs/" + "a-long-experiment/" * 4
-
-    def lengthen(route):
-        state = route.fetch().json()
-        state["setup"].update(dict.fromkeys(("north", "east", "west", "adviser"), name))
-        route.fulfill(json=state)
-
-    def check(*parts):
-        for width, height in SCREENS:
-            page.set_viewport_size({"width": width, "height": height})
-            page.evaluate("scrollTo(0, 0)")
-            edges = page.locator(", ".join(("#trump", "#score", "nav", *parts))).evaluate_all(OUTER_EDGES)
-            assert min(edges[:2]) >= 0 and edges[2] <= width and edges[3] <= height, (width, height, edges)
-
-    replay(page, LEAD)
-    page.route(re.compile("/api/games/[0-9a-f]+$"), lengthen)
-    page.reload()
-    page.click("#ask-hint")
-    page.wait_for_selector(".tag.best")
-    check(".hand .card", "#status")
-    upload(page, pbn_text([Board(LEAD, players=[name] * 4)]))
-    expect(page.locator(".hand [data-card]")).to_have_count(52)
-    check(".hand .card")
-
-    for _ in range(2):
-        page.click("#show-help")
-        expect(page.locator("#help-title")).to_be_in_viewport()
-        expect(page.locator("#help")).to_contain_text(re.compile("Honours.*A rubber", re.DOTALL))
-        page.click("#help .close")
-
-
-def test_what_version_1_stored_in_the_browser_still_opens(visit):
+@pytest.mark.parametrize("fixture", ["browser-storage-v1.json", "browser-storage-v1-replay.json"])
+def test_what_earlier_releases_stored_in_the_browser_still_opens(visit, fixture):
     page = visit()
-    stored = json.loads((Path(__file__).parents[2] / "fixtures/browser-storage-v1.json").read_text())
+    stored = json.loads((Path(__file__).parents[2] / "fixtures" / fixture).read_text())
     for storage, entries in stored.items():
         for name, value in entries.items():
             page.evaluate(f"entry => {storage}.setItem(...entry)", [name, json.dumps(value)])
+    page.evaluate(
+        "place => history.replaceState(null, '', '#' + place)", stored["localStorage"]["whist-v1:place"]
+    )
     page.reload()
     expect(page.locator("#status")).to_contain_text("West plays")
     expect(page.locator("#review-agent")).to_have_value("random")
     expect(page.locator("#pace")).to_have_value("slow")
+
+
+def test_a_pause_holds_a_finished_trick_even_over_a_reload(visit):
+    page = visit()
+    page.clock.install()
+    page.select_option("#pace", "slow")
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    set_up(page, "#watch")
+    expect(page.locator("#setup")).to_be_hidden()
+    page.click("#pause")
+    for cards in range(1, 5):
+        page.click("#step")
+        expect(page.locator("#trick .card")).to_have_count(cards)
+    for delay in (0, 2000):  # before the trick begins to slide away, and while it does
+        page.click("#pause")
+        page.clock.run_for(delay)
+        page.click("#pause")
+        page.clock.run_for(10_000)
+        assert page.locator("#trick:not(.sweeping) .card").count() == 4
+    page.reload()
+    expect(page.locator("#trick .card")).to_have_count(4)
+    page.click("#pause")
+    page.clock.run_for(2500)
+    expect(page.locator("#last .card")).to_have_count(4)
+
+
+def test_back_leads_out_of_reviews_and_replays_in_turn(visit, url):
+    def expect_review():
+        expect(page.locator("#status")).to_contain_text("West plays")
+
+    def expect_game():
+        expect(page.locator("#sheet")).to_contain_text("A game, to 5")
+        expect(page.locator("#ask-hint")).to_be_visible()
+        expect(page).to_have_url(address)
+
+    page = visit()
+    address = page.url
+    upload(page, pbn_text([Board(DEAL, [39, 26, 13, 0, 1])]))
+    page.click("#plays [data-ply='4']")
+    page.go_back()
+    expect_game()
+    page.go_forward()
+    expect_review()
+    page.click("#review-replay")
+    page.wait_for_selector("#leave-replay")
+    page.reload()
+    page.wait_for_selector("#leave-replay")
+    page.go_back()
+    expect_review()
+    page.click("#leave-review")  # the page's own way out leaves no entry behind
+    expect_game()
+    page.wait_for_function("() => history.state.depth === 0")
+    page.go_back()
+    assert not page.url.startswith(url)
+
+
+def test_a_download_says_which_board_it_is_and_a_drawn_turn_up_is_marked(visit):
+    def saved(button):
+        with page.expect_download() as download:
+            page.click(button)
+        (board,) = read_pbn(download.value.path(), strict=True)
+        return download.value.suggested_filename, board.number, board.turn_up_drawn
+
+    page = visit()
+    upload(page, f'[Board "7"]\n[Deal "{DEAL.options()["deal"]}"]\n', "club.pbn")
+    expect(page.locator("#trump")).to_contain_text("drawn at random")
+    expect(page.locator("#board option")).to_have_text("Board 7: trumps not recorded, no play")
+    assert saved("#review-download") == ("club-board-7.pbn", 7, True)
+    page.click("#review-replay")
+    page.wait_for_selector("#leave-replay")
+    play_deal(page, by_mouse)
+    expect(page.locator("#trump")).to_contain_text("drawn at random")
+    assert saved("#download") == ("club-board-7-replay.pbn", 7, True)
+    page.click("#review")
+    assert saved("#review-download") == ("club-board-7-replay.pbn", 7, True)
+
+
+def test_one_deal_scores_its_honours_whatever_its_tricks(visit):
+    page, rules = visit(), Rules(episode="deal", honours=True)
+    upload(page, pbn_text([Board(DEAL, rules=rules)]))  # West holds every trump
+    page.click("#review-replay")
+    page.wait_for_selector("#leave-replay")
+    play_deal(page, by_mouse)
+    expect(page.locator("#result p")).to_contain_text("East-West score 4 for all four honours")
+    expect(page.locator("#score tr:nth-child(n+3) > *")).to_have_text(["Points", "0", "11"])

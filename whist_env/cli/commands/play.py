@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,10 +14,14 @@ if TYPE_CHECKING:
     from whist_env.play.game import Setup
     from whist_env.play.roster import Roster
 
+_DEFAULT_AGENT = "champion,aim=game"
+
 
 def command(
-    partner: Annotated[str, typer.Option(metavar="AGENT", help="The agent at North.")] = "champion",
-    opponents: Annotated[str, typer.Option(metavar="AGENT", help="The agent at East and West.")] = "champion",
+    partner: Annotated[str, typer.Option(metavar="AGENT", help="Your partner, at North.")] = _DEFAULT_AGENT,
+    opponents: Annotated[
+        str, typer.Option(metavar="AGENT", help="The agent at East and West.")
+    ] = _DEFAULT_AGENT,
     hints: Annotated[
         str | None,
         typer.Option(metavar="AGENT", help="The agent for hints and reviews.", show_default="the partner"),
@@ -24,12 +29,16 @@ def command(
     agent: Annotated[
         list[str] | None,
         typer.Option(
-            "--agent", metavar="AGENT", help="Offer this agent too in the browser. Repeat for more."
+            "--agent", metavar="AGENT", help="Add this agent to the browser's menus. Repeat it for more."
         ),
     ] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Give South to the partner's agent too.")] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Watch four agents: the partner's agent also plays South.")
+    ] = False,
     open_hands: Annotated[bool, typer.Option("--open-hands", help="With --watch, show every hand.")] = False,
-    terminal: Annotated[bool, typer.Option("--terminal", help="Play here, not in a browser.")] = False,
+    terminal: Annotated[
+        bool, typer.Option("--terminal", help="Play in this terminal instead of a browser.")
+    ] = False,
     port: Annotated[
         int | None,
         typer.Option(
@@ -38,14 +47,14 @@ def command(
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
     seed: Annotated[
-        int | None, typer.Option(min=0, help="Fixes the deals.", show_default="new deals")
+        int | None, typer.Option(min=0, help="The seed of the deals.", show_default="new deals")
     ] = None,
     episode: options.Episode = "game",
     honours: options.Honours = False,
     points_to_win: options.PointsToWin = 5,
     trump: options.Trump = "turn_up",
 ) -> None:
-    """Sit South against any agents, with hints and a review of each deal."""
+    """Play as South with any agents, with hints and a review of each deal."""
     from whist_env.play.game import Setup
     from whist_env.play.roster import Roster
 
@@ -70,7 +79,12 @@ def _serve(roster: "Roster", setup: "Setup", seed: int | None, port: int | None,
     from whist_env.web.room import Room
     from whist_env.web.server import address, create_server, listen, warm_up
 
-    with listen(port) as listener, closing(Room(roster, setup, seed)) as room, suppress(KeyboardInterrupt):
+    folder = Path(typer.get_app_dir("whist-env"), "games")
+    with (
+        listen(port) as listener,
+        closing(Room(roster, setup, folder, seed)) as room,
+        suppress(KeyboardInterrupt),
+    ):
         server = create_server(room)
         warm_up(room)
         print(f"The table is at {address(listener)} (Ctrl+C closes it)", flush=True)

@@ -35,11 +35,13 @@ class Screen:
             word = agent and strength(agent)
             self.say(f"{seat}: {agent or 'you'}", f" ({word})" if word else "")
 
-    def deal(self, scene: Scene, number: int, rubber: bool) -> None:
+    def deal(self, scene: Scene, number: int) -> None:
         """Announce a deal."""
         self.say()
-        games = " of the rubber, game {} (games N-S {} E-W {})".format(sum(scene.games) + 1, *scene.games)
-        self.heading(f"Deal {number}{games if rubber else ''}")
+        rubber = " of the rubber, game {} (games N-S {} E-W {})"
+        self.heading(
+            f"Deal {number}{rubber.format(sum(scene.games) + 1, *scene.games) if scene.games else ''}"
+        )
         shown = (" and turns up ", self._write.card(scene.turn_up)) if scene.turn_up else ()
         self.say(f"{SEAT_NAMES[scene.dealer]} deals", *shown, ". ", self._trumps(scene), ".")
 
@@ -47,7 +49,8 @@ class Screen:
         """Announce the trick that is about to be led."""
         self.heading(f"Trick {sum(scene.tricks) + 1}")
         tricks, score = (f"N-S {ours} E-W {theirs}" for ours, theirs in (scene.tricks, scene.score))
-        self.say(self._trumps(scene), f" | Tricks {tricks} | Points {score} (to {scene.points_to_win})")
+        points = f" | Points {score} (to {scene.points_to_win})" if scene.points_to_win else ""
+        self.say(self._trumps(scene), f" | Tricks {tricks}{points}")
 
     def card(self, trick: Trick, *notes: str | Text) -> None:
         """Print the trick's latest card, and then its winner if it has one."""

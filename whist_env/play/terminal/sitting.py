@@ -57,9 +57,8 @@ class Sitting:
 
     def run(self) -> bool:
         """Play each deal, and talk it over. Returns whether the person asks for another game."""
-        rubber = self._game.setup.rules.get("episode") == "rubber"
         while True:
-            self._screen.deal(self._game.scene(), len(self._game.results) + 1, rubber)
+            self._screen.deal(self._game.scene(), self._game.number)
             while self._game.board() is None:
                 self._turn()
             self._screen.result(self._game.results[-1])
@@ -115,11 +114,14 @@ class Sitting:
                 self._game.play(read_card(typed, self._game.legal()))
 
     def _talk_over(self) -> bool:
-        """Take commands until Enter, or until `again` once it is all over. Returns whether it was `again`."""
+        """Take commands until Enter, or until `again` once it is all over. Returns whether it was `again`.
+
+        Enter does not leave a finished game, or one Enter too many would lose it before it could be saved.
+        """
         over = self._game.waiting_for == "nothing" and not self._is_replay
-        enter = "leaves the table" if over else "goes back to the game" if self._is_replay else "deals again"
+        enter = "" if over else "; Enter goes back to the game" if self._is_replay else "; Enter deals again"
         choices = f"review [DEAL], replay [DEAL], save [FILE]{', again' * over} or quit"
-        while typed := self._ask(f"{choices}; Enter {enter}: "):
+        while (typed := self._ask(f"{choices}{enter}: ")) or over:
             if over and typed.lower() == "again":
                 return True
             word, _, rest = typed.partition(" ")
@@ -131,6 +133,8 @@ class Sitting:
 
     def _obey_after_deal(self, word: str, rest: str) -> None:
         match word:
+            case "":
+                pass
             case "help":
                 self._screen.say(_RULES)
             case "review":
@@ -149,11 +153,11 @@ class Sitting:
         """The deal with this number, or else the last one."""
         boards = {str(board.number): board for board in self._game.boards}
         if typed and typed not in boards:
-            raise InvalidInputError(f"there is no deal {typed}: choose from 1 to {len(boards)}")
+            raise InvalidInputError(f"there is no deal {typed}: choose from {', '.join(boards)}")
         return boards[typed] if typed else self._game.boards[-1]
 
     def _review(self, board: Board) -> None:
-        adviser, review = self._roster.player(self._game.setup.adviser), Review(board)
+        adviser, review = self._roster.agent(self._game.setup.adviser), Review(board, game=self._game)
         costs, stepping = self._costs(review), True
         for trick in range(NUM_RANKS):
             self._screen.trick(review.scenes[4 * trick])

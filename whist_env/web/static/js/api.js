@@ -10,8 +10,24 @@ export class Refusal extends Error {
   }
 }
 
-export function unanswered() {
+export function unanswered(error) {
+  if (error?.name !== "AbortError") watchForReturn();
   throw new Refusal("the table is not answering. Is whist play still running?", UNANSWERED);
+}
+
+let watching = false;
+
+/** If the server has stopped, announce its return, so that no message goes on saying that it is away. */
+async function watchForReturn() {
+  if (watching) return;
+  watching = true;
+  let away = false;
+  while (await fetch("icon.svg").then(() => false, () => true)) {
+    away = true;
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+  }
+  watching = false;
+  if (away) dispatchEvent(new Event("restarted"));
 }
 
 async function request(path, options) {

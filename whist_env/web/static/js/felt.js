@@ -2,16 +2,17 @@
 import { cardBack, cardFace, sign } from "./cards.js";
 import { $, el, fill } from "./dom.js";
 import { drawPlaques } from "./plaques.js";
-import { SEATS, SOUTH, SUIT_ORDER, count, playsOf } from "./words.js";
+import { SEATS, SOUTH, SUIT_ORDER, brief, count, playsOf } from "./words.js";
 
 const LONG_SUIT = 7;
 const side = (seat) => SEATS[seat].toLowerCase();
 
 /**
  * `players` are four names. `swept` shows a finished trick as already gathered up. `legal` lists the
- * cards that the person may play, or is null if South's hand is not theirs.
+ * cards that the person may play, or is null if South's hand is not theirs. `drawn` says that the turn-up
+ * was drawn at random for a file that has none.
  */
-export function drawScene(scene, { players, swept = false, legal = null, turn = scene.turn }) {
+export function drawScene(scene, { players, swept = false, legal = null, turn = scene.turn, drawn = false }) {
   SEATS.forEach((_, seat) => {
     const place = $(`.seat.${side(seat)}`);
     place.classList.toggle("on-play", seat === turn);
@@ -19,7 +20,7 @@ export function drawScene(scene, { players, swept = false, legal = null, turn = 
     drawHand($(".hand", place), scene, seat, seat === SOUTH ? legal : null);
   });
   drawTrick(swept ? { cards: [] } : scene.trick);
-  drawPlaques(scene, swept ? scene.trick : scene.previous);
+  drawPlaques(scene, swept ? scene.trick : scene.previous, drawn);
 }
 
 /** Slide the trick towards its winner. The next drawScene takes it away. */
@@ -41,7 +42,8 @@ export function warn(text) {
 }
 
 function drawName(label, seat, player, deals) {
-  const name = player ? el("span.player", { title: player }, player) : null;
+  const pieces = player && brief(player).split(/(?<=[,:/])/).map((piece) => [piece, el("wbr")]);
+  const name = player ? el("span.player", { title: player }, pieces) : null;
   fill(label, el("b", {}, SEATS[seat]), name, deals && el("span.dealer", {}, "Dealer"));
 }
 

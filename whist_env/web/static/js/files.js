@@ -11,11 +11,12 @@ export function readBoards(file, signal) {
   throw new Refusal("the file is over the limit of 1 MiB. Split it, or use whist analyse", TOO_LARGE);
 }
 
-export function download(board) {
+/** Save a board as `name`.pbn. */
+export function download(board, name) {
   writing.run(async (signal) => {
     const { text } = await post("pbn/write", board, signal);
     const href = URL.createObjectURL(new Blob([text], { type: "text/x-pbn" }));
-    el("a", { href, download: `whist-deal-${board.number ?? 1}.pbn` }).click();
+    el("a", { href, download: `${name}.pbn` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   });
 }

@@ -12,7 +12,7 @@ export function drawGame({ state, swept, hint, paused, parent, wayBack }) {
   const { scene, setup } = state;
   const watching = setup.south !== null;
   const players = [setup.north, setup.east, setup.south ?? "You", setup.west];
-  drawScene(scene, { players, swept, legal: watching ? null : state.legal });
+  drawScene(scene, { players, swept, legal: watching ? null : state.legal, drawn: state.turn_up_drawn });
   drawHint(hint, setup.adviser);
   say(hint ? advice(hint, setup.adviser) : commentary(state, swept));
   drawResult(state, swept && state.board !== null, parent && wayBack);
@@ -54,11 +54,11 @@ function drawResult(state, shown, wayBack) {
   $("#go-on").textContent = wayBack ?? GO_ON[state.waiting_for];
 }
 
-function drawSheet({ key, results, setup: { rules } }, parent) {
+function drawSheet({ key, scene, results, setup: { rules } }, parent) {
   const content = String([key, results.length]); // redrawn only when it changes, so that no click is lost
   if ($("#sheet").dataset.content === content) return;
   $("#sheet").dataset.content = content;
-  const target = rules.episode === "deal" ? "" : `, to ${count(rules.points_to_win, "point")}`;
+  const target = scene.points_to_win ? `, to ${count(scene.points_to_win, "point")}` : "";
   const terms = `${parent ? "A replay" : EPISODES[rules.episode]}${target}${rules.honours ? ", with honours" : ""}.`;
   const heads = ["Deal", "Tricks", "Points", "Score"].map((head) => el("th", { scope: "col" }, head));
   const games = [[]];

@@ -3,9 +3,9 @@ import { BEHIND, GONE, REFUSED, get, post } from "./api.js";
 import { $ } from "./dom.js";
 import { cardOnFelt, say, sweepTo, warn } from "./felt.js";
 import { drawGame } from "./game-view.js";
-import { restoreFocus } from "./keyboard.js";
-import { keptInTab, setPlace } from "./store.js";
-import { Task, clearAlerts, retryButton, sleep } from "./tasks.js";
+import { giveBackFocus, restoreFocus } from "./keyboard.js";
+import { keptInTab } from "./store.js";
+import { Task, clearAlerts, clearNotice, retryButton, sleep } from "./tasks.js";
 import { brief } from "./words.js";
 
 const PACES = { slow: 1200, steady: 650, quick: 250, instant: 0 }; // milliseconds a card
@@ -25,12 +25,13 @@ const hints = new Task("the hint", {
 });
 
 const pace = () => PACES[$("#pace").value];
+const moment = (state) => `${state.key}/${state.moves}`;
 
 /** Show a game, and keep it going. */
 export function enter(state, parent = null, wayBack = null) {
   Object.assign(game, { parent, wayBack, paused: keptInTab.get("paused") === state.key });
-  setPlace(state.key, parent);
-  follow(state, state.scene.trick.winner !== null);
+  const held = game.paused && keptInTab.get("unswept") === moment(state);
+  follow(state, state.scene.trick.winner !== null && !held);
 }
 
 /** Stop drawing, until `enter`. */
@@ -42,9 +43,10 @@ export function suspend() {
 /** Show a state, and then the next agent's card, if one is due. */
 function follow(state, swept = false) {
   hints.cancel();
+  if (state.board && moment(state) !== moment(game.state ?? state)) clearNotice();
   show({ state, swept, hint: null });
   moves.run(async (signal) => {
-    if (state.scene.trick.winner !== null && !game.swept && !(game.paused && !state.board)) await gather(signal);
+    if (state.scene.trick.winner !== null && !game.swept && !game.paused) await gather(signal);
     if (state.waiting_for !== "agent" || game.paused) return;
     // A watcher may pause, so there the card is chosen during the wait, and played only after it.
     const watching = state.setup.south !== null;
@@ -55,25 +57,29 @@ function follow(state, swept = false) {
 
 async function gather(signal) {
   await sleep(1.6 * pace(), signal);
+  if (game.paused) return;
   sweepTo(game.state.scene.trick.winner);
   await sleep(Math.min(SWEEP, pace()), signal);
-  show({ swept: true });
+  if (!game.paused) show({ swept: true });
 }
 
 function show(changes) {
   drawGame(Object.assign(game, changes));
+  keptInTab.set("unswept", game.swept ? null : moment(game.state));
   if (!hints.running) restoreFocus();
 }
 
-function move(verb, more, signal) {
-  const { key, moves: made } = game.state;
-  return post(`games/${key}/${verb}`, { moves: made, ...more }, signal).catch((error) => catchUp(error, signal));
+async function move(verb, more, signal) {
+  const { key, moves: made, run } = game.state;
+  const state = await post(`games/${key}/${verb}`, { moves: made, ...more }, signal).catch((error) => catchUp(error, signal));
+  if (state.run !== run) dispatchEvent(new Event("restarted"));
+  return state;
 }
 
 /** The server's state, if another tab moved first or an answer was lost. Any other error stands. */
 function catchUp(error, signal) {
   if (error.status === BEHIND) return get(`games/${game.state.key}`, signal);
-  if (error.status === GONE) dispatchEvent(new Event("game-lost"));
+  if (error.status === GONE) dispatchEvent(new Event("restarted"));
   throw error;
 }
 
@@ -89,13 +95,19 @@ function send(verb, more = {}) {
       const face = cardOnFelt(more.card);
       face.classList.add("refused");
       face.onanimationend = () => face.classList.remove("refused");
+      giveBackFocus();
     }
   });
 }
 
 export const play = (card) => game.state.waiting_for === "person" && send("play", { card });
-export const stepOnce = () => game.state.waiting_for === "agent" && send("advance");
 export const nextDeal = () => send("next");
+
+/** While paused: play one card, or after the last one show the result. */
+export function stepOnce() {
+  if (game.state.board) show({ swept: true });
+  else send("advance");
+}
 
 /** Until the hint comes no card has the focus, so that Enter cannot play the wrong one. */
 export function askHint() {

@@ -1,12 +1,12 @@
 // Ties the controls to what they do.
 import { $ } from "./dom.js";
-import { download } from "./files.js";
 import { askHint, game, play, stepOnce, takeHint, togglePause } from "./game.js";
-import { listenToKeys } from "./keyboard.js";
+import { listenToHistory } from "./history.js";
+import { listenToKeys, restoreFocus } from "./keyboard.js";
 import { board, chooseAgent, goTo, goToNextCost, review } from "./review.js";
 import { kept } from "./store.js";
-import { clearAlerts } from "./tasks.js";
-import { chooseBoard, goOn, leaveReview, newGame, openFile, pickUp, replay, reviewDeal } from "./visit.js";
+import { clearAlerts, clearNotice } from "./tasks.js";
+import { chooseBoard, goBack, goOn, goToDepth, newGame, openFile, pickUp, replay, reviewDeal, save } from "./visit.js";
 
 const clicks = {
   "#new-game": () => newGame(false),
@@ -14,8 +14,11 @@ const clicks = {
   "#open-file": () => $("#file").click(),
   "#show-help": () => $("#help").showModal(),
   "dialog .close": (button) => button.closest("dialog").close(),
-  "#dismiss": clearAlerts,
-  "button.card": (card, event) => event.detail < 2 && play(card.dataset.card), // a double click plays one card
+  "#dismiss"() {
+    clearAlerts();
+    restoreFocus();
+  },
+  "button.card": (card) => play(card.dataset.card),
   "#ask-hint": askHint,
   "#pause": togglePause,
   "#step": stepOnce,
@@ -23,24 +26,26 @@ const clicks = {
   "#review": () => reviewDeal(game.state.results.length - 1),
   "#sheet button": (button) => reviewDeal(Number(button.dataset.index)),
   "#replay": () => replay(game.state.board, game.state.setup.rules),
-  "#download": () => download(game.state.board),
+  "#download, #review-download": save,
   "#first": () => goTo(0),
   "#back": () => goTo(review.ply - 1),
   "#forward": () => goTo(review.ply + 1),
   "#next-cost": goToNextCost,
-  "#plays button": (button) => goTo(Number(button.dataset.ply)),
-  "#leave-review": leaveReview,
+  "#plays button": (button) => goTo(Number(button.dataset.ply)) && scrollTo(0, 0),
+  "#leave-review": goBack,
   "#review-replay": () => replay(board(), review.source.rules),
-  "#review-download": () => download(board()),
 };
 addEventListener("click", (event) => {
+  // The second half of a double click may land on whatever the first half brought up.
+  if (event.detail > 1 && event.target.closest("#felt button")) return;
+  if (event.target.closest("main button")) clearNotice();
   for (const [selector, action] of Object.entries(clicks)) {
     const target = event.target.closest(selector);
-    if (target) action(target, event);
+    if (target) action(target);
   }
 });
-addEventListener("hashchange", () => location.reload());
-addEventListener("game-lost", pickUp);
+listenToHistory(goToDepth);
+addEventListener("restarted", pickUp);
 
 $("#file").onchange = ({ target }) => {
   if (target.files.length) openFile(target.files[0]);

@@ -3,13 +3,13 @@ import { cardFace, sign } from "./cards.js";
 import { $, el, fill } from "./dom.js";
 import { SEATS, SUITS, capital, playsOf } from "./words.js";
 
-export function drawPlaques(scene, lastTrick) {
-  drawTrump(scene);
+export function drawPlaques(scene, lastTrick, drawn) {
+  drawTrump(scene, drawn);
   drawScore(scene);
   drawLastTrick(lastTrick);
 }
 
-function drawTrump({ trump, turn_up: turnUp, dealer }) {
+function drawTrump({ trump, turn_up: turnUp, dealer }, drawn) {
   fill(
     $("#trump"),
     turnUp ? cardFace(turnUp) : trump && el("span.token", {}, sign(trump)),
@@ -18,7 +18,7 @@ function drawTrump({ trump, turn_up: turnUp, dealer }) {
       {},
       "Trumps",
       el("strong", {}, trump ? capital(SUITS[trump]) : "None"),
-      turnUp && el("span.aside", {}, `${SEATS[dealer]}'s turn-up`),
+      drawn ? el("span.drawn", {}, "drawn at random") : turnUp && el("span.aside", {}, `${SEATS[dealer]}'s turn-up`),
     ),
   );
 }
@@ -29,8 +29,8 @@ function drawScore({ tricks, score, games, points_to_win: target }) {
     $("#score"),
     el("tr", {}, el("td"), el("th", { scope: "col" }, "N–S"), el("th", { scope: "col" }, "E–W")),
     row("Tricks", tricks),
-    row(`Points (to ${target})`, score),
-    games.some(Boolean) && row("Games", games),
+    row(target ? `Points (to ${target})` : "Points", score),
+    games?.some(Boolean) && row("Games", games),
   );
 }
 

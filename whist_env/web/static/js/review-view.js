@@ -23,9 +23,9 @@ export function drawChoices({ source: { name, boards, notes }, room, index, agen
 function boardTitles(boards) {
   const numbers = boards.map(({ number }, place) => number ?? place + 1);
   const among = (some, number) => some.filter((other) => other === number).length;
-  return boards.map(({ deal, plays, players }, place) => {
+  return boards.map(({ deal, plays, players, turn_up_drawn: drawn }, place) => {
     const [which, alike] = [numbers.slice(0, place + 1), numbers].map((some) => among(some, numbers[place]));
-    const facts = [SUITS[deal.trump] ?? "no trumps", players?.[SOUTH] && `${players[SOUTH]} at South`, !plays.length && "no play"];
+    const facts = [drawn ? "trumps not recorded" : (SUITS[deal.trump] ?? "no trumps"), players?.[SOUTH] && `${players[SOUTH]} at South`, !plays.length && "no play"];
     return `Board ${numbers[place]}${alike > 1 ? ` (${which} of ${alike})` : ""}: ${facts.filter(Boolean).join(", ")}`;
   });
 }
@@ -41,11 +41,12 @@ function ending({ plays, result }) {
 export function drawReview(review, board) {
   const { scenes, ply, costs } = review;
   const [seat, card] = playsOf(scenes[ply].trick).at(-1) ?? [scenes[0].turn, null];
-  drawScene(scenes[ply], { players: board.players ?? [], turn: seat });
+  drawScene(scenes[ply], { players: board.players ?? [], turn: seat, drawn: board.turn_up_drawn });
   if (card) drawVerdict(review, seat, card);
   else say(board.plays.length ? `${SEATS[seat]} is to lead.` : "Replay lets you play it.");
   if (ending(board) && ply === board.plays.length) $("#status")[card ? "append" : "prepend"](` ${ending(board)} `);
-  $("#ending").textContent = ending(board);
+  const drawn = board.turn_up_drawn ? " The file names no trumps, so the turn-up was drawn at random." : "";
+  $("#ending").textContent = (ending(board) ?? "") + drawn;
   drawThoughts(review, card);
   drawCosts(review, board);
   drawList(review);
@@ -102,10 +103,18 @@ function drawTrouble(line, trouble) {
 function drawList({ scenes, ply, costs, preferences }) {
   if (listed !== scenes) fill($("#plays"), trickRows((listed = scenes)));
   $("#plays").querySelectorAll("button").forEach((button, index) => {
+    if (index === ply - 1 && button.ariaCurrent !== "true") keepInView(button);
     button.ariaCurrent = String(index === ply - 1);
     button.classList.toggle("differs", rival(preferences[index], button.dataset.card) !== null);
     if (costs?.[index] && !$(".tag", button)) button.append(costTag(costs[index]));
   });
+}
+
+/** Scroll the list, and not the page, which would take the table off a phone's screen. */
+function keepInView(button) {
+  const panel = button.closest(".panel");
+  const [inner, outer] = [button, panel].map((element) => element.getBoundingClientRect());
+  panel.scrollTop += Math.max(0, inner.bottom + 8 - outer.bottom) + Math.min(0, inner.top - 8 - outer.top);
 }
 
 function trickRows(scenes) {

@@ -1,12 +1,13 @@
 // Runs a review. The table shows at once; the costs and the preferences fill in as they arrive.
 import { post } from "./api.js";
+import { restoreFocus } from "./keyboard.js";
 import { drawChoices, drawReview } from "./review-view.js";
 import { keptInTab } from "./store.js";
 import { Task } from "./tasks.js";
 
 const NOTHING = { source: null, scenes: [], preferences: [], costs: null, costsTrouble: null, agentTrouble: null };
 
-/** `source` is {name, boards, notes, rules}. `ply` counts the cards played so far on board `index`. */
+/** `source` is {name, boards, notes, rules, game}. `ply` counts the cards played so far on board `index`. */
 export const review = { ...NOTHING, room: null, index: 0, ply: 0, agent: null };
 export const board = () => review.source.boards[review.index];
 export const bookmark = ({ source, index, ply, agent } = review) => ({ source, position: { index, ply, agent } });
@@ -54,7 +55,8 @@ function fetchPreferences() {
   const known = review.preferences;
   thinking.run(async (signal) => {
     if (known.length >= board().plays.length) return;
-    const study = { board: board(), rules: review.source.rules, agent: review.agent, trick: known.length / 4 };
+    const { rules, game } = review.source;
+    const study = { board: board(), rules, game, agent: review.agent, trick: known.length / 4 };
     const { preferences } = await post("review/preferences", study, signal);
     update({ preferences: [...known, ...preferences] });
     fetchPreferences();
@@ -64,4 +66,5 @@ function fetchPreferences() {
 function update(changes) {
   keptInTab.set("position", bookmark(Object.assign(review, changes)).position);
   drawReview(review, board());
+  restoreFocus();
 }

@@ -12,7 +12,13 @@ const TRUMPS = { ...SUITS, NT: "no trumps", turn_up: "turn-up" };
 const seating = new Task("the agents", { quiet: true, onChange: showProgress });
 dialog.onchange = showWhatApplies;
 // The close event comes too late for an answer that is just arriving.
-dialog.oncancel = $(".close", dialog).onclick = dialog.onclose = () => seating.cancel();
+dialog.oncancel = $(".close", dialog).onclick = dialog.onclose = stopSeating;
+addEventListener("restarted", () => seating.running || seating.cancel());
+
+function stopSeating() {
+  seating.cancel();
+  showProgress();
+}
 
 /**
  * Open the dialog on `setup`. It closes once `start(newSetup, signal)` has worked, and shows why if not.
@@ -28,6 +34,7 @@ export function chooseSetup(room, setup, unfinished, start) {
   $("#unfinished").hidden = !unfinished;
   showProgress();
   showWhatApplies();
+  dialog.returnValue = "";
   dialog.showModal();
 }
 
@@ -42,11 +49,13 @@ function showRules({ episode, honours, points_to_win: target, trump }) {
 function showWhatApplies() {
   fields.open_hands.disabled = !fields.south.value;
   fields.rotation.disabled = fields.trump.value !== "rotation";
+  fields.points_to_win.disabled = fields.episode.value === "deal";
   $("h2", dialog).textContent = fields.south.value ? "Watch four agents" : "New game";
 }
 
 function showProgress() {
   const busy = seating.running && !seating.trouble;
+  document.body.classList.toggle("seating", seating.running);
   const deal = $("#unfinished").hidden ? "Deal" : "End it and deal";
   const textContent = busy ? "Seating the agents…" : seating.running ? "Try again" : deal;
   Object.assign($(".primary", dialog), { disabled: busy, textContent });
@@ -58,7 +67,8 @@ function submit(event, start) {
   seating.run(async (signal) => {
     showProgress();
     await start(chosen(), signal);
-    dialog.close();
+    dialog.close("dealt");
+    document.body.classList.remove("seating");
     releaseFocus();
   });
 }
@@ -71,7 +81,7 @@ function chosen() {
     rules: {
       episode: fields.episode.value,
       honours: fields.honours.checked,
-      points_to_win: fields.points_to_win.valueAsNumber,
+      points_to_win: fields.points_to_win.valueAsNumber || 5,
       trump: fields.rotation.disabled ? fields.trump.value : fields.rotation.value,
     },
   };

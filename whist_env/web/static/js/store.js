@@ -23,14 +23,3 @@ function shelf(storage) {
 
 export const kept = shelf("localStorage");
 export const keptInTab = shelf("sessionStorage");
-
-/** The keys of the game and, during a replay, of the game to go back to. The address wins, so tabs may differ. */
-export function place() {
-  return (location.hash || String(kept.get("place"))).match(/[0-9a-f]{32}/g) ?? [];
-}
-
-export function setPlace(...keys) {
-  const text = keys.filter(Boolean).join("/");
-  history.replaceState(null, "", `#${text}`);
-  kept.set("place", text);
-}

@@ -66,6 +66,7 @@ export function retryButton({ retry }) {
 
 /** Tell the person something that needs no answer, with an `offer` of {label, accept} if there is one. */
 export const notify = (text, offer = null) => setAlert(null, { text, offer, lasting: true });
+export const clearNotice = () => setAlert(null, null);
 
 export function clearAlerts() {
   alerts.clear();

@@ -2,19 +2,22 @@
 import { GONE, get, post } from "./api.js";
 import { loadPack } from "./cards.js";
 import { say } from "./felt.js";
-import { readBoards } from "./files.js";
+import { download, readBoards } from "./files.js";
 import { enter, game, nextDeal, suspend } from "./game.js";
-import { bookmark, closeReview, openReview, review } from "./review.js";
+import { place, setPlace } from "./history.js";
+import { board as reviewedBoard, bookmark, closeReview, openReview, review } from "./review.js";
 import { drawChoices } from "./review-view.js";
 import { chooseSetup } from "./setup.js";
-import { kept, keptInTab, place } from "./store.js";
+import { kept, keptInTab } from "./store.js";
 import { Task, clearAlerts, notify, retryButton } from "./tasks.js";
 import { SOUTH } from "./words.js";
 
 let room = null; // the agents on offer, and the setup from the command line
-let own = keptInTab.get("own") ?? kept.get("own"); // {setup, defaults}: the person's last game, and the room's then
+let own = keptInTab.get("own") ?? kept.get("own"); // {setup, defaults, run}: the person's last game, and the room then
 let shelved = keptInTab.get("shelved"); // the review that a replay began from
 let waiting = null; // the state of the game that waits for a replay, unless the page has been loaded since
+let left = null; // the review that the person last went back from, for the Forward button
+const toldOf = new Set(); // the games whose change of agents has been announced
 
 const going = new Task("the table", {
   onChange(trouble) {
@@ -28,12 +31,34 @@ const setup = () => (game.parent && own ? own.setup : game.state.setup);
 
 function go(work) {
   clearAlerts();
-  going.run(work);
+  going.run((signal) => work(signal).finally(() => signal.aborted || markPlace()));
 }
+
+/** The places that lead to where the person is, from their own game on, each as the arguments of `rejoin`. */
+function trail() {
+  const keys = [game.state.key, game.parent];
+  const beforeReplay = game.parent ? [[[game.parent]], shelved && [[game.parent], shelved]] : [];
+  return [...beforeReplay, [keys], review.source && [keys, bookmark()]].filter(Boolean);
+}
+
+function markPlace() {
+  if (game.state) setPlace([game.state.key, game.parent], trail().length - 1);
+}
+
+export function goToDepth(depth) {
+  if (!game.state) return;
+  const places = trail();
+  const target = places[depth] ?? (left?.[0][0] === game.state.key && left);
+  left = review.source && places.at(-1);
+  if (target) rejoin(...target);
+  else markPlace();
+}
+
+export const goBack = () => goToDepth(trail().length - 2);
 
 function sit(state, parent = null) {
   if (!parent) {
-    own = { setup: state.setup, defaults: room.defaults };
+    own = { setup: state.setup, defaults: room.defaults, run: room.run };
     for (const shelf of [kept, keptInTab]) shelf.set("own", own);
     shelve(null);
   }
@@ -48,12 +73,14 @@ function shelve(reviewed) {
 async function start(request, signal) {
   sit(await post("games", request, signal));
   clearAlerts();
+  markPlace();
 }
 
 async function study({ source, position = {} }, signal) {
-  const agent = room.agents.includes(position.agent) ? position.agent : setup().adviser;
+  const agent = room.seatable.includes(position.agent) ? position.agent : setup().adviser;
   await openReview({ name: null, notes: [], rules: setup().rules, ...source }, room, { ...position, agent }, signal);
   suspend();
+  scrollTo(0, 0);
 }
 
 /** Go to a game, or to what can stand in for it if it is gone, and then open the review `reviewed`, if any. */
@@ -62,10 +89,31 @@ function rejoin([key, parent], reviewed = null) {
     [room] = await Promise.all([get("room", signal), loadPack(signal)]);
     const state = key && (await get(`games/${key}`, signal).catch(unlessGone));
     if (!state && parent) return rejoin([parent], reviewed ?? shelved);
-    if (state) sit(state, parent);
+    if (state) await resume(state, parent, signal);
     else await startAfresh(signal);
     if (reviewed) await study(reviewed, signal);
   });
+}
+
+/** After a restart, a reload goes on with the game. The bare address does too, unless the command asks for another. */
+async function resume(state, parent, signal) {
+  const restarted = own && own.run !== room.run;
+  const otherOptions = restarted && !same(own.defaults, room.defaults);
+  if (!location.hash && restarted && (otherOptions || room.seeded)) {
+    await start({ setup: room.defaults }, signal);
+    return notify("This is a new game, with the options that whist play was given.", {
+      label: "Back to my last game",
+      accept: () => rejoin([parent ?? state.key]),
+    });
+  }
+  sit(state, parent);
+  if (state.replaced.length && !toldOf.has(state.key)) {
+    toldOf.add(state.key);
+    notify(`Your game goes on without ${state.replaced.join(" or ")}, which whist play no longer offers.`);
+  } else if (otherOptions) {
+    const offer = { label: "New game with them", accept: () => go((later) => start({ setup: room.defaults }, later)) };
+    notify("Your game goes on as it was, though whist play has been given other options.", offer);
+  }
 }
 
 function unlessGone(error) {
@@ -90,13 +138,13 @@ async function startAfresh(signal) {
 }
 
 function onOffer(chosen) {
-  const gone = ["north", "east", "south", "west", "adviser"].filter((seat) => chosen[seat] && !room.agents.includes(chosen[seat]));
+  const gone = ["north", "east", "south", "west", "adviser"].filter((seat) => chosen[seat] && !room.seatable.includes(chosen[seat]));
   return { ...chosen, ...Object.fromEntries(gone.map((seat) => [seat, room.defaults[seat] ?? room.defaults.north])) };
 }
 
 export function pickUp() {
   const source = keptInTab.get("review");
-  rejoin(place(), source && { source, position: keptInTab.get("position") });
+  rejoin(game.state ? [game.state.key, game.parent] : place(), source && { source, position: keptInTab.get("position") });
 }
 
 /** Ask who plays under which rules. With `watching`, an agent is offered South. */
@@ -111,7 +159,7 @@ export function newGame(watching) {
 
 export function goOn() {
   const { waiting_for: waitingFor, dealt } = game.state;
-  if (game.parent) rejoin([game.parent], shelved);
+  if (game.parent) goBack();
   else if (waitingFor === "deal") nextDeal();
   else go((signal) => start({ setup: setup(), dealt }, signal));
 }
@@ -119,23 +167,35 @@ export function goOn() {
 export function replay(board, rules) {
   // A replay's own review is not worth going back to.
   const from = review.source && (!game.parent || review.source.name) ? bookmark() : shelved;
+  const name = fileName();
   go(async (signal) => {
     const state = await post("games", { setup: { ...setup(), rules }, board }, signal);
+    keptInTab.set("replay", name.replace(/(-replay)?$/, "-replay"));
     if (!game.parent) waiting = game.state;
     shelve(from);
     sit(state, game.parent ?? game.state.key);
   });
 }
 
+/** A name for the board on the table, which says where it came from. */
+function fileName() {
+  const file = review.source?.name;
+  const number = (review.source ? reviewedBoard() : game.state.board).number ?? review.index + 1;
+  if (file) return `${file.replace(/\.\w+$/, "")}-board-${number}`;
+  return game.parent ? (keptInTab.get("replay") ?? `whist-board-${number}-replay`) : `whist-deal-${number}`;
+}
+
+export const save = () => download(review.source ? reviewedBoard() : game.state.board, fileName());
+
 /** Review the game's deals, from the one at `index`. */
 export function reviewDeal(index) {
-  const { key, board, setup: { rules } } = game.state;
+  const { key, board, results, setup: { rules } } = game.state;
   go(async (signal) => {
     // If the game is gone, the page still has the deal that has just ended.
     const asked = get(`games/${key}/boards`, signal);
-    const found = await (board?.number === index + 1 ? asked.catch(unlessGone) : asked);
+    const found = await (board && index === results.length - 1 ? asked.catch(unlessGone) : asked);
     const [boards, position] = found ? [found.boards, { index }] : [[board], {}];
-    await study({ source: { boards, rules }, position }, signal);
+    await study({ source: { boards, rules, game: key }, position }, signal);
   });
 }
 
@@ -144,4 +204,3 @@ export function openFile(file) {
 }
 
 export const chooseBoard = (index) => go((signal) => study({ ...bookmark(), position: { index, agent: review.agent } }, signal));
-export const leaveReview = () => rejoin([game.state.key, game.parent]);

@@ -15,7 +15,7 @@ export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "
 export const percent = (chance) => `${Math.round(100 * chance)}%`;
 
 /** A name that fits in a sentence on a phone. It keeps the end, where two paths differ. */
-export const brief = (name) => (name.length > 20 ? `…${name.slice(-19)}` : name);
+export const brief = (name) => (name.length > 24 ? `…${name.slice(-19)}` : name);
 
 /** Options for a menu of the room's agents, each with a word on its strength. */
 export function agentOptions({ agents, strengths }, ...others) {
