@@ -1,6 +1,5 @@
 """Classic partnership Whist for reinforcement learning."""
 
-import importlib.metadata
 from typing import TYPE_CHECKING
 
 import lazy_loader
@@ -35,7 +34,7 @@ else:  # these are slow to import, and some need torch
         },
     )[0]
 
-__version__ = importlib.metadata.version("whist-env")
+__version__ = "0.2.0"
 __all__ = [
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",

@@ -118,7 +118,7 @@ def rewrite(**changes):
         ("*.json", truncate, "truncated or damaged"),
         ("*.json", Path.unlink, "holds no checkpoint"),
         ("*.json", lambda file: file.write_text("[]"), "not a whist-env checkpoint"),
-        ("*.json", rewrite(format_version=3), "format_version 3.*upgrade"),
+        ("*.json", rewrite(format_version=99), "format_version 99.*upgrade"),
         ("*.json", rewrite(environment_version=1), "environment_version 1.*upgrade"),
         ("*.json", rewrite(shape={"width": 16}), "does not fit"),
         (

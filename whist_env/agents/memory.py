@@ -132,7 +132,8 @@ def _put(slots: Ints, old: Any, new: Any) -> Any:
         dtype = torch.promote_types(old.dtype, new.dtype)
         old, new = old.to(dtype), new.to(dtype)
     else:
-        return (old if old.dtype == new.dtype else old.astype(new.dtype)).at[slots].set(new)
+        dtype = old.__array_namespace__().result_type(old, new)
+        return old.astype(dtype).at[slots].set(new.astype(dtype))
     old[slots] = new
     return old
 

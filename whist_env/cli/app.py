@@ -1,7 +1,6 @@
 """The entry point. Commands import what is slow inside their functions, so that `--help` is quick."""
 
 import importlib
-import importlib.metadata
 import io
 import pkgutil
 import signal
@@ -10,13 +9,14 @@ from typing import Annotated
 
 import typer
 
+from whist_env import __version__
 from whist_env.cli import commands
 from whist_env.errors import WhistError
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"whist-env {importlib.metadata.version('whist-env')}")
+        print(f"whist-env {__version__}")
         raise typer.Exit
 
 
@@ -38,12 +38,17 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _interrupt(*_: object) -> None:
+    """`timeout` and schedulers send SIGTERM, which should keep finished results as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `timeout` sends it twice
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     """Run the command line. Bad input and failed file access end in one line, not a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the encoding, as in a pipe on Windows
         sys.stdout.reconfigure(errors="backslashreplace")
-    # `timeout` and schedulers send SIGTERM, which should keep finished results as Ctrl-C does.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    before = signal.signal(signal.SIGTERM, _interrupt)
     try:
         build_app()(prog_name="whist")
     except (WhistError, OSError) as error:

@@ -56,7 +56,6 @@ def command(
     from whist_env.cli.deal_files import check_save, read_deals, save_deals
     from whist_env.cli.reporting import measured, note
     from whist_env.cli.reports import print_report
-    from whist_env.errors import MatchError
     from whist_env.evaluation import play_match
     from whist_env.pbn.board import check_full_pack
 
@@ -69,13 +68,7 @@ def command(
         check_save(save, count, overwrite)
     sides = (a, a if partner_a is None else partner_a), (b, b if partner_b is None else partner_b)
     rules |= {"margin": margin, "illegal_move": illegal_move, "workers": workers, "keep_boards": bool(save)}
-    try:
-        result, status = measured(lambda: play_match(*sides, given or deals, seed, progress=True, **rules))
-    except MatchError as error:
-        if error.result is None:
-            raise
-        note(f"error: {error}")
-        result, status = error.result, 1
+    result, status = measured(lambda: play_match(*sides, given or deals, seed, progress=True, **rules))
     if status:
         cause = "Stopped" if status == 1 else "Interrupted"
         note(f"{cause}: {result.deals:,} of {result.deals_requested:,} {episode}s had finished.")
