@@ -6,10 +6,11 @@ from whist_env.text.replies import parse_reply
 from whist_env.view import SeatView
 
 ATTEMPTS = 2
+_QUOTED = 500  # characters; a reply that filled the model's context would not fit in a second request
 
 
 class Dialogue:
-    """The conversation about one card. Until it is `done`, send `messages` and pass the reply to `hear`.
+    """The conversation about one card. Until it is `done`, send `request` and pass the reply to `hear`.
 
     A forced card is `done` at once. An unusable reply is answered with the reason, and after a second one a
     random legal card is played.
@@ -19,7 +20,7 @@ class Dialogue:
         draw: A random number in [0, 1), which picks the card if no reply is usable.
 
     Attributes:
-        messages: The conversation so far, as dicts of `role` and `content`.
+        messages: The whole conversation so far, as dicts of `role` and `content`.
         done: Whether `card` is settled.
         card: The legal card to play.
         unusable: Whether the card is the random one.
@@ -32,8 +33,18 @@ class Dialogue:
         self.unusable = False
         self._view = view
 
+    @property
+    def request(self) -> list[dict[str, str]]:
+        """The messages to send next. They are `messages`, with only the end of a long first reply."""
+        return [
+            {**message, "content": message["content"][-_QUOTED:]}
+            if message["role"] == "assistant"
+            else message
+            for message in self.messages
+        ]
+
     def hear(self, reply: str, cut_off: bool = False) -> None:
-        """Take the model's reply to `messages`.
+        """Take the model's reply to `request`.
 
         Args:
             reply: The text of the reply.
