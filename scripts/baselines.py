@@ -1,8 +1,12 @@
-"""Remake the baselines of docs/results.md: self-play PPO with a seeing and a blind critic, five seeds each.
+"""Train self-play PPO with a critic that sees all hands and with one that does not, for docs/results.md.
 
-python scripts/baselines.py    # the runs go to runs/baselines, and are resumed
+python scripts/baselines.py                                     # run it again to resume
+python scripts/baselines.py --deals 8 --seeds 1 --runs trial    # a quick trial
+
+It writes baselines.json and baselines.svg beside the runs. The docs show copies of them.
 """
 
+import argparse
 import sys
 from pathlib import Path
 
@@ -11,19 +15,16 @@ from whist_env.cli.reports import print_report
 from whist_env.evaluation import run_comparison
 from whist_env.evaluation.charts import comparison_figure
 from whist_env.evaluation.report.plots import save_figure
-from whist_env.networks.checkpoint import Shape
-from whist_training.config import PPO, Config, Network, Optimiser, Reports
+from whist_training.config import PPO, Config, Critic, Network, Optimiser, Reports
 
-DOCS, RUNS = Path(__file__).parents[1] / "docs", Path("runs/baselines")
 CRITICS = {"seeing": "ppo.blind_critic=false", "blind": "ppo.blind_critic=true"}
-SEEDS = range(1, 6)
 # Not `quick`, so that a better recipe there leaves the baselines as they are.
 CONFIG = Config(
     deals=25_600,
     processes=1,
     threads=1,
     network=Network(width=64, context=128, blocks=2),
-    critic=Shape(width=64, context=128, blocks=1),
+    critic=Critic(width=64, context=128, blocks=1),
     ppo=PPO(batch_deals=128, minibatch_deals=32, sure_share=1),
     optimiser=Optimiser(muon_rate=0.01),
     reports=Reports(matches=10, match_deals=400, final_deals=400),
@@ -31,17 +32,23 @@ CONFIG = Config(
 
 
 def main() -> None:
-    for seed in SEEDS:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--runs", type=Path, default=Path("runs/baselines"), help="the folder for the runs")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--deals", type=int, help="the length of every run and match, for a trial")
+    arguments = parser.parse_args()
+    runs, deals, seeds = arguments.runs, arguments.deals, range(1, arguments.seeds + 1)
+    shortened = [f"deals={deals}", "reports.matches=0", "reports.final_deals=2"] if deals else []
+    for seed in seeds:
         for critic, setting in CRITICS.items():
-            folder, settings = RUNS / f"{critic}-{seed}", [setting, f"seed={seed}"]
+            folder, settings = runs / f"{critic}-{seed}", [setting, f"seed={seed}", *shortened]
             if not whist_env.train(CONFIG, folder, settings=settings, resume="auto").finished:
                 sys.exit("stopped: run the command again to carry on")
-    comparison = run_comparison(
-        {f"{critic} critic": f"{RUNS}/{critic}-*" for critic in CRITICS}, progress=True
-    )
+    groups = {f"{critic} critic": [runs / f"{critic}-{seed}" for seed in seeds] for critic in CRITICS}
+    comparison = run_comparison(groups, deals=deals or 4000, progress=True)
     print_report(comparison.report())
-    (DOCS / "data" / "baselines.json").write_text(comparison.to_json() + "\n")
-    save_figure(comparison_figure(comparison), DOCS / "images" / "baselines.svg")
+    (runs / "baselines.json").write_text(comparison.to_json() + "\n")
+    save_figure(comparison_figure(comparison), runs / "baselines.svg")
 
 
 if __name__ == "__main__":

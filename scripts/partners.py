@@ -1,9 +1,13 @@
-"""Remake what was trained for the suite whist-partners-v1. The runs go to runs/partners, and are resumed.
+"""Train again the networks of the suite whist-partners-v1. Run it again to resume.
 
 python scripts/partners.py networks     # the network partners; scripts/ship.py RUN partners/NAME ships one
-python scripts/partners.py responses    # tunes a response to each partner, and rewrites responses.json
+python scripts/partners.py responses    # tunes a network to each partner, which sets the teamwork scale
+python scripts/partners.py responses --deals 8 --only partner-shy-v1 --runs trial     # a quick trial
+
+`responses` writes responses.json beside the runs. Copy it to checkpoints/partners to change the scale.
 """
 
+import argparse
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,14 +21,12 @@ from whist_env.evaluation.runner import Runner
 from whist_env.evaluation.scorecard.matches import Matches
 from whist_env.evaluation.scorecard.model import ANCHOR
 from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE, Response, Responses, edges_beside
-from whist_env.networks.checkpoint import Shape
-from whist_training.config import PPO, Config, Network, Optimiser, Reports
+from whist_training.config import PPO, Config, Critic, Network, Optimiser, Reports
 
-RUNS = Path("runs/partners")
 # Not `quick` and `tune`, so that a better recipe there changes nothing here.
 SELF_PLAY = Config(
     deals=1,
-    critic=Shape(width=64, context=128, blocks=1),
+    critic=Critic(width=64, context=128, blocks=1),
     ppo=PPO(batch_deals=128, minibatch_deals=32, sure_share=1),
     optimiser=Optimiser(muon_rate=0.01),
     reports=Reports(matches=4, final_deals=1000),
@@ -32,7 +34,7 @@ SELF_PLAY = Config(
 TUNING = Config(
     deals=1,
     network=Network(width=96, context=160, blocks=3),
-    critic=Shape(width=64, context=96, blocks=2),
+    critic=Critic(width=64, context=96, blocks=2),
     ppo=PPO(
         batch_deals=384,
         minibatch_deals=96,
@@ -64,53 +66,58 @@ NETWORKS = {
         "ppo.minibatch_deals=16",
     ],
 }
-INIT, SHARED_DEALS, OWN_DEALS, MATCH_DEALS = "champion-v2", 48_000, 48_000, 20_000
+INIT, TUNING_DEALS, MATCH_DEALS = "champion-v2", 48_000, 20_000
 
 
-def train(name: str, settings: list[str], init: str | None = None) -> float:
+def train(folder: Path, settings: list[str], init: str | None = None) -> float:
     """Returns the run's CPU-minutes."""
     config, settings = TUNING if init else SELF_PLAY, [*settings, "processes=1", "threads=1"]
-    outcome = whist_env.train(config, RUNS / name, settings=settings, init=init, resume="auto")
+    outcome = whist_env.train(config, folder, settings=settings, init=init, resume="auto")
     if not outcome.finished:
         sys.exit("stopped: run the command again to carry on")
     return round(outcome.metadata.progress.cpu_seconds / 60, 2)
 
 
-def networks() -> None:
+def networks(runs: Path, names: list[str], deals: int | None) -> None:
     for name, settings in NETWORKS.items():
-        train(name, settings)
+        if name in names:
+            train(runs / name, settings + shortened(deals))
 
 
-def tune(name: str, init: str, partners: list[str], deals: int, seed: int) -> float:
-    seating = [f"seating.partners={','.join(partners)}", f"seating.opponents={ANCHOR}"]
-    return train(name, [*seating, f"deals={deals}", f"seed={seed}"], init)
+def shortened(deals: int | None) -> list[str]:
+    return [f"deals={deals}", "reports.matches=0", "reports.final_deals=2"] if deals else []
 
 
-def responses() -> None:
+def responses(runs: Path, names: list[str], deals: int | None) -> None:
     """One run beside all the partners fits the critic, so that each response can start learning at once."""
-    shared = tune("shared", INIT, list(PARTNERS), SHARED_DEALS, 400)
-    found = {}
-    for seed, name in enumerate(PARTNERS, 401):
-        cost = tune(f"response-to-{name}", str(RUNS / "shared"), [name], OWN_DEALS, seed)
-        found[name] = measure(Player.of(RUNS / f"response-to-{name}"), Player.of(name), cost)
+
+    def tune(folder: Path, init: str, partners: list[str], seed: int) -> float:
+        seating = [f"seating.partners={','.join(partners)}", f"seating.opponents={ANCHOR}"]
+        return train(folder, [*seating, f"deals={TUNING_DEALS}", f"seed={seed}", *shortened(deals)], init)
+
+    shared, found = tune(runs / "shared", INIT, names, 400), {}
+    for name in names:
+        folder = runs / f"response-to-{name}"
+        cost = tune(folder, str(runs / "shared"), [name], 401 + PARTNERS.index(name))
+        found[name] = measure(Player.of(folder), Player.of(name), cost, deals or MATCH_DEALS)
         print(name, found[name], flush=True)
     stored = Responses(
         suite=SUITE,
         init=INIT,
-        shared_training_deals=SHARED_DEALS,
+        shared_training_deals=deals or TUNING_DEALS,
         shared_cpu_minutes=shared,
-        training_deals=OWN_DEALS,
-        match_deals=MATCH_DEALS,
+        training_deals=deals or TUNING_DEALS,
+        match_deals=deals or MATCH_DEALS,
         responses=found,
     )
-    RESPONSES_FILE.write_text(stored.model_dump_json(indent=1) + "\n")
+    (runs / RESPONSES_FILE.name).write_text(stored.model_dump_json(indent=1) + "\n")
 
 
-def measure(response: Player, partner: Player, cpu_minutes: float) -> Response:
+def measure(response: Player, partner: Player, cpu_minutes: float, deals: int) -> Response:
     with Runner(1) as runner:
-        matches = Matches(runner, MATCH_DEALS)
+        matches = Matches(runner, deals)
         tuned, anchored, untuned = (
-            edges_beside(player, partner, MATCH_DEALS, matches)
+            edges_beside(player, partner, deals, matches)
             for player in (response, matches.anchor, Player.of(INIT))
         )
     figures: dict[str, Any] = {}
@@ -122,6 +129,10 @@ def measure(response: Player, partner: Player, cpu_minutes: float) -> Response:
 
 if __name__ == "__main__":
     steps = {"networks": networks, "responses": responses}
-    if len(sys.argv) != 2 or sys.argv[1] not in steps:
-        sys.exit(__doc__)
-    steps[sys.argv[1]]()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("--runs", type=Path, default=Path("runs/partners"), help="the folder for the runs")
+    parser.add_argument("--only", nargs="+", choices=PARTNERS, default=list(PARTNERS), metavar="PARTNER")
+    parser.add_argument("--deals", type=int, help="the length of every run and match, for a trial")
+    arguments = parser.parse_args()
+    steps[arguments.step](arguments.runs, arguments.only, arguments.deals)

@@ -1,8 +1,9 @@
-"""Draw the README's ladder from docs/data/ladder.csv, which has each rung's edge against heuristic-v1.
+"""Draw the README's ladder from docs/data/ladder.csv, which has each agent's edge against heuristic-v1.
 
-python scripts/plot_ladder.py
+python scripts/plot_ladder.py [--out FILE]
 """
 
+import argparse
 import csv
 from pathlib import Path
 
@@ -13,14 +14,17 @@ BASE = "heuristic-v1"
 
 
 def edges_against_base() -> list[tuple[float, float, float, str]]:
-    """Each rung's edge, its interval and its name, weakest first."""
+    """Each agent's edge, its interval and its name, weakest first."""
     with (DOCS / "data" / "ladder.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
-    rungs = [(float(row["edge"]), float(row["low"]), float(row["high"]), row["agent"]) for row in rows]
-    return sorted([*rungs, (0.0, 0.0, 0.0, BASE)])
+    agents = [(float(row["edge"]), float(row["low"]), float(row["high"]), row["agent"]) for row in rows]
+    return sorted([*agents, (0.0, 0.0, 0.0, BASE)])
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--out", type=Path, default=DOCS / "images" / "ladder.svg")
+    out = parser.parse_args().out
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ladder", "font.size": 11})
     figure, axes = plt.subplots(figsize=(8, 3.4), layout="constrained")
     for edge, low, high, name in edges_against_base():
@@ -31,7 +35,7 @@ def main() -> None:
     axes.set(xlabel=f"tricks a deal against {BASE}, with 95% intervals", xlim=(-2, 1.45))
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(left=False)
-    figure.savefig(DOCS / "images" / "ladder.svg", metadata={"Date": None})
+    figure.savefig(out, metadata={"Date": None})
 
 
 if __name__ == "__main__":

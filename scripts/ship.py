@@ -1,8 +1,9 @@
 """Copy a run into checkpoints/ under a new fixed name: its policy, its critic and its end-of-game network.
 
-python scripts/ship.py runs/champion-v4 champion-v4
+python scripts/ship.py runs/champion-v4 champion-v4 [--into FOLDER]
 """
 
+import argparse
 import sys
 from pathlib import Path
 
@@ -12,12 +13,12 @@ from whist_env.networks.checkpoint import GAME_FOLDER, Checkpoint, read_checkpoi
 from whist_env.networks.metadata import TRAINER, WEIGHTS
 
 
-def ship(run: str, name: str) -> None:
+def ship(run: str, folder: Path) -> None:
     checkpoint = read_checkpoint(run)
     game = checkpoint.for_aim("game")
-    write(checkpoint, CHECKPOINTS / name)
+    write(checkpoint, folder)
     if game is not checkpoint:
-        write(game, CHECKPOINTS / name / GAME_FOLDER)
+        write(game, folder / GAME_FOLDER)
 
 
 def write(checkpoint: Checkpoint, folder: Path) -> None:
@@ -27,9 +28,12 @@ def write(checkpoint: Checkpoint, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("run")
+    parser.add_argument("name")
+    parser.add_argument("--into", type=Path, default=CHECKPOINTS)
+    arguments = parser.parse_args()
     try:
-        ship(*sys.argv[1:])
+        ship(arguments.run, arguments.into / arguments.name)
     except (WhistError, OSError) as error:
         sys.exit(f"error: {error}")
