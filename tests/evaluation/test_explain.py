@@ -48,6 +48,11 @@ def test_the_charges_add_up_to_the_match_deal_by_deal(agent, reference, ranks):
     assert explanation.complete and not explanation.notes
 
 
+def test_workers_do_not_change_an_explanation():
+    alone, shared = (run_explanation("random", "heuristic", 260, ranks=3, workers=count) for count in (1, 2))
+    assert alone.to_json() == shared.to_json() and alone.unexplained == 0
+
+
 def test_a_charge_is_the_difference_of_two_play_outs():
     reference, boards = (
         load_agent("heuristic"),

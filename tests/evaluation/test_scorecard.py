@@ -9,7 +9,7 @@ import pytest
 from evaluation.match_bots import Highest, Impatient, Lowest
 
 from whist_env._support.bundled import CHECKPOINTS
-from whist_env.errors import AgentError, InvalidInputError, MatchError
+from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import Interrupted, Scorecard, play_match, run_benchmark
 from whist_env.evaluation.runner import Runner
 from whist_env.evaluation.scorecard import matches, run
@@ -137,45 +137,16 @@ def test_a_run_folder_gets_json_and_a_report_with_its_curve(whist, no_solver):
     assert "Learning curve" in page and entry["weights"][:8] in page
 
 
-class Talker:
-    """An agent with short recall and memory, which counts its cards as a language model does."""
-
-    recall = "last_trick"
-
-    def __init__(self, fails_after=np.inf):
-        self.counters, self.details, self.fails_after = Counter(), {"prompt_version": 7}, fails_after
-
-    def initial_memory(self, n):
-        return np.zeros(n)
-
-    def act(self, observation, memory):
-        if self.counters["decisions"] >= self.fails_after:
-            raise ConnectionError("the server is gone")
-        self.counters.update(decisions=len(memory), unusable=int((memory == 0).sum()))
-        return observation["action_mask"].argmax(axis=-1), memory + 1
-
-
-@pytest.mark.parametrize(("track", "hands"), [("deal", 6 * 4 - 2), ("conventions", 2 * 4)])
-def test_a_scorecard_shows_an_agents_recall_counters_and_details(track, hands, no_solver):
-    card = run_benchmark(Talker(), track=track, deals=1, workers=1)
-    (entry,) = json.loads(card.to_json())["agents"]
-    assert (entry["recall"], entry["details"]) == ("last_trick", {"prompt_version": 7})
-    assert entry["counters"] == {"decisions": 13 * hands, "unusable": hands}
-    assert all(part in str(card.report()) for part in ("only the last trick", "7.7%", "prompt version 7"))
-
-
-def test_an_agent_that_fails_keeps_the_finished_figures(no_solver):
-    with pytest.raises(MatchError, match="the server is gone") as caught:
-        run_benchmark(Talker(fails_after=60), deals=1, workers=1)
-    card = caught.value.result
-    assert [rung.opponent.name for rung in card.agents[0].rungs] == ["random"] and not card.complete
-
-
 def test_the_stored_scorecard_opens_and_writes_back():
     card = Scorecard.read(FIXTURE)
     assert card.model_dump(mode="json", exclude_unset=True) == json.loads(FIXTURE.read_text())
     assert Scorecard.model_validate_json(card.to_json()) == card and card.agents[0].recall == "deal"
     assert card.standings[0].label == "oracle (sees hidden cards)"
+
+
+def test_the_shipped_scorecards_open():
+    cards = {file.parent.name: Scorecard.read(file) for file in CHECKPOINTS.glob("*/scorecard.json")}
+    assert cards["champion-v3"].agents[0].rungs and all(card.complete for card in cards.values())
 
 
 @pytest.mark.parametrize(

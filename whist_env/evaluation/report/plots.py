@@ -18,6 +18,7 @@ STYLE: Any = {
     "text.parse_math": False,  # names come from files
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "lines.solid_capstyle": "butt",  # so that an interval ends where it should
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "whist",

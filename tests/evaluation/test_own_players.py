@@ -1,0 +1,92 @@
+"""Every measurement takes an agent with memory and short recall, and keeps its results when stopped."""
+
+import json
+import signal
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from whist_env.evaluation import run_benchmark, run_comparison, run_crossplay, run_explanation
+from whist_env.evaluation.scorecard import run
+
+
+class Talker:
+    """An agent with short recall and memory, which counts its cards as a language model does."""
+
+    recall = "last_trick"
+
+    def __init__(self):
+        self.counters, self.details = Counter(), {"prompt_version": 7}
+
+    def initial_memory(self, n):
+        return np.zeros(n)
+
+    def act(self, observation, memory):
+        self.counters.update(decisions=len(memory), unusable=int((memory % 13 == 0).sum()))
+        return observation["action_mask"].argmax(axis=-1), memory + 1
+
+
+class Stopping:
+    """Fails, or receives SIGTERM, once all its instances together have played so many cards."""
+
+    cards = 0
+
+    def __init__(self, seed, by):
+        self.by = by
+
+    def act(self, observation):
+        Stopping.cards -= len(observation["action_mask"])
+        if Stopping.cards < 0 and self.by == "error":
+            raise ConnectionError("the server is gone")
+        if Stopping.cards < 0:
+            signal.raise_signal(signal.SIGTERM)
+        return observation["action_mask"].argmax(axis=-1)
+
+
+@pytest.fixture(autouse=True)
+def short_ladder(monkeypatch):
+    monkeypatch.setattr(run, "solver_available", lambda: False)
+    monkeypatch.setattr(run, "FAST_RUNGS", ("random", "heuristic-v1"))
+
+
+def assert_described(player, result, hands=None):
+    assert (player["recall"], player["details"]) == ("last_trick", {"prompt_version": 7})
+    hands = hands or player["counters"]["unusable"]
+    assert hands and player["counters"] == {"decisions": 13 * hands, "unusable": hands}
+    assert all(part in str(result.report()) for part in ("only the last trick", "7.7%", "prompt version 7"))
+
+
+@pytest.mark.parametrize(
+    ("track", "hands"), [("deal", 4 + 4 + 2), ("game", None), ("teamwork", 8 * 2), ("conventions", 2 * 4)]
+)
+def test_every_track_records_recall_counters_and_details(track, hands):
+    card = run_benchmark(Talker(), track=track, deals=1, workers=1)
+    assert_described(json.loads(card.to_json())["agents"][0], card, hands)
+
+
+def test_the_other_measurements_record_them_too():
+    comparison = run_comparison([Talker(), "random"], deals=1)
+    assert comparison.methods[0].name == "Talker"
+    assert_described(comparison.methods[0].runs[0].player, comparison, 4)
+    table = run_crossplay(Talker(), "random", deals=1)
+    assert_described(table.players[0], table, 4 + 2)
+    explanation = run_explanation(Talker(), "heuristic", deals=1)
+    assert_described(explanation.players[0], explanation, 4)
+
+
+@pytest.mark.parametrize(("by", "expected"), [("signal", 130), ("error", 1)])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "benchmark {} --deals 8",
+        "compare random {} --deals 8",
+        "crossplay random {} --deals 8",
+        "explain {} --reference heuristic --deals 8",
+    ],
+)
+def test_a_stopped_command_prints_what_had_finished(whist, line, by, expected):
+    Stopping.cards = 6 * 52  # the first four deals finish together, and the next four do not
+    status, out, err = whist(line.format(f"{__name__}:Stopping,by={by}") + " --workers 1 --json")
+    assert (status, json.loads(out)["complete"]) == (expected, False) and '"edge_ci95"' in out
+    assert ("the server is gone" in err) == (by == "error")
