@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCKED := --constraint requirements/dev.txt
+ADDED := $(addprefix requirements/,recipes.txt browser.txt llm.txt docs.txt)
 
-.PHONY: train play test lint setup gpu
+.PHONY: train play test lint docs setup gpu
 
 train: setup
 	$(BIN)/whist train $(ARGS)
@@ -22,6 +23,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
 
 # For a machine that has its own torch and may be offline, so it installs nothing.
 MINUTES ?= 10
@@ -45,8 +49,7 @@ setup: .venv/.base
 	$(INSTALL) $(LOCKED) --only-binary endplay endplay || echo "No solver for this platform: pimc, oracle and open-hand figures are off."
 	touch $@
 
-.venv/.dev: .venv/.base requirements/recipes.txt requirements/browser.txt requirements/llm.txt
+.venv/.dev: .venv/.base requirements/recipes.txt $(ADDED)
 	$(INSTALL) --requirement requirements/dev.txt
-	$(INSTALL) --no-deps --requirement requirements/recipes.txt --requirement requirements/browser.txt \
-		--requirement requirements/llm.txt
+	$(INSTALL) --no-deps $(addprefix --requirement ,$(ADDED))
 	touch $@

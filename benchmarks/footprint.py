@@ -10,6 +10,7 @@ import sys
 import time
 
 ROUNDS = 5
+SIZES = (10_000, 100_000)
 
 FIRST_STEP = """
 import whist_env
@@ -58,7 +59,7 @@ def main() -> None:
     times = [first_step_seconds() for _ in range(ROUNDS)]
     print(f"import and first step: {statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})")
     figures = []
-    for size in (10_000, 100_000):
+    for size in SIZES:
         rounds = [json.loads(run(ONE_DEAL, size)) for _ in range(ROUNDS)]
         seconds, peak = (statistics.median(column) for column in zip(*rounds, strict=True))
         figures.append((seconds, peak))

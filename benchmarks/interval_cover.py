@@ -15,7 +15,7 @@ from whist_env.agents.heuristic import HeuristicAgent
 from whist_env.agents.player import Player
 from whist_env.agents.uniform import RandomAgent
 from whist_env.engine.record import Ints, Records
-from whist_env.evaluation.chunks import Chunk
+from whist_env.evaluation.chunks import Chunk, Seating
 from whist_env.evaluation.duplicate import play_chunk
 from whist_env.evaluation.result import figures_of
 from whist_env.rules import Rules
@@ -52,7 +52,7 @@ def main() -> None:
     print(f"{'heuristic against':<36}" + "".join(f"{size:>7,}" for size in SIZES))
     for share, episode in ((1.0, "deal"), (0.01, "deal"), (0.2, "game"), (1.0, "rubber")):
         players = (Player.of("heuristic"), Player.of(Careless(share))) * 2
-        totals = play_chunk(Chunk(players, range(POPULATION), 0, Rules(episode=episode))).totals
+        totals = play_chunk(Chunk(Seating(players), range(POPULATION), 0, Rules(episode=episode))).totals
         covers = [cover(totals, episode, size, trials) for size in SIZES]
         for name in covers[0]:
             title = f"{share:.0%} random, {episode}s: {name}"

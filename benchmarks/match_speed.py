@@ -1,55 +1,72 @@
-"""Time `whist eval` between two networks, start-up included, in one process and with workers.
+"""The CPU time of matches between built-in agents, beside another checkout if one is given.
 
-    python benchmarks/match_speed.py [A B] [--deals 10000]
+    python benchmarks/match_speed.py [OTHER_CHECKOUT] [--deals 4000] [--rounds 7]
 
-A and B default to two untrained networks of the `quick` size, which take as long as trained ones.
+Each checkout plays in a process of its own, with one thread, and they take turns. Loading the agents counts,
+but importing and compiling do not. A ratio is the median of the rounds, with their range.
 """
 
 import argparse
-import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from contextlib import ExitStack
 from pathlib import Path
 
-import torch
+import whist_env
 
-from whist_env.networks import Suits, save_network
+# The two sides, the episode, and the share of --deals that they play.
+MATCHES = (
+    ("heuristic-v1", "random", "deal", 2.0),
+    ("heuristic-v1", "heuristic-v1", "game", 0.25),
+    ("champion-v3", "heuristic-v1", "deal", 0.125),
+)
+CHILD = """import sys, time, whist_env
+for line in sys.stdin:
+    a, b, episode, deals = line.split()
+    began = time.process_time()
+    edge = whist_env.play_match(a, b, int(deals), episode=episode, workers=1).edge
+    print(time.process_time() - began, edge, flush=True)
+"""
 
 
-def untrained_network(folder: Path, seed: int) -> str:
-    """Write a checkpoint of the default shape, and return its name."""
-    torch.manual_seed(seed)
-    policy = Suits()
-    torch.nn.init.normal_(policy.card_head.weight)
-    save_network(policy, folder)
-    return str(folder)
+def start(checkout: Path, folder: str) -> subprocess.Popen[str]:
+    env = os.environ | {"PYTHONPATH": str(checkout.resolve()), "OMP_NUM_THREADS": "1"}
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        [sys.executable, "-c", CHILD], cwd=folder, env=env, stdin=pipe, stdout=pipe, text=True
+    )
 
 
-def timed_match(*arguments: str) -> tuple[float, float, float]:
-    """The edge, the seconds by the clock, and the CPU seconds of all processes."""
-    began, cpu_before = time.perf_counter(), sum(os.times()[2:4])
-    output = subprocess.check_output([sys.executable, "-m", "whist_env", "eval", *arguments, "--json"])
-    return json.loads(output)["edge"], time.perf_counter() - began, sum(os.times()[2:4]) - cpu_before
+def timed(child: subprocess.Popen[str], *match: object) -> tuple[float, float]:
+    """The CPU seconds and the edge."""
+    assert child.stdin and child.stdout
+    print(*match, file=child.stdin, flush=True)
+    seconds, edge = map(float, child.stdout.readline().split())
+    return seconds, edge
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("agents", nargs="*")
-    parser.add_argument("--deals", type=int, default=10_000)
+    parser.add_argument("other", nargs="?", type=Path)
+    parser.add_argument("--deals", type=int, default=4000)
+    parser.add_argument("--rounds", type=int, default=7)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        agents = given.agents or [untrained_network(Path(folder, str(seed)), seed) for seed in range(2)]
-        timed_match(*agents, "--deals", "1")  # compiles the kernels, if they are not yet cached
-        for title, options in (
-            ("default", []),
-            ("1 worker", ["--workers", "1"]),
-            ("2 workers", ["--workers", "2"]),
-        ):
-            edge, seconds, cpu = timed_match(*agents, "--deals", str(given.deals), *options)
-            print(f"{title:<10}{seconds:6.1f} s {cpu:6.1f} CPU-s   edge {edge:+.5f}")
+    checkouts = [Path(whist_env.__file__).parents[1], *filter(None, [given.other])]
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        children = [stack.enter_context(start(checkout, folder)) for checkout in checkouts]
+        for a, b, episode, share in MATCHES:
+            match = a, b, episode, max(int(share * given.deals), 1)
+            rounds = [[timed(child, *match) for child in children] for _ in range(given.rounds + 1)][1:]
+            seconds, edges = statistics.median(one[0][0] for one in rounds), [edge for _, edge in rounds[0]]
+            print(f"{a} against {b}, {match[3]:,} {episode}s: {seconds:.2f} s, edge {edges[0]:+.4f}")
+            if given.other:
+                ratios = [other[0] / here[0] for here, other in rounds]
+                spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+                print(f"  {spread} times as fast as the other checkout, whose edge is {edges[1]:+.4f}")
 
 
 if __name__ == "__main__":

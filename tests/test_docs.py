@@ -1,14 +1,17 @@
-"""The README's examples run, and the reference tables say what the code does."""
+"""The manual says what the code does. `tests/manual` runs its examples."""
 
 import re
 from pathlib import Path
 
 import pytest
+import typer
 
+from whist_env.cli.app import build_app
 from whist_env.engine.layout import OBSERVATION_FIELDS, STATE_FIELDS, slices
 from whist_training.config_files import config_fields
 
 ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md"))
 
 
 def layout_table(fields):
@@ -40,23 +43,17 @@ def test_reference_tables_are_current(page, table):
     assert table in (ROOT / "docs" / page).read_text(), f"docs/{page} should hold:\n{table}"
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(f"docs/{name}.md" for name in ("environment", "agents", "networks", "training", "exploitability")),
-    ],
-)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}
-    assert examples
-    for example in examples:
-        if "sb3_contrib" not in example:  # it trains for minutes: tests/recipes runs it briefly
-            exec(example, names)
+def test_the_manual_shows_only_flags_that_exist():
+    commands = typer.main.get_command(build_app()).commands
+    for page in PAGES:
+        for name, rest in re.findall(r"(?m)(?:^ *|`)whist ([a-z]+) ([^`\n#|]*)", page.read_text("utf-8")):
+            flags = {flag for option in commands[name].params for flag in option.opts + option.secondary_opts}
+            assert {*re.findall(r"--[a-z-]+", rest)} <= {*flags, "--help"}, (
+                f"{page.name}: whist {name} {rest}"
+            )
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md")):
+    for page in (*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("checkpoints/*.md")):
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

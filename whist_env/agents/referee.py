@@ -169,6 +169,8 @@ class Referee:
                 seated, f"gave a bad answer to a batch of {len(rows)}: {error}", rows[0]
             ) from None
         except (Exception, SystemExit) as error:
+            if len(rows) == 1:
+                raise self._blame(seated, f"raised {described(error)}", rows[0]) from error
             # Asking again row by row finds the position, where that repeats no turn and no paid request.
             for row in () if seated.traits.has_memory or seated.traits.concurrency else rows:
                 try:
