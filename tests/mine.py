@@ -1,10 +1,12 @@
-"""Networks and guests as users write them."""
+"""Networks, critics, losses and agents as users write them."""
 
 import os
 
 import numpy as np
 import torch
 from torch import nn
+
+from whist_env import OBSERVATION_SLICES
 
 
 class Mine(nn.Module):
@@ -64,13 +66,105 @@ class Guest:
         return answers[self.fault]
 
 
-class Homesick:
-    """Fails in every process but one."""
+def average_twice(peers):
+    """The second mean is right only if the worker has got the first."""
+    values = torch.arange(300_000.0) * (peers.number + 1)
+    peers.average(values)
+    peers.average(values)
+    return values
 
-    def __init__(self, seed, home):
-        self.home = home
 
-    def act(self, observation):
-        if os.getpid() != self.home:
-            raise RuntimeError("far from home")
-        return observation["action_mask"].argmax(-1)
+class Recurrent(Mine):
+    def initial_memory(self, n):
+        return torch.zeros(n, 1)
+
+    def forward(self, observation, mask, memory):
+        return super().forward(observation, mask), memory
+
+
+class Waiting(Full):
+    """It reads a value back from the device, which a CUDA graph cannot."""
+
+    def with_hidden(self, observation, mask):
+        return super().with_hidden(observation / max(observation.max().item(), 1), mask)
+
+
+class Lazy(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.LazyLinear(52)
+
+    def forward(self, observation, mask):
+        return self.layer(observation)
+
+
+class Unsaved(Mine):
+    """It scales its logits by a tensor that no state_dict holds, which is random or changes in training."""
+
+    def __init__(self, random):
+        super().__init__()
+        self.register_buffer("scale", torch.rand(52) if random else torch.ones(52), persistent=False)
+
+    def forward(self, observation, mask):
+        if self.training:
+            self.scale = self.scale + torch.arange(52)
+        return super().forward(observation, mask) * self.scale
+
+
+class Critic(nn.Module):
+    def __init__(self, hidden=8):
+        super().__init__()
+        self.layers = nn.Sequential(nn.LazyLinear(hidden), nn.ReLU(), nn.Linear(hidden, 1))
+
+    def forward(self, observation, state):
+        return self.layers(torch.cat([observation, state], 1))[:, 0]
+
+
+class WideCritic(Critic):
+    def forward(self, observation, state):
+        return state
+
+
+STEPS = []
+
+
+def lowest_card(step):
+    """A loss that teaches the legal card of the lowest rank."""
+    return (step.log_probabilities.exp() * (torch.arange(52) % 13)).sum(1).mean()
+
+
+def noted(step):
+    STEPS.append(step)
+    return step.log_probabilities.sum() * 0
+
+
+def per_row(step):
+    return step.advantages
+
+
+def only_in_workers(step):
+    if str(os.getpid()) != os.environ["HOME_PID"]:
+        raise RuntimeError("it runs in the worker")
+    return noted(step)
+
+
+class Counter:
+    """Counts its turns, and fails unless it has been asked at each one of the episode."""
+
+    recall = "last_trick"
+    longest = 0
+
+    def __init__(self, seed, ranks):
+        self.ranks = ranks
+
+    def initial_memory(self, n):
+        return np.zeros(n, np.int64)
+
+    def act(self, observation, memory):
+        seen = observation["observation"]
+        held, score = (seen[:, OBSERVATION_SLICES[name]].sum(1) for name in ("hand", "score"))
+        assert (memory % self.ranks == self.ranks - held).all(), "it missed a turn"
+        assert ((memory >= self.ranks) == (score > 0)).all(), "its memory did not follow the episode"
+        assert not seen[:, OBSERVATION_SLICES["voids"]].any(), "it was shown too much"
+        Counter.longest = max(Counter.longest, memory.max())
+        return observation["action_mask"].argmax(1), memory + 1

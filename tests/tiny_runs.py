@@ -5,9 +5,14 @@ import subprocess
 import sys
 import time
 
+import torch
+
 from whist_env.errors import CheckpointError
 from whist_env.networks.checkpoint import read_metadata
 from whist_training.config_files import load_config
+from whist_training.fixed_agents import fixed_players
+from whist_training.learner import Learner
+from whist_training.loop import make_rollouts
 
 TINY = [
     *(f"{part}.{size}" for part in ("network", "critic") for size in ("width=8", "context=8", "blocks=1")),
@@ -25,6 +30,20 @@ TINY_FLAGS = [word for setting in TINY for word in ("--set", setting)]
 
 def tiny_config(*settings):
     return load_config("quick", [*TINY, "deals=64", *settings])
+
+
+def rollouts_of(config, learner):
+    return make_rollouts(config, learner, 0, fixed_players(config))[0]
+
+
+def minibatches(*settings, iterations=1, deals=6, spread=3):
+    """A learner with a random policy, and one minibatch from each iteration that it plays."""
+    config = tiny_config(*settings)
+    torch.manual_seed(0)
+    learner = Learner(config, torch.device("cpu"))
+    learner.policy.card_head.weight.data.normal_().mul_(spread)
+    rollouts = rollouts_of(config, learner)
+    return learner, [next(rollouts.play(iteration, deals, 1)) for iteration in range(iterations)]
 
 
 def start_train(*arguments, launcher=(), **environment):

@@ -46,3 +46,13 @@ def test_the_rest_follow_adam_and_the_state_can_be_saved():
     step(ours, muon)
     step(resumed, again)
     assert torch.equal(ours.weight, resumed.weight)
+
+
+def test_its_state_follows_a_network_that_moves_after_it_is_made():
+    network = torch.nn.Linear(4, 3)
+    optimiser = Muon(network.parameters())
+    network.double()  # as SB3 moves a policy to a GPU
+    network(torch.ones(2, 4).double()).sum().backward()
+    optimiser.step()
+    assert optimiser.state[network.weight]["momentum"].dtype == torch.float64
+    assert optimiser.state[network.bias]["exp_avg"].dtype == torch.float64

@@ -29,12 +29,17 @@ def test_files_from_any_editor(tmp_path, encoding, newline):
     assert (config.deals, config.ppo.clip, config.seating.opponents) == (1000, 0.1, ["random"])
 
 
+def test_a_config_with_settings_that_are_gone_opens(tmp_path):
+    gone = 'deals = 5\ncuda_graphs = false\nrules.illegal_move = "raise"\n'
+    gone += 'mix = [{illegal_move = "retry", ranks = 4}]'
+    (tmp_path / "c.toml").write_text(gone)
+    assert load_config(tmp_path / "c.toml").mix[0].ranks == 4
+
+
 def test_settings_change_any_value_and_replace_the_budget():
-    config = load_config(
-        "quick", ["deals=5", "ppo.clip=1", "device=cpu", "overlap=true", "seating.opponents=club"]
-    )
+    config = load_config("quick", ["deals=5", "ppo.clip=1", "device=cpu", "seating.opponents=club"])
     assert (config.deals, config.minutes, config.ppo.clip) == (5, None, 1)
-    assert (config.device, config.overlap, config.seating.opponents) == ("cpu", True, ["club"])
+    assert (config.device, config.seating.opponents) == ("cpu", ["club"])
     assert load_config("quick", ["seating.opponents=[club, random]"]).seating.opponents == ["club", "random"]
 
 
@@ -60,12 +65,21 @@ def test_settings_change_any_value_and_replace_the_budget():
         ("seating.partners=['club', 'novice']", ["club", "novice"]),
         ("seating.partners=[]", []),
         ("network.architecture=transformer", "transformer-1"),
-        ("network.options={'bias': False, 'sizes': (3, 4)}", {"bias": False, "sizes": [3, 4]}),
+        ("network.options={bias = false, sizes = [3, 4]}", {"bias": False, "sizes": [3, 4]}),
+        ("optimiser.max_gradient=None", None),
     ],
 )
 def test_settings_are_taken_as_people_type_them(setting, value):
     found = attrgetter(setting.partition("=")[0].strip())(load_config("quick", [setting]))
     assert found == value and type(found) is type(value)
+
+
+def test_options_for_a_users_class_are_taken_as_typed_too():
+    typed = {"a": "False", "b": ".5", "c": "None", "d": "relu", "e": "3", "f": "'3'", "g": "1e-3"}
+    options = load_config(
+        "quick", [f"network.options.{key}={text}" for key, text in typed.items()]
+    ).network.options
+    assert options == {"a": False, "b": 0.5, "c": None, "d": "relu", "e": 3, "f": "3", "g": 0.001}
 
 
 def test_a_file_in_the_home_folder_is_taken_as_typed_too(tmp_path, monkeypatch):
@@ -76,7 +90,7 @@ def test_a_file_in_the_home_folder_is_taken_as_typed_too(tmp_path, monkeypatch):
 
 
 def test_every_rule_option_is_a_setting():
-    assert load_config("quick").rules.model_dump() == asdict(Rules())
+    assert load_config("quick").rules.model_dump() | {"illegal_move": "replace"} == asdict(Rules())
 
 
 def test_a_size_that_a_users_network_would_ignore_draws_a_warning():
@@ -102,6 +116,16 @@ def test_a_size_that_a_users_network_would_ignore_draws_a_warning():
         (["rules.trump=X"], "trump must be"),
         (["init=heuristic"], "init needs a shipped network"),
         ("deals=5", "settings are a list"),
+        (["overlap=true"], "unknown key 'overlap'"),
+        (["network.options.sizes=(3, 4)"], "network.options.sizes is not valid TOML"),
+        (["network.architecture=recurrent"], "feed-forward.*training/recipes/recurrent_ppo.py"),
+        pytest.param(["mix=" + "[" * 5000], "the setting mix is nested more than 16", id="open brackets"),
+        pytest.param(["mix=" + "[" * 20 + "]" * 20], "the setting mix is nested more than 16", id="nested"),
+        pytest.param(["a." * 5000 + "a=1"], "the setting a.a.* exceeds the limit", id="long key"),
+        pytest.param(
+            ["init=" + "x" * 10**6], "the setting init exceeds the limit of 100,000", id="long value"
+        ),
+        pytest.param(["seed=" + "9" * 5000], "seed: .{1,400}$", id="long number"),
         (["seating.past_share=0.6", "seating.stranger_share=0.6"], "more than 1"),
     ],
 )
@@ -116,6 +140,11 @@ def test_bad_settings_are_named(settings, words):
         (b"deals = ", "not valid TOML"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not valid TOML"),
         (b"format_version = 2", "upgrade whist-env"),
+        pytest.param(b"# comment\n" * 20_000, "larger than 100,000 bytes", id="large"),
+        pytest.param(b"mix = " + b"[" * 5000 + b"]" * 5000, "nested more than 16", id="brackets"),
+        pytest.param(b"mix = " + b"{a = " * 5000, "nested more than 16", id="braces"),
+        pytest.param(b"a.'b'." * 15_000 + b"a = 1", "nested more than 16", id="dotted key"),
+        pytest.param(b"seed = " + b"9" * 5000, "not valid TOML", id="long number"),
     ],
 )
 def test_bad_files_are_named(tmp_path, data, words):

@@ -2,29 +2,39 @@
 
 import pytest
 import torch
-from tiny_runs import TINY_FLAGS, start_train, tiny_config
+from tiny_runs import TINY_FLAGS, rollouts_of, start_train, tiny_config
 
 from whist_env import play_match, train
 from whist_env.networks.checkpoint import read_metadata
+from whist_training.cuda_graph import Graphed
 from whist_training.learner import Learner
-from whist_training.loop import make_rollouts
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-GUESTS = ["seating.stranger_share=0.4", "seating.past_share=0.2"]
+OTHERS = ["seating.strangers=heuristic-imitation", "seating.stranger_share=0.4", "seating.past_share=0.2"]
 
 
 def rollouts_on_cuda(*settings):
     torch.manual_seed(0)
-    config = tiny_config("device=cuda", "rules.episode=game", *GUESTS, *settings)
+    config = tiny_config("device=cuda", "rules.episode=game", *OTHERS, *settings)
     learner = Learner(config, torch.device("cuda", 0))
-    return learner, make_rollouts(config, learner, 0)
+    return learner, rollouts_of(config, learner)
 
 
-def test_a_cuda_graph_plays_the_same_deals_as_plain_calls():
-    graphed, plain = (rollouts_on_cuda(f"cuda_graphs={on}")[1] for on in (True, False))
-    for iteration in range(5):
-        one, other = (next(rollouts.play(iteration, 32, 1)) for rollouts in (graphed, plain))
-        assert torch.equal(one.card, other.card) and torch.equal(one.deals.rewards, other.deals.rewards)
+def test_a_cuda_graph_plays_the_same_deals_as_plain_calls(monkeypatch):
+    def played():
+        rollouts = rollouts_on_cuda()[1]
+        return torch.cat([next(rollouts.play(iteration, 32, 1)).card.clone() for iteration in range(5)])
+
+    graphed = played()
+    monkeypatch.setattr(Graphed, "__call__", lambda self, work: work())
+    assert torch.equal(graphed, played())
+
+
+def test_a_network_that_cannot_be_captured_trains_and_so_does_the_next_run(tmp_path):
+    with pytest.warns(UserWarning, match="without a CUDA graph"):
+        assert train(tiny_config("device=cuda", "network.architecture=mine:Waiting"), tmp_path / "a").finished
+    assert train(tiny_config("device=cuda", "seating.opponents=heuristic"), tmp_path / "b").finished
+    assert train(tiny_config("device=cuda"), tmp_path / "c").finished
 
 
 def test_learning_on_cuda_never_waits_for_the_device():
@@ -40,7 +50,7 @@ def test_learning_on_cuda_never_waits_for_the_device():
 
 def test_a_cuda_run_resumes_learns_and_plays_on_the_cpu(tmp_path):
     sizes = [f"{part}.{size}=32" for part in ("network", "critic") for size in ("width", "context")]
-    settings = ["device=cuda", "ppo.batch_deals=512", "ppo.minibatch_deals=32", *sizes, *GUESTS]
+    settings = ["device=cuda", "ppo.batch_deals=512", "ppo.minibatch_deals=32", *sizes, *OTHERS]
     train(tiny_config(*settings, "deals=2048"), tmp_path, quiet=True)
     outcome = train(out=tmp_path, settings=["deals=16384"], resume=True, quiet=True)
     assert outcome.learner.device.type == "cuda" and outcome.metadata.progress.deals == 16384

@@ -1,31 +1,29 @@
 """Several processes: those of `torchrun`, on loopback, and a plain run's own workers."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import mine
 import pytest
 import torch
 from tiny_runs import TINY_FLAGS, start_train, tiny_config, wait_for_deals
 
-from whist_env.errors import AgentError
+from whist_env.errors import WorkerError
 from whist_env.networks.checkpoint import read_metadata
-from whist_training import hardware
-from whist_training.config_files import ConfigError, load_config
+from whist_training.config_files import stored_config
 from whist_training.loop import train
-from whist_training.run_folder import stored_config
+from whist_training.processes import with_workers
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds a rank through /proc")
 ENVIRONMENT = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
 
 REPORT_WEIGHTS = """
 import hashlib
-from whist_env.errors import AgentError
-from whist_training import hardware
-from whist_training.config_files import ConfigError, load_config
 from whist_training.loop import train
 from whist_training.rollout import Rollouts
 
@@ -131,30 +129,12 @@ def test_workers_share_each_batch_and_end_with_the_run(tmp_path):
     assert children(os.getpid()) == before
 
 
-def test_a_workers_own_error_is_the_one_shown(tmp_path):
-    config = tiny_config("processes=2", f"seating.opponents=mine:Homesick,home={os.getpid()}")
-    with pytest.raises(AgentError, match=r"mine:Homesick.* raised RuntimeError: far from home"):
-        train(config, tmp_path, quiet=True)
+def test_workers_average_a_large_tensor():
+    with with_workers(2, mine.average_twice) as peers:
+        assert torch.equal(mine.average_twice(peers), 1.5 * torch.arange(300_000.0))
 
 
-@pytest.mark.parametrize(
-    ("settings", "cores", "count"),
-    [
-        ([], 1, 1),
-        ([], 2, 2),
-        (["ppo.minibatch_deals=48"], 16, 3),
-        (["threads=2"], 16, 1),
-        (["network.architecture=__main__:Mine"], 2, 1),
-    ],
-)
-def test_a_plain_run_follows_the_cores(monkeypatch, settings, cores, count):
-    monkeypatch.setattr(hardware, "usable_cores", lambda: cores)
-    assert hardware.process_count(load_config("quick", settings), torch.device("cpu")) == count
-
-
-def test_more_ranks_than_gpus_are_refused_with_the_remedy(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
-    with pytest.raises(ConfigError, match=r"2 processes.*1 GPU: give it --nproc-per-node 1"):
-        hardware.choose_device(load_config("quick"))
+def test_a_worker_that_dies_before_it_connects_ends_the_run(monkeypatch):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    with pytest.raises(WorkerError, match="exited with status 1"), with_workers(2, print) as peers:
+        peers.total(0)

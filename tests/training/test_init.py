@@ -1,6 +1,5 @@
 """Starting from a checkpoint."""
 
-import runpy
 from pathlib import Path
 
 import mine
@@ -12,6 +11,7 @@ from tiny_runs import tiny_config
 from whist_env import load_agent, train
 from whist_env._support.bundled import CHECKPOINTS
 from whist_env.networks import Suits, Transformer, save_network
+from whist_env.networks.checkpoint import read_checkpoint, read_metadata
 from whist_training.config_files import ConfigError, load_config
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -98,14 +98,27 @@ def test_a_runs_critic_is_kept_if_it_fits_and_values_the_same_thing(tmp_path, se
     )
 
 
-def test_a_shipped_run_keeps_its_critic_and_rules_and_tunes_at_once(tmp_path, monkeypatch):
-    train(tiny_config("rules.points_to_win=100", "mix=[{episode='game'}]"), tmp_path / "run", quiet=True)
-    monkeypatch.setattr("whist_env._support.bundled.CHECKPOINTS", tmp_path)
-    runpy.run_path(str(FIXTURES.parents[1] / "scripts" / "ship.py"))["ship"](tmp_path / "run", "shipped")
-    tuned = train(out=tmp_path / "tuned", init=tmp_path / "shipped", settings=BRIEF, quiet=True).metadata
-    assert (tuned.critic_share, tuned.config["rules"]["points_to_win"]) == (0, 100)
-    games = load_config(settings=[f"init={tmp_path / 'shipped'}", "rules.episode=game"])
-    assert games.rules.points_to_win == 5
+def test_setting_one_rule_keeps_the_others_and_the_history_goes_on(tmp_path):
+    first = ["rules.ranks=4", "rules.honours=true", "seating.partners=partner-shy-v1", "deals=16"]
+    train(tiny_config(*first), tmp_path / "a", quiet=True)
+    tuned = train(out=tmp_path / "b", init=tmp_path / "a", settings=[*BRIEF, "rules.ranks=5"], quiet=True)
+    assert (tuned.metadata.config["rules"]["honours"], tuned.metadata.play.ranks) == (True, 5)
+    assert dict(read_metadata(tmp_path / "b").history) == {"ranks": (4, 5), "agents": ("partner-shy-v1",)}
+
+
+def test_the_champions_mark_for_single_deals_is_not_inherited_as_a_rule():
+    assert load_config(settings=["init=champion", "rules.episode=game"]).rules.points_to_win == 5
+
+
+def test_a_copy_without_its_trainer_file_and_an_exported_file_serve_as_init(tmp_path):
+    run = train(tiny_config(), tmp_path / "run", quiet=True).folder
+    read_checkpoint(run).save(tmp_path / "one.safetensors")
+    next(run.glob("trainer-*")).unlink()
+    still = [*BRIEF, "optimiser.muon_rate=0", "optimiser.adam_rate=0"]
+    for init, share in ((run, 0.2), (tmp_path / "one.safetensors", 0)):
+        tuned = train(out=tmp_path / f"from-{init.stem}", init=init, settings=still, quiet=True)
+        assert tuned.metadata.critic_share == share
+        assert_same_play(run, tuned.folder)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,19 @@
+import itertools
+from types import SimpleNamespace
+
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny_runs import tiny_config
+from tiny_runs import TINY, tiny_config
 
 import whist_env
 from whist_env import load_agent, play_match, train
 from whist_env.errors import CheckpointError, InvalidInputError
 from whist_env.networks.checkpoint import read_metadata
-from whist_training.config_files import ConfigError
+from whist_training import loop, reporter
+from whist_training.config_files import ConfigError, load_config
 from whist_training.learner import Learner
+from whist_training.rollout import NumbaRollouts
 from whist_training.torch_rollout import TorchRollouts
 
 
@@ -33,6 +38,7 @@ def test_a_run_keeps_its_curves(short_runs):
     assert [point.deals for point in short_runs[0].metadata.curve] == [1536, 3072, 4608]
     events = EventAccumulator(str(short_runs[0].folder)).Reload()
     assert [event.step for event in events.Scalars("match/edge")] == [1536, 3072, 4608]
+    assert "finished after 4,608 deals" in repr(short_runs[0]) and "3,072" in short_runs[0]._repr_html_()
     assert events.Scalars("train/belief")[-1].value < events.Scalars("train/belief")[0].value
 
 
@@ -72,6 +78,26 @@ def test_a_callback_that_fails_loses_nothing(tmp_path):
     assert read_metadata(tmp_path).progress.deals == 32
     with pytest.raises(InvalidInputError, match="a list of functions"):
         train(tiny_config(), tmp_path, callbacks=print)
+
+
+def test_start_up_is_not_charged_to_the_budget(tmp_path, monkeypatch):
+    """On this clock only a first call takes time, as compiling does."""
+    compiled = set()
+
+    def slow_at_first(function):
+        return lambda *arguments, **options: compiled.add(function) or function(*arguments, **options)
+
+    for owner, name in ((NumbaRollouts, "play"), (Learner, "predict"), (reporter, "play_match")):
+        monkeypatch.setattr(owner, name, slow_at_first(getattr(owner, name)))
+
+    def now():
+        return 100 * len(compiled) + next(ticks)
+
+    ticks = itertools.count()
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=now, process_time=lambda: 0))
+    config = load_config("quick", [*TINY, "minutes=0.05", "reports.matches=3", "reports.match_deals=2"])
+    progress = train(config, tmp_path, quiet=True).metadata.progress
+    assert (len(compiled), progress.iterations, progress.seconds) == (3, 3, 3)
 
 
 def test_snapshots_are_kept_and_play(tmp_path):

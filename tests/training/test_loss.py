@@ -22,18 +22,19 @@ def example(unfinished=0.0):
     """
     is_choice, rewards = row(1, 0, 0, 0, 0, 1).bool(), row(0, 0, 0, 0.5, 0, 0, 0, -0.5)
     legal, possible = row(1, 1).bool().expand(3, -1), torch.ones(3, 3, 52, dtype=torch.bool)
-    holders = torch.zeros(3, 3, 52, dtype=torch.bool)
-    holders[:, 0, 7] = True
+    hands = torch.zeros(3, 4, 52, dtype=torch.bool)
+    hands[:, 1, 7] = True
     batch = Minibatch(
         deals=Deals(is_choice[None], rewards[None], None, torch.tensor([unfinished])),
         at=torch.tensor([0, 5, 6]),
         positions=SimpleNamespace(legal=legal, possible=possible),
-        hands=None,
-        holders=holders,
-        guests=None,
+        hands=hands,
+        hand_features=None,
+        fixed_seats=None,
         old_log_probabilities=torch.where(legal, math.log(0.5), -1e30),
         card=torch.tensor([[0], [1], [0]]),
         sign=torch.tensor([1.0, -1.0, 1.0]),
+        weight=torch.ones(3),
     )
     belief_logits = torch.zeros(3, 3, 52)
     belief_logits[:2, 0, 7] = math.log(2)
@@ -42,7 +43,6 @@ def example(unfinished=0.0):
         belief_logits=belief_logits,
         values=torch.tensor([0.1, 0.2, 9.0]),
         card_values=torch.stack([row(1.2, 0.8), row(0, 0), row(9, 0)]),
-        standing_values=torch.tensor([[0.25, 1.0]]),
     )
     return batch, predicted
 
@@ -54,7 +54,7 @@ def test_the_loss_of_a_worked_example():
     # North's advantages are 0.5 * 0.2 - 0.15 = -0.05 and 0.5 * -0.2 = -0.1, at ratios 1.5 and 0.5.
     # Of those only the second is clipped, to 0.8: -0.075 - 0.08. East's are 0 and 0.3, at ratio 1.
     batch, predicted = example()
-    loss, parts = losses(predicted, batch, PPO(gae_lambda=0.5, value_weight=2), 0.1, whole_games=False)
+    loss, parts = losses(predicted, batch, PPO(gae_lambda=0.5, value_weight=2), 0.1)
     expected = {
         "policy": (0.155 - 0.3) / 2,
         "value": (0.15**2 + 0.3**2) / 2,
@@ -68,9 +68,11 @@ def test_the_loss_of_a_worked_example():
 
 
 @pytest.mark.parametrize(("unfinished", "change"), [(1.0, 0.75), (0.0, -0.25)])
-def test_in_a_game_the_deal_is_also_paid_the_change_in_the_standing(unfinished, change):
+def test_in_a_game_the_deal_is_also_paid_the_change_in_the_value_of_the_score(unfinished, change):
     batch, predicted = example(unfinished)
-    _, parts = losses(predicted, batch, PPO(gae_lambda=0.5), 0, whole_games=True)
+    _, parts = losses(
+        predicted._replace(score_values=torch.tensor([[0.25, 1.0]])), batch, PPO(gae_lambda=0.5), 0
+    )
     last_error = -0.3 + change
     assert parts["value"].item() == pytest.approx(((last_error / 2) ** 2 + last_error**2) / 2 + change**2)
 
@@ -81,3 +83,11 @@ def test_at_lambda_1_with_no_critic_the_advantage_is_all_that_follows_the_choice
     nothing = torch.zeros(3)
     assert gae(batch, batch.deals.rewards, nothing, nothing, 1.0).tolist() == [0, 0.5, 0]
     assert gae(late, batch.deals.rewards, nothing, nothing, 1.0).tolist() == [0, 0.5, -0.5]
+
+
+def test_an_extra_term_gets_the_advantage_of_each_card_played():
+    batch, predicted = example()
+    plain, _ = losses(predicted, batch, PPO(gae_lambda=0.5), 0)
+    weights = torch.tensor([1.0, 10.0, 0.0])
+    loss, parts = losses(predicted, batch, PPO(gae_lambda=0.5), 0, lambda _, advantages: advantages @ weights)
+    assert parts["extra"].item() == pytest.approx((0.2 - 0.15) + 10 * 0.3) == (loss - plain).item()

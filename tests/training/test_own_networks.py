@@ -40,7 +40,6 @@ def test_nothing_imports_it_without_trust(run, tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "mine")
     attempts = [
         lambda: load_agent(run),
-        lambda: load_agent(f"search:{run},trust=10"),
         lambda: train(out=run, resume=True),
         lambda: train(out=run, resume="auto"),
         lambda: train(out=tmp_path, init=run),
@@ -73,6 +72,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(run, tmp_path, names_it_again):
     ("settings", "words"),
     [
         (own("Pair"), "gives a tuple, not logits of shape"),
+        (own("Recurrent"), "mine:Recurrent is recurrent.*training/recipes/recurrent_ppo.py"),
         (own("Absent"), "cannot load 'mine:Absent'"),
         (own("Mine", "network.options.depth=2"), "cannot make mine:Mine.*depth"),
         (["network.architecture=transfomer"], "Did you mean 'transformer'"),
@@ -83,3 +83,15 @@ def test_a_network_that_cannot_train_is_refused_and_leaves_no_folder(tmp_path, s
     with pytest.raises(AgentError, match=words):
         train("quick", tmp_path / "run", settings=settings, quiet=True)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_lazy_network_trains_and_opens(tmp_path):
+    train("quick", tmp_path, settings=[*SMALL, "network.architecture=mine:Lazy", "deals=16"], quiet=True)
+    assert load_agent(tmp_path, trust=True).act(tables_after(0, n=3).observe()).shape == (3,)
+
+
+@pytest.mark.parametrize("random", [True, False])
+def test_a_network_that_would_not_reopen_is_refused_within_one_iteration(tmp_path, random):
+    settings = [*SMALL, "network.architecture=mine:Unsaved", f"network.options.random={random}", "minutes=60"]
+    with pytest.raises(CheckpointError, match=r"cannot save Unsaved.*scale"):
+        train("quick", tmp_path, settings=settings, quiet=True)

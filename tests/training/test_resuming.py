@@ -7,15 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from tiny_runs import TINY, TINY_FLAGS, start_train, tiny_config, wait_for_deals
 
 from whist_env.cli.commands.train import command_line
 from whist_env.errors import CheckpointError, WhistError
-from whist_env.networks.checkpoint import read_checkpoint, read_metadata
+from whist_env.networks.checkpoint import read_metadata, read_trainer
+from whist_env.networks.metadata import FORMAT_VERSION
 from whist_training import run_folder
-from whist_training.config_files import ConfigError
+from whist_training.config_files import ConfigError, stored_config
 from whist_training.loop import train
-from whist_training.run_folder import RunFolderError, stored_config
+from whist_training.run_folder import RunFolderError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SETTINGS = [
@@ -74,13 +76,13 @@ def test_a_run_folder_of_each_version_resumes(tmp_path, version):
     shutil.copytree(FIXTURES / f"run-v{version}", tmp_path / "run")
     outcome = train(stored_config(tmp_path / "run", ["deals=96"]), tmp_path / "run", resume=True, quiet=True)
     assert [point.deals for point in outcome.metadata.curve] == [64, 96]
-    assert read_metadata(tmp_path / "run").format_version == 2
+    assert read_metadata(tmp_path / "run").format_version == FORMAT_VERSION
 
 
 def test_a_version_1_run_keeps_all_its_arrays(tmp_path):
     shutil.copytree(FIXTURES / "run-v1", tmp_path / "run")
     tensors = train(out=tmp_path / "run", resume=True, quiet=True).learner.tensors()
-    for name, array in read_checkpoint(FIXTURES / "run-v1", "trainer")[1].items():
+    for name, array in safetensors.numpy.load_file(next((FIXTURES / "run-v1").glob("trainer-*"))).items():
         found = tensors[name].numpy()
         if found.shape != array.shape:  # the inputs that suits-1 lacked
             new = np.arange(26, 26 + found.shape[1] - array.shape[1])
@@ -100,11 +102,11 @@ def test_continue_starts_a_run_then_resumes_it_then_leaves_it_alone(tmp_path):
     assert run().finished and before == {file: file.read_bytes() for file in tmp_path.iterdir()}
 
 
-def test_what_a_kill_during_the_first_save_leaves_takes_a_new_run(tmp_path):
+def test_what_a_kill_during_the_first_save_leaves_takes_a_new_run_that_deletes_no_weights(tmp_path):
     for name in (".lock", ".whist-12ab.partial", "weights-0123abcd.safetensors"):
         (tmp_path / name).write_bytes(b"")
     assert train(tiny_config(), tmp_path, quiet=True).finished
-    assert len(list(tmp_path.glob("*.safetensors"))) == 2 and not list(tmp_path.glob("*.partial"))
+    assert (tmp_path / "weights-0123abcd.safetensors").exists() and not list(tmp_path.glob("*.partial"))
 
 
 def test_a_failed_first_save_claims_no_checkpoint(tmp_path, monkeypatch):
@@ -125,7 +127,7 @@ def test_a_refused_change_leaves_the_stored_run_as_it_was(tmp_path, setting):
     shutil.copytree(FIXTURES / "run-v1", tmp_path / "run")
     with pytest.raises(WhistError):
         train(out=tmp_path / "run", settings=["deals=96", setting], resume=True, quiet=True)
-    assert read_checkpoint(tmp_path / "run")[0] == read_checkpoint(FIXTURES / "run-v1")[0]
+    assert read_trainer(tmp_path / "run")[0] == read_trainer(FIXTURES / "run-v1")[0]
 
 
 def test_a_run_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
@@ -142,7 +144,7 @@ def test_hints_are_quoted_for_the_systems_shell(monkeypatch, platform, quoted):
 
 def test_nothing_is_overwritten(tmp_path):
     train(tiny_config(), tmp_path / "run", quiet=True)
-    before = read_checkpoint(tmp_path / "run")[0]
+    before = read_trainer(tmp_path / "run")[0]
     with pytest.raises(RunFolderError, match="add --resume"):
         train(tiny_config(), tmp_path / "run", quiet=True)
     with pytest.raises(RunFolderError, match="not an empty folder"):
@@ -156,7 +158,7 @@ def test_nothing_is_overwritten(tmp_path):
         train(tiny_config(), tmp_path / "run", resume=True, quiet=True)
     with pytest.raises(CheckpointError, match="holds no checkpoint"):
         train(tiny_config(), tmp_path / "typo", resume=True, quiet=True)
-    assert read_checkpoint(tmp_path / "run")[0] == before and not (tmp_path / "typo").exists()
+    assert read_trainer(tmp_path / "run")[0] == before and not (tmp_path / "typo").exists()
 
 
 def test_default_folders(tmp_path, monkeypatch):

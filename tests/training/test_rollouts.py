@@ -1,50 +1,53 @@
-"""Both sources of minibatches, and who sits at their tables."""
+"""The minibatches of both engines."""
 
 import numpy as np
 import pytest
 import torch
-from tiny_runs import tiny_config
+from tiny_runs import minibatches, rollouts_of, tiny_config
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
 
 import whist_env
-from whist_env.errors import AgentError
 from whist_env.networks.protocol import ViewPositions, log_chances, run
-from whist_training.config_files import ConfigError
-from whist_training.imitation import imitate
 from whist_training.learner import Learner
-from whist_training.loop import make_rollouts, train
-from whist_training.loss import losses, predict
-from whist_training.seating import LEARNER, draw_seats, table_rules
+from whist_training.loss import losses
+from whist_training.seating import LEARNER, PAST_SELF, draw_seats, table_rules
 
 both_engines = pytest.mark.parametrize("engine", ["engine=numba", "engine=torch"])
-GUESTS = ["seating.past_share=0.3", "seating.stranger_share=0.5", "seating.strangers=random,novice"]
-
-
-def minibatches(*settings, iterations=1, deals=6):
-    config = tiny_config(*settings)
-    torch.manual_seed(0)
-    learner = Learner(config, torch.device("cpu"))
-    torch.nn.init.normal_(learner.policy.card_head.weight, std=3)
-    rollouts = make_rollouts(config, learner, 0)
-    return learner, [next(rollouts.play(iteration, deals, 1)) for iteration in range(iterations)]
-
-
-def choices(batch):
-    return batch.deals.is_choice.flatten()[batch.at]
+OTHERS = ["seating.past_share=0.3", "seating.stranger_share=0.5", "seating.strangers=random,novice"]
 
 
 @both_engines
 def test_a_minibatch_tells_what_was_played(engine):
-    learner, (batch,) = minibatches(engine, *GUESTS)
-    chosen, positions = choices(batch), batch.positions
+    learner, (batch,) = minibatches(engine, *OTHERS)
+    chosen, positions = batch.is_choice, batch.positions
     assert chosen.sum() == batch.deals.is_choice.sum() and (positions.legal[chosen].sum(1) > 1).all()
-    assert positions.legal.gather(1, batch.card).all() and (batch.holders <= positions.possible).all()
+    assert positions.legal.gather(1, batch.card).all() and (batch.hands[:, 1:] <= positions.possible).all()
     assert np.isin(batch.deals.rewards.sum(1) + 6.5, range(14)).all() and not batch.deals.unfinished.any()
     again = log_chances(run(learner.policy, positions)[0], positions.legal)
     torch.testing.assert_close(again, batch.old_log_probabilities, atol=1e-4, rtol=1e-4)
     views = whist_env.decode_batch(positions.observation)
     assert [len(view.history) for view in views] == (batch.at % 52).tolist()
-    assert [len(view.unseen) for view in views] == batch.holders.sum((1, 2)).tolist()
+    assert [len(view.unseen) for view in views] == batch.hands[:, 1:].sum((1, 2)).tolist()
+
+
+@both_engines
+def test_cards_are_sampled_with_the_policys_probabilities(engine):
+    _, (batch,) = minibatches(engine, "rules.ranks=4", deals=600)
+    probabilities = batch.old_log_probabilities.exp()[batch.is_choice]
+    played = torch.nn.functional.one_hot(batch.card[batch.is_choice, 0], 52)
+    deviations = (played - probabilities).sum(0) / (probabilities * (1 - probabilities)).sum(0).add(1).sqrt()
+    assert deviations.abs().max() < 4
+    assert (played * probabilities).sum(1).mean().item() == pytest.approx(
+        probabilities.square().sum(1).mean().item(), abs=0.015
+    )
+
+
+def test_a_minibatch_without_a_choice_teaches_nothing():
+    learner, batches = minibatches(
+        "rules.ranks=2", "seating.partners=random", "seating.opponents=random", deals=1, iterations=12
+    )
+    empty = next(batch for batch in batches if not batch.is_choice.any())
+    assert not any(learner.learn([empty], 0, 0, False, lambda gradients: None).values())
 
 
 def test_both_engines_deal_the_same_cards():
@@ -66,26 +69,10 @@ def test_a_game_goes_on_from_one_iteration_to_the_next_and_pays_its_winner(engin
         assert torch.equal(deals.rewards.sum(1).abs(), 4 * (1 - deals.unfinished))
     unfinished = torch.stack([batch.deals.unfinished for batch in batches])
     assert unfinished.any() and not unfinished.all(0).any()  # a game to 2 takes three deals at most
-    assert torch.equal(batches[0].deals.standings[:, 1], batches[1].deals.standings[:, 0])
+    assert torch.equal(batches[0].deals.scores[:, 1], batches[1].deals.scores[:, 0])
 
 
-@both_engines
-@pytest.mark.parametrize(
-    ("settings", "guests", "signs"),
-    [
-        (["seating.opponents=random"], [1, 0, 1], {1}),
-        (["seating.partners=random", "seating.opponents=novice"], [1, 1, 1], {1}),
-        (["seating.partners=random"], None, {1, -1}),
-    ],
-)
-def test_fixed_agents_hold_their_seats(engine, settings, guests, signs):
-    _, (batch,) = minibatches(engine, *settings)
-    seated = batch.guests[choices(batch)]
-    assert set(batch.sign[choices(batch)].tolist()) == signs
-    assert (seated == torch.tensor(guests)).all() if guests else seated[:, 1].all()
-
-
-def test_guests_and_trumps_come_in_the_shares_asked_for():
+def test_other_players_and_trumps_come_in_the_shares_asked_for():
     shares = ["past_share=0.1", "stranger_share=0.3", "no_trump_share=0.2", "fixed_trump_share=0.1"]
     config = tiny_config(*(f"seating.{share}" for share in shares))
     seats, trumps = (
@@ -93,48 +80,17 @@ def test_guests_and_trumps_come_in_the_shares_asked_for():
         table_rules(config)["trump"][:100],
     )
     assert (seats[:, 0] == LEARNER).all()
-    assert np.bincount(seats.max(axis=1) + 1) / 200 == pytest.approx([0.6, 0.1, 0.3], abs=0.015)
+    assert [(seats == other).any(1).mean() for other in (PAST_SELF, 0)] == pytest.approx(
+        [0.1, 0.3], abs=0.015
+    )
     assert (trumps.count("turn_up"), trumps.count("NT")) == pytest.approx((70, 20), abs=2)
-
-
-def test_the_oracle_cannot_sit_at_a_training_table(tmp_path):
-    pytest.importorskip("endplay")
-    with pytest.raises(AgentError, match="only evaluation"):
-        train(tiny_config("seating.opponents=oracle"), tmp_path, quiet=True)
-
-
-@pytest.mark.parametrize(
-    ("fault", "words"),
-    [("illegal", "played an illegal card"), ("float", "gave a bad answer"), ("none", "played -1")],
-)
-def test_a_guests_bad_card_is_blamed_on_it_by_name(fault, words):
-    with pytest.raises(AgentError, match=f"mine:Guest,fault={fault} {words}"):
-        minibatches(f"seating.partners=mine:Guest,fault={fault}")
-
-
-@pytest.mark.parametrize(("guest", "ranks"), [("search:novice", 13), ("heuristic", 5)])
-def test_the_torch_engine_names_a_guest_that_needs_the_host(guest, ranks):
-    with pytest.raises(ConfigError, match=f"not {guest}.*engine=numba"):
-        minibatches("engine=torch", f"seating.opponents={guest}", f"rules.ranks={ranks}")
-
-
-def test_a_network_that_plays_much_as_the_heuristic_does_stands_in_for_it():
-    rules = "rules.episode=game", "rules.points_to_win=100", "rules.honours=true"
-    _, (batch,) = minibatches("engine=torch", "seating.opponents=heuristic", *rules, deals=40)
-    theirs = (batch.sign < 0) & (batch.positions.legal.sum(1) > 1)
-    seen = {"observation": batch.positions.observation[theirs], "action_mask": batch.positions.legal[theirs]}
-    assert (whist_env.load_agent("heuristic").act(seen) == batch.card[theirs, 0].numpy()).mean() > 0.95
-
-
-def test_imitation_learns_an_agents_cards():
-    assert imitate("heuristic", deals=512)[1] > 0.6  # a random card matches 0.3
 
 
 def test_an_iteration_on_the_torch_engine_reads_nothing_back_and_has_fixed_shapes():
     settings = ["engine=torch", "rules.episode=rubber", "precision=bfloat16", "seating.past_share=0.5"]
-    config = tiny_config(*settings, "optimiser.max_gradient=1")
+    config = tiny_config(*settings, "optimiser.max_gradient=1", "rules.ranks=2", "seating.opponents=club")
     learner = Learner(config, torch.device("cpu"))
-    rollouts = make_rollouts(config, learner, 0)
+    rollouts = rollouts_of(config, learner)
     rollouts.play(0, 4, 1)
     with FakeTensorMode(allow_non_fake_inputs=True):  # which has no values, and raises if one is wanted
         means = learner.learn(rollouts.play(1, 4, 1), 1, 0.5, False, lambda gradients: None)
@@ -186,23 +142,14 @@ def test_bfloat16_sees_few_shapes_and_its_padding_counts_for_nothing():
     for head in (learner.policy.card_head, learner.critic.card_head):
         torch.nn.init.normal_(head.weight)
     learner.policy.card_head.register_forward_hook(lambda _, inputs, scores: sizes.add(len(scores)))
-    _, batch = make_rollouts(config, learner, 0).play(0, 40, 2)
+    _, batch = rollouts_of(config, learner).play(0, 40, 2)
     real = int(batch.deals.is_choice.sum())
     assert sizes == {32, 64} and real < len(batch.at) and len(batch.at) % 128 == 0
 
     rows = {name: part[:real] for name, part in batch._asdict().items() if torch.is_tensor(part)}
     bare = batch._replace(positions=ViewPositions(batch.positions.views[:real], learner.device), **rows)
     with_padding, without = (
-        losses(predict(learner.policy, learner.critic, one, config.ppo), one, config.ppo, 0.01, False)
+        losses(learner.predict(learner.policy, one, config.ppo, False), one, config.ppo, 0.01)
         for one in (batch, bare)
     )
     torch.testing.assert_close(with_padding, without)
-
-
-@pytest.mark.parametrize(
-    ("hardware", "width", "expected"),
-    [("avx2", 384, False), ("avx512_bf16", 96, False), ("avx512_bf16", 192, True), ("amx_bf16", 96, True)],
-)
-def test_auto_takes_bfloat16_only_where_it_pays(monkeypatch, hardware, width, expected):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {hardware: True}, raising=False)
-    assert Learner(tiny_config(f"network.width={width}"), torch.device("cpu")).bfloat16 is expected

@@ -32,7 +32,7 @@ def test_the_match_that_a_run_suggests_is_in_its_pack(tmp_path):
     assert CliRunner().invoke(build_app(), ["train", *flags]).stdout.endswith(" champion --ranks 3\n")
 
 
-def test_a_guest_that_needs_the_full_pack_is_refused_before_a_run_is_saved(tmp_path):
+def test_an_agent_that_needs_the_full_pack_is_refused_before_a_run_is_saved(tmp_path):
     pytest.importorskip("endplay")
     config = tiny_config("mix=[{ranks=4}]", "seating.opponents=pimc:2")
     with pytest.raises(AgentError, match="pimc:2 needs the full pack"):

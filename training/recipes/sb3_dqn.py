@@ -8,7 +8,7 @@ with needs("sb3"):
     from stable_baselines3.common.vec_env import VecMonitor
 
     from whist_env.envs.sb3 import WhistVecEnv
-    from whist_env.learners.sb3 import SuitQPolicy
+    from whist_env.envs.sb3_policies import SuitQPolicy
 
 
 def main() -> None:

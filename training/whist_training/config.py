@@ -6,28 +6,30 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from whist_env.cards import NUM_RANKS
-from whist_env.networks.checkpoint import Progress, Shape
+from whist_env.networks.metadata import Progress, Shape
 from whist_env.networks.protocol import ARCHITECTURES, LATEST, SUIT_NETWORK, SUITS
 from whist_env.rules import Rules
 
 CONFIG_VERSION = 1
 BUDGETS = ("deals", "minutes", "cpu_minutes")
+BUILT_IN_CRITIC = "suits"
+NO_RECURRENCE = (
+    "whist train trains only feed-forward networks, and {} is recurrent: "
+    "train it with training/recipes/recurrent_ppo.py"
+)
 
 
 class Section(BaseModel):
+    """A group of settings. It refuses unknown keys and cannot be changed."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Network(Section, Shape):
-    """The policy. A built-in architecture takes the three sizes, and a user's own takes `options` alone."""
+class _Module(Section, Shape):
+    """A built-in architecture takes the three sizes, and a user's class takes only `options`."""
 
-    architecture: str = Field(SUITS, description="`suits`, `transformer`, or your own `module:Class`")
-    options: dict[str, Any] = Field({}, description="keywords for your own class")
-
-    @field_validator("architecture")
-    @classmethod
-    def _fixed_name(cls, name: str) -> str:
-        return LATEST.get(name, name)
+    architecture: str
+    options: dict[str, Any] = Field({}, description="Keyword arguments for your own class.")
 
     @field_validator("options")
     @classmethod
@@ -35,27 +37,60 @@ class Network(Section, Shape):
         try:
             return dict(json.loads(json.dumps(options, allow_nan=False)))
         except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"network.options must be JSON values, for a checkpoint to hold: {error}"
-            ) from None
+            raise ValueError(f"{cls.__name__.lower()}.options must be JSON values: {error}") from None
+
+
+class Network(_Module):
+    """The policy network."""
+
+    architecture: str = Field(SUITS, description="`suits`, `transformer`, or your own `module:Class`.")
+
+    @field_validator("architecture")
+    @classmethod
+    def _fixed_name(cls, name: str) -> str:
+        if name.startswith("recurrent") and ":" not in name:
+            raise ValueError(NO_RECURRENCE.format(f"the architecture {name}"))
+        return LATEST.get(name, name)
 
     def keywords(self) -> dict[str, Any]:
-        """What the architecture is called with."""
+        """The keyword arguments that the architecture is called with."""
         takes_sizes = self.architecture in ARCHITECTURES and self.architecture != SUIT_NETWORK
         return {size: getattr(self, size) for size in Shape.model_fields if takes_sizes} | self.options
 
 
-class TrainingRules(Section):
-    """The game that is trained for. `docs/environment.md` describes the options."""
+class Critic(_Module):
+    """The value network, which is used only in training."""
 
-    episode: Literal["deal", "game", "rubber"] = Field("deal", description="`deal`, `game` or `rubber`")
-    reward: Literal["tricks", "points", "win"] = Field("tricks", description="`tricks`, `points` or `win`")
-    honours: bool = Field(False, description="whether honours score")
-    points_to_win: int = Field(5, description="the points that win a game")
-    trump: str | list[str] = Field("turn_up", description="`turn_up`, a suit, `NT`, or a rotation")
-    illegal_move: str = Field("replace", description="changes nothing, since no illegal card is played")
-    version: int = Field(0, description="the version of the environment")
-    ranks: int = Field(NUM_RANKS, description="the top ranks that are in the pack, 2 to 13")
+    architecture: str = Field(BUILT_IN_CRITIC, description="`suits`, or your own `module:Class`.")
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if self.shape is None and ":" not in self.architecture:
+            raise ValueError(f"critic.architecture is suits or module:Class, not {self.architecture!r}")
+        if self.shape and self.options:
+            raise ValueError("critic.options is for your own class: name it in critic.architecture")
+        return self
+
+    @property
+    def shape(self) -> Shape | None:
+        """The size of the built-in critic, or None for a user's class."""
+        is_built_in = self.architecture == BUILT_IN_CRITIC
+        return Shape(**self.model_dump(include=set(Shape.model_fields))) if is_built_in else None
+
+
+class TrainingRules(Section):
+    """The rules of the training tables. `docs/environment.md` describes them."""
+
+    episode: Literal["deal", "game", "rubber"] = Field("deal", description="`deal`, `game` or `rubber`.")
+    reward: Literal["tricks", "points", "win"] = Field("tricks", description="`tricks`, `points` or `win`.")
+    honours: bool = Field(False, description="Whether holding the top trumps scores points.")
+    points_to_win: int = Field(5, description="The points that win a game.")
+    trump: str | list[str] = Field("turn_up", description="`turn_up`, a suit, `NT`, or a list to rotate.")
+    version: int = Field(0, description="The version of the environment.")
+    ranks: int = Field(NUM_RANKS, description="The number of ranks in the pack, from 2 to 13.")
+    recall: Literal["deal", "last_trick"] = Field(
+        "deal", description="Whether the policy sees the whole `deal` so far, or only the `last_trick`."
+    )
 
     @model_validator(mode="after")
     def _valid(self) -> Self:
@@ -64,67 +99,86 @@ class TrainingRules(Section):
 
 
 class PPO(Section):
-    """The update."""
+    """The loss and the batch sizes."""
 
-    batch_deals: int = Field(128, ge=1, le=65_536, description="deals played for an iteration")
-    minibatch_deals: int = Field(32, ge=1, description="deals in a gradient step")
+    batch_deals: int = Field(128, ge=1, le=65_536, description="Deals played in each iteration.")
+    minibatch_deals: int = Field(32, ge=1, description="Deals in each gradient step.")
     sure_share: float = Field(
         1.0,
         gt=0,
         le=1,
-        description="share of the choices that the policy is sure of to learn from; Numba only",
+        description="Fraction of near-deterministic decisions kept in each batch. Lower is faster. "
+        "The torch engine keeps them all.",
     )
-    clip: float = Field(0.2, gt=0, description="PPO's limit on the change of a card's probability")
-    gae_lambda: float = Field(0.7, ge=0, le=1, description="trust in the rest of the deal over the critic")
-    card_values: bool = Field(True, description="the critic values every legal card, not just the position")
-    blind_critic: bool = Field(False, description="hide the other hands from the critic, as a baseline")
-    shared_trunk: bool = Field(True, description="the critic's gradient reaches the policy's hidden state")
-    entropy: float = Field(0.015, ge=0, description="weight of the entropy bonus at the start")
-    final_entropy: float = Field(0.004, ge=0, description="and at the end")
-    value_weight: float = Field(1.0, ge=0, description="weight of the critic's loss")
-    belief_weight: float = Field(1.0, ge=0, description="weight of the belief head's loss")
+    clip: float = Field(0.2, gt=0, description="PPO's clipping range for the probability ratio.")
+    gae_lambda: float = Field(
+        0.7, ge=0, le=1, description="The λ of generalised advantage estimation, applied per decision."
+    )
+    card_values: bool = Field(True, description="Whether the critic also learns a value for each legal card.")
+    blind_critic: bool = Field(False, description="Hide the other hands from the critic, as a baseline.")
+    shared_trunk: bool = Field(
+        True, description="Whether the value loss also trains the policy's hidden layers."
+    )
+    entropy: float = Field(0.015, ge=0, description="The entropy coefficient at the start of the run.")
+    final_entropy: float = Field(0.004, ge=0, description="The entropy coefficient at the end.")
+    value_weight: float = Field(1.0, ge=0, description="The coefficient of the value loss.")
+    belief_weight: float = Field(
+        1.0, ge=0, description="The coefficient of the auxiliary loss for predicting who holds each card."
+    )
+    extra_loss: str | None = Field(None, description="A `module:function` whose result is added to the loss.")
+
+    @field_validator("extra_loss")
+    @classmethod
+    def _names_a_function(cls, name: str | None) -> str | None:
+        if name and ":" not in name:
+            raise ValueError(f"ppo.extra_loss is module:function, not {name!r}")
+        return name or None
 
 
 class Optimiser(Section):
-    """Muon for the hidden matrices, and Adam for the rest."""
+    """Muon trains the hidden weight matrices, and Adam the other parameters."""
 
-    muon_rate: float = Field(0.01, ge=0, le=1, description="Muon's step")
-    adam_rate: float = Field(0.003, ge=0, le=1, description="Adam's step")
-    momentum: float = Field(0.9, ge=0, lt=1, description="Muon's momentum")
-    weight_decay: float = Field(
-        0.01, ge=0, le=1, description="shrinks the hidden matrices, times Muon's step"
+    muon_rate: float = Field(0.01, ge=0, le=1, description="Muon's learning rate, for hidden matrices.")
+    adam_rate: float = Field(0.003, ge=0, le=1, description="Adam's learning rate, for other parameters.")
+    critic_ratio: float = Field(
+        1.0, ge=0, le=100, description="Multiplies both learning rates for the critic."
     )
+    momentum: float = Field(0.9, ge=0, lt=1, description="Muon's momentum.")
+    weight_decay: float = Field(0.01, ge=0, le=1, description="Muon's decoupled weight decay.")
     max_gradient: float | None = Field(
-        None, gt=0, description="limit on the norm of each network's gradient, for Muon and for Adam apart"
+        None, gt=0, description="Clips the gradient norm, separately for each network and optimiser."
     )
     decay_share: float = Field(
-        0.7, gt=0, le=1, description="last share of the budget, over which steps fall to 0"
+        0.7, gt=0, le=1, description="The learning rates fall to 0 over this last fraction of the budget."
     )
     critic_first: float = Field(
-        0.2, ge=0, lt=1, description="first share of the budget, spent fitting a critic where `init` has none"
+        0.2,
+        ge=0,
+        lt=1,
+        description="Fraction of the budget that trains only the critic, if `init` has no suitable one.",
     )
     averaging: float = Field(
-        0.03, ge=0, le=1, description="share of the run so far that the saved weights average"
+        0.03, ge=0, le=1, description="The saved weights average about this last fraction of the run."
     )
 
 
 class Seating(Section):
-    """Who else sits at the tables, under which trumps and at which scores."""
+    """Who else sits at the training tables, and which trumps and scores they have."""
 
-    partners: list[str] = Field([], description="fixed agents to partner the learner at every table")
-    opponents: list[str] = Field([], description="fixed agents for the other side of every table")
-    strangers: list[str] = Field(["heuristic-v1"], description="agents of another style")
-    stranger_share: float = Field(
-        0.0, ge=0, le=1, description="share of tables with a stranger in some seats"
+    partners: list[str] = Field([], description="Fixed agents that partner the learner at every table.")
+    opponents: list[str] = Field([], description="Fixed agents that oppose the learner at every table.")
+    strangers: list[str] = Field(["heuristic-v1"], description="Fixed agents that sit at only some tables.")
+    stranger_share: float = Field(0.0, ge=0, le=1, description="Fraction of tables with one of `strangers`.")
+    past_share: float = Field(
+        0.0, ge=0, le=1, description="Fraction of tables with an earlier copy of the policy."
     )
-    past_share: float = Field(0.0, ge=0, le=1, description="share of tables with a past self in some seats")
-    past_deals: int = Field(200_000, ge=1, description="deals between renewals of the past self")
-    no_trump_share: float = Field(0.0, ge=0, le=1, description="share of deals at no-trump")
+    past_deals: int = Field(200_000, ge=1, description="Deals between updates of that copy.")
+    no_trump_share: float = Field(0.0, ge=0, le=1, description="Fraction of deals with no trump suit.")
     fixed_trump_share: float = Field(
-        0.0, ge=0, le=1, description="share of deals with a trump but no turn-up"
+        0.0, ge=0, le=1, description="Fraction of deals with a trump suit but no card turned up."
     )
     late_share: float = Field(
-        0.0, ge=0, le=1, description="share of a game's deals that start from a drawn score, mostly late"
+        0.0, ge=0, le=1, description="Fraction of a game's deals that start from a random, mostly high score."
     )
 
     @model_validator(mode="after")
@@ -137,74 +191,87 @@ class Seating(Section):
             raise ValueError("stranger_share needs at least one name in strangers")
         return self
 
+    @property
+    def agents(self) -> list[str]:
+        """The fixed agents that get a seat: the opponents, the partners, and then `strangers`."""
+        return [*self.opponents, *self.partners, *(self.strangers if self.stranger_share else [])]
+
 
 class Reports(Section):
-    """What a run shows and saves as it goes."""
+    """Evaluation and saving during a run."""
 
-    matches: int = Field(
-        10, ge=0, le=10_000, description="matches that measure progress, spread over the budget"
-    )
-    match_deals: int = Field(400, ge=2, le=1_000_000, description="duplicate deals in each of them")
-    final_deals: int = Field(4000, ge=2, le=1_000_000, description="duplicate deals in the closing match")
-    snapshots: int = Field(0, ge=0, le=10_000, description="players kept in the run folder, spread likewise")
-    checkpoint_seconds: float = Field(30, gt=0, description="time between checkpoints")
+    matches: int = Field(10, ge=0, le=10_000, description="Evaluation matches, spread over the budget.")
+    match_deals: int = Field(400, ge=2, le=1_000_000, description="Duplicate deals in each of them.")
+    final_deals: int = Field(4000, ge=2, le=1_000_000, description="Duplicate deals in the final match.")
+    snapshots: int = Field(0, ge=0, le=10_000, description="Intermediate policies to keep, evenly spaced.")
+    checkpoint_seconds: float = Field(30, gt=0, description="Seconds between checkpoints.")
 
 
 class Config(Section):
-    """A training run. It takes one budget: `deals`, `minutes` or `cpu_minutes`."""
+    """A training run. It takes exactly one budget: `deals`, `minutes` or `cpu_minutes`."""
 
-    format_version: Literal[1] = Field(1, description="the version of this format")
-    seed: int = Field(0, ge=0, description="decides the first weights, the deals and every draw")
-    init: str | None = Field(None, description="a shipped network or a checkpoint to start from")
-    deals: int | None = Field(None, ge=1, description="budget in deals, over all processes")
-    minutes: float | None = Field(None, gt=0, description="budget in minutes on the clock")
-    cpu_minutes: float | None = Field(
-        None, gt=0, description="budget in processor minutes, over all processes"
-    )
+    format_version: Literal[1] = Field(1, description="The version of the config format.")
+    seed: int = Field(0, ge=0, description="Seeds the initial weights, the deals and all sampling.")
+    init: str | None = Field(None, description="A shipped network or a checkpoint to start from.")
+    deals: int | None = Field(None, ge=1, description="A budget in deals, over all processes.")
+    minutes: float | None = Field(None, gt=0, description="A budget in wall-clock minutes.")
+    cpu_minutes: float | None = Field(None, gt=0, description="A budget in CPU minutes, over all processes.")
     processes: int = Field(
-        0,
-        ge=0,
-        le=256,
-        description="CPU processes that share each batch; 0 follows the cores, unless `threads` is set",
+        0, ge=0, le=256, description="CPU processes. 0 means one per core, or just one if `threads` is set."
     )
     threads: int = Field(
-        0, ge=0, le=1024, description="torch threads a process; 0 shares out the cores, up to 4 each"
+        0, ge=0, le=1024, description="Torch threads per process. 0 shares out the cores, up to 4 each."
     )
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes CUDA where present")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if one works.")
     engine: Literal["auto", "numba", "torch"] = Field(
-        "auto", description="what plays the deals; `auto` takes `torch` on CUDA"
+        "auto", description="The simulator. `auto` is `numba` on a CPU and `torch` on a GPU."
     )
     precision: Literal["auto", "float32", "bfloat16"] = Field(
-        "auto", description="`auto` takes bfloat16 where the hardware makes it pay"
+        "auto", description="`auto` takes `bfloat16` on hardware where it is faster."
     )
-    cuda_graphs: bool = Field(True, description="on CUDA, play the deals by replaying a captured graph")
-    overlap: bool | None = Field(None, description="has no effect; older configs hold it")
     rules: TrainingRules = TrainingRules()
     mix: list[TrainingRules] = Field(
-        [], description="further rules; iterations take `rules` and these in turn"
+        [], max_length=256, description="More sets of rules. Iterations take `rules` and these in turn."
     )
     network: Network = Network()
-    critic: Shape = Shape()
+    critic: Critic = Critic()
     ppo: PPO = PPO()
     optimiser: Optimiser = Optimiser()
     seating: Seating = Seating()
     reports: Reports = Reports()
 
     @model_validator(mode="after")
-    def _one_budget(self) -> Self:
+    def _consistent(self) -> Self:
         if sum(getattr(self, budget) is not None for budget in BUDGETS) != 1:
             raise ValueError(f"give exactly one budget: {', '.join(BUDGETS)}")
+        if any(rules.recall != self.rules.recall for rules in self.mix):
+            raise ValueError(f"a network has one recall, so all of mix needs recall = {self.rules.recall!r}")
         return self
 
+    @property
+    def all_rules(self) -> list[TrainingRules]:
+        """The rules that the iterations take in turn."""
+        return [self.rules, *self.mix]
+
+    @property
+    def imports(self) -> dict[str, str]:
+        """The user's classes and functions that training imports, by the key that names each."""
+        named = {
+            "network.architecture": self.network.architecture,
+            "critic.architecture": self.critic.architecture,
+            "ppo.extra_loss": self.ppo.extra_loss or "",
+        }
+        return {key: name for key, name in named.items() if ":" in name}
+
     def turns(self) -> list["Config"]:
-        """For each turn of the cycle that `mix` makes, this config with that turn's rules and own deals."""
+        """For each of `all_rules`, this config with those rules and a seed of its own."""
         return [
             self.model_copy(update={"rules": rules, "seed": self.seed + (turn << 32)})
-            for turn, rules in enumerate([self.rules, *self.mix])
+            for turn, rules in enumerate(self.all_rules)
         ]
 
     def share_spent(self, progress: Progress) -> float:
-        """How much of the budget is gone, from 0 to 1."""
+        """The fraction of the budget that is spent, from 0 to 1."""
         spent = progress.deals, progress.seconds / 60, progress.cpu_seconds / 60
         budgets = (getattr(self, budget) for budget in BUDGETS)
         return float(

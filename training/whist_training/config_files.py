@@ -1,72 +1,104 @@
-"""Reading a config from TOML and from `key=value` settings."""
+"""Making a run's config from a TOML file, a checkpoint and `KEY=VALUE` settings."""
 
-import ast
 import os
-import re
-import tomllib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, cast, get_args, get_origin
+from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from whist_env._support.bundled import CONFIGS
 from whist_env._support.checks import suggestion
 from whist_env._support.files import decode_text, user_path
-from whist_env.agents.loading import checkpoint_path, split_settings
-from whist_env.errors import InvalidInputError
-from whist_env.networks.aims import checkpoint_for
-from whist_env.networks.checkpoint import TRAINER, Shape, read_metadata
-from whist_env.networks.protocol import SUITS, TRANSFORMER
-from whist_env.networks.weights import need_trust, read_arrays
-from whist_training.config import BUDGETS, CONFIG_VERSION, Config
+from whist_env._support.settings import split_settings
+from whist_env.errors import CheckpointError
+from whist_env.networks import migrations
+from whist_env.networks.checkpoint import Checkpoint, read_checkpoint, read_metadata
+from whist_env.networks.metadata import Shape
+from whist_env.networks.protocol import ARCHITECTURES, SUIT_NETWORK
+from whist_training.config import CONFIG_VERSION, Config
+from whist_training.fixed_agents import needs_trust, takes_aim
+from whist_training.settings import (
+    MAX_BYTES,
+    ConfigError,
+    merged,
+    parse_settings,
+    parse_toml,
+    shortened,
+    typed,
+)
 
 DEFAULT, TUNING = "quick", "tune"
-
-_GROUPED_DIGITS = re.compile(r"\d{1,3}(,\d{3})+")
-_BETWEEN_NAMES = re.compile(r",(?!\s*\w+=)")  # a comma before `key=` starts an agent's setting
-_HOW_TO_TRUST = "add --trust (in Python, trust=True)"
-
-
-class ConfigError(InvalidInputError):
-    """A config cannot be found, read or used."""
 
 
 def load_config(
     name_or_file: str | os.PathLike[str] = DEFAULT, settings: Sequence[str] = (), *, trust: bool = False
 ) -> Config:
-    """A shipped config or a TOML file, changed by settings such as `ppo.clip=0.1`.
+    """Read a config.
 
-    With `init`, what they leave out comes from that checkpoint and from the config `tune`, which also takes
-    the place of `quick`. A checkpoint of a user's own architecture needs `trust`.
+    If it has `init`, what it leaves out comes from that checkpoint and from the config `tune`, which also
+    takes the place of `quick`.
+
+    Args:
+        name_or_file: The name of a shipped config, or a TOML file.
+        settings: Changes to it, such as `"ppo.clip=0.1"`.
+        trust: Whether `init` may name classes that training will import.
+
+    Returns:
+        The checked config.
     """
-    file = _find(os.fspath(name_or_file))
+    file, changes = _find(os.fspath(name_or_file)), parse_settings(settings)
     values = _read(file)
-    given = _with_settings(values, settings)
+    given = merged(values, changes)
     if isinstance(init := given.get("init"), str):
-        values = {} if name_or_file == DEFAULT else values
-        values = _merged(_start_from(init, trust or _names_architecture(given), "rules" in given), values)
+        values = merged(_inherited(init, trust, given), {} if name_or_file == DEFAULT else values)
     config = make_config(values, settings, str(file))
-    sizes = [
-        key for key, _ in map(_parse_setting, settings) if key.removeprefix("network.") in Shape.model_fields
-    ]
-    if sizes and config.network.architecture not in (SUITS, TRANSFORMER):
-        warnings.warn(f"{sizes[0]} sizes only the built-in networks: use network.options", stacklevel=2)
+    for part in ("network", "critic"):
+        sizes = sorted(Shape.model_fields.keys() & changes.get(part, {}))
+        if sizes and getattr(config, part).architecture in (*config.imports.values(), SUIT_NETWORK):
+            warnings.warn(
+                f"{part}.{sizes[0]} sizes only the built-in networks: use {part}.options", stacklevel=2
+            )
     return config
 
 
 def stored_config(
     folder: str | os.PathLike[str], settings: Sequence[str] = (), trust: bool = False
 ) -> Config:
-    """The config that a run was saved with, changed by `settings`."""
-    config = make_config(read_metadata(folder).config, settings, f"the config of {folder}")
-    given = _with_settings({}, settings)
-    trusted = trust or _names_architecture(given) or split_settings(given.get("init") or "")[1].get("trust")
-    need_trust(config.network.architecture, folder, trusted is True, _HOW_TO_TRUST)
-    return config
+    """Read the config that a run was saved with.
+
+    Args:
+        folder: The run folder.
+        settings: Changes to the config, such as `"minutes=60"`.
+        trust: Whether the run may name code that training will import. What `settings` name needs none.
+
+    Returns:
+        The checked config.
+    """
+    stored, source = read_metadata(user_path(folder)).config, f"the config of {folder}"
+    config, changes = make_config(stored, settings, source), parse_settings(settings)
+    trust = trust or split_settings(changes.get("init") or "")[1].get("trust") is True
+    for key, name in [] if trust else code_named(config):
+        if not _sets(changes, key):
+            raise _untrusted(folder, key, name)
+    # A name that the settings replace may no longer exist.
+    former = migrations.with_former_players(
+        stored, lambda name: name in config.seating.agents and takes_aim(name, trust)
+    )
+    return make_config(former, settings, source)
+
+
+def code_named(config: Config) -> list[tuple[str, str]]:
+    """Each key whose value runs code when training loads it, with that value."""
+    agents = [
+        (f"seating.{kind}", name)
+        for kind in ("opponents", "partners", "strangers")
+        for name in getattr(config.seating, kind)
+        if name in config.seating.agents and needs_trust(name)
+    ]
+    return [*config.imports.items(), *agents]
 
 
 def make_config(values: Mapping[str, Any], settings: Sequence[str] = (), source: str = "config") -> Config:
@@ -75,11 +107,12 @@ def make_config(values: Mapping[str, Any], settings: Sequence[str] = (), source:
         raise ConfigError(
             f"{source} has format_version {version}, newer than this release's: upgrade whist-env"
         )
+    values = merged(migrations.upgrade_config(values), parse_settings(settings))
     try:
-        return Config.model_validate(_typed(_with_settings(values, settings), Config))
+        return Config.model_validate(typed(values, Config))
     except ValidationError as error:
-        where = f"{source} with {' '.join(settings)}" if settings else source
-        raise ConfigError(f"{where}: {'; '.join(map(_explain, error.errors()))}") from None
+        where = f"{source} with {' '.join(map(shortened, settings))}" if settings else source
+        raise ConfigError(f"{where}: {'; '.join(map(_explain, error.errors()[:5]))}") from None
 
 
 def config_fields(model: type[BaseModel] = Config, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -91,36 +124,53 @@ def config_fields(model: type[BaseModel] = Config, prefix: str = "") -> Iterator
             yield prefix + name, field
 
 
-def init_path(init: str) -> Path:
-    """The checkpoint that the setting `init` names."""
+def read_init(init: str) -> tuple[Checkpoint, str | None]:
+    """The checkpoint that the setting `init` names, and the aim that it gives, if any."""
     name, settings = split_settings(init)
     if unknown := sorted(settings.keys() - {"aim", "trust"}):
         raise ConfigError(f"init takes the settings aim and trust, but not {unknown[0]}")
-    if (path := checkpoint_path(name)) is None:
-        raise ConfigError(f"init needs a shipped network such as champion, or a checkpoint, not {name!r}")
-    return checkpoint_for(path, init_aim(init))
+    try:
+        return read_checkpoint(name), settings.get("aim")
+    except CheckpointError as error:
+        raise ConfigError(
+            f"init needs a shipped network such as champion, or a checkpoint: {error}"
+        ) from None
 
 
-def init_aim(init: str) -> str:
-    """The aim whose play a run starts from."""
-    return str(split_settings(init)[1].get("aim", "tricks"))
+def _inherited(init: str, trust: bool, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The config `tune`, with the networks and the rules of a checkpoint."""
+    whole, aim = read_init(init)
+    checkpoint = whole.for_aim(aim)
+    metadata, trust = checkpoint.metadata, trust or split_settings(init)[1].get("trust") is True
+    if ":" in metadata.architecture and not (trust or _sets(given, "network.architecture")):
+        raise _untrusted(init, "network.architecture", metadata.architecture)
+    takes_sizes = metadata.architecture in ARCHITECTURES and metadata.architecture != SUIT_NETWORK
+    options = metadata.options if takes_sizes else {"options": metadata.options}
+    rules = {"ranks": metadata.play.ranks, "recall": metadata.play.recall}
+    values = _read(_find(TUNING)) | {
+        "network": {**options, "architecture": metadata.architecture},
+        "rules": rules | migrations.inherited_rules(metadata.config),
+    }
+    if checkpoint.critic and isinstance(critic := metadata.config.get("critic"), dict):
+        # A user's critic is imported only with trust. Otherwise the run starts a built-in one.
+        is_kept = trust and not _sets(given, "critic.architecture")
+        values["critic"] = {
+            key: value for key, value in critic.items() if is_kept or key in Shape.model_fields
+        }
+    return values
 
 
-def _start_from(init: str, trust: bool, has_rules: bool) -> dict[str, Any]:
-    metadata, _ = read_arrays(init_path(init))
-    trust = trust or split_settings(init)[1].get("trust") is True
-    need_trust(metadata.architecture, init, trust, _HOW_TO_TRUST)
-    sizes = (
-        metadata.options if metadata.architecture in (SUITS, TRANSFORMER) else {"options": metadata.options}
+def _sets(values: Mapping[str, Any], key: str) -> bool:
+    section, name = key.split(".")
+    return isinstance(values.get(section), dict) and name in values[section]
+
+
+def _untrusted(source: object, key: str, name: str) -> CheckpointError:
+    what = f"the class {name}" if key.endswith("architecture") else name
+    return CheckpointError(
+        f"{source} has {what} as its {key}. Loading that runs its code. "
+        "If you trust it, add --trust (in Python, trust=True)"
     )
-    values = _read(_find(TUNING)) | {"network": {"architecture": metadata.architecture, **sizes}}
-    values |= {} if has_rules else {"rules": metadata.config.get("rules", {})}
-    return values | ({"critic": metadata.config.get("critic", {})} if TRAINER in metadata.files else {})
-
-
-def _names_architecture(values: Mapping[str, Any]) -> bool:
-    """Whether the user, and not a stored file, chooses the class that will be imported."""
-    return isinstance(network := values.get("network"), dict) and "architecture" in network
 
 
 def _find(name: str) -> Path:
@@ -136,83 +186,20 @@ def _find(name: str) -> Path:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    with file.open("rb") as stream:
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{file} is larger than {MAX_BYTES:,} bytes, which is the limit for a config")
     try:
-        return tomllib.loads(decode_text(file.read_bytes()))
-    except (InvalidInputError, tomllib.TOMLDecodeError) as error:
+        return parse_toml(decode_text(data), file)
+    except ConfigError:
+        raise
+    except ValueError as error:
         raise ConfigError(f"{file} is not valid TOML: {error}") from None
 
 
-def _merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`values` with `changes` on top, section by section. A budget among them replaces the old one."""
-    merged = {
-        key: value for key, value in values.items() if key not in BUDGETS or not changes.keys() & BUDGETS
-    }
-    for key, change in changes.items():
-        both = isinstance(change, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merged(merged[key], change) if both else change
-    return merged
-
-
-def _with_settings(values: Mapping[str, Any], settings: Sequence[str]) -> dict[str, Any]:
-    if isinstance(settings, str | Mapping):
-        raise ConfigError(f"settings are a list of KEY=VALUE, as in ['ppo.clip=0.1'], not {settings!r}")
-    changes: dict[str, Any] = {}
-    for key, value in map(_parse_setting, settings):
-        *sections, name = key.split(".")
-        section = changes
-        for part in sections:
-            if not isinstance(section := section.setdefault(part, {}), dict):
-                raise ConfigError(f"cannot set {key}: {part} is not a section")
-        section[name] = value
-    return _merged(values, changes)
-
-
-def _parse_setting(setting: str) -> tuple[str, Any]:
-    """The value is TOML, or else Python's spelling, or else text whose quotes the shell has eaten."""
-    key, equals, text = (part.strip() for part in setting.partition("="))
-    if not equals or not key:
-        raise ConfigError(f"a setting is KEY=VALUE, as in ppo.clip=0.1, not {setting!r}")
-    if key == "init" and not text.startswith(("'", '"')):  # a folder may be named like a number
-        return key, text
-    if _GROUPED_DIGITS.fullmatch(text) and not key.startswith("network.options."):
-        return key, int(text.replace(",", ""))
-    with suppress(tomllib.TOMLDecodeError):
-        return key, tomllib.loads(f"value = {text}")["value"]
-    with suppress(SyntaxError, TypeError, ValueError), warnings.catch_warnings(action="ignore"):
-        return key, ast.literal_eval(text)
-    return key, text
-
-
-def _typed(values: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
-    """Values as people type them, in the form that each field takes. The model refuses what is left."""
-    typed = dict(values)
-    for name in values.keys() & model.model_fields.keys():
-        field, value = model.model_fields[name], values[name]
-        kinds = get_args(field.annotation) or (field.annotation,)
-        if isinstance(field.default, BaseModel):
-            typed[name] = _typed(value, type(field.default)) if isinstance(value, dict) else value
-        elif isinstance(value, str) and (name == "trump" or isinstance(field.default, list)):
-            names = _names(value)
-            typed[name] = names[0] if name == "trump" and len(names) == 1 else names
-        elif isinstance(value, str) and get_origin(field.annotation) is Literal:
-            typed[name] = value.lower()
-        elif isinstance(value, tuple) and get_origin(field.annotation) is not dict:
-            typed[name] = list(value)
-        elif {bool, int, float} & set(kinds) and not isinstance(value, bool):
-            with suppress(ValidationError):
-                typed[name] = TypeAdapter(cast(Any, field.annotation)).validate_python(value)
-    return typed
-
-
-def _names(text: str) -> list[str]:
-    if user_path(text).exists() and text:
-        return [text]
-    names = _BETWEEN_NAMES.split(text[1:-1] if text.startswith("[") and text.endswith("]") else text)
-    return [name.strip() for name in names if name.strip()]
-
-
 def _explain(fault: Any) -> str:
-    key = ".".join(map(str, fault["loc"]))
+    key = shortened(".".join(map(str, fault["loc"])))
     if fault["type"] == "extra_forbidden":
         keys = [known for known, _ in config_fields()]
         same_name = [known for known in keys if known.rpartition(".")[2] == fault["loc"][-1]]
@@ -226,4 +213,4 @@ def _explain(fault: Any) -> str:
         return str(fault["ctx"]["error"])
     if fault["type"] == "model_type":
         return f"{key} is a section, not a value"
-    return f"{key}: {fault['msg'].lower()}, not {fault['input']!r}"
+    return f"{key}: {fault['msg'].lower()}, not {shortened(repr(fault['input']))}"

@@ -2,19 +2,20 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
-import torch.distributed as dist
 
 from whist_env.evaluation.runner import usable_cores
 from whist_training.config import Config
-from whist_training.config_files import ConfigError
-from whist_training.seating import guest_names
+from whist_training.settings import ConfigError
 
 _MOST_THREADS = 4  # the matrices are too small to keep more busy
 _FEWEST_DEALS = 16  # in a process's part of a step; with fewer, the work that all repeat outweighs it
+_LARGE_BLOCK = 31 * 2**20  # bytes; glibc learns from the freeing of blocks up to 32 MiB
 _BFLOAT16_FROM = {"amx_bf16": 96, "avx512_bf16": 192}  # the least width at which each was seen to gain
 
 
@@ -29,16 +30,32 @@ def choose_device(config: Config) -> torch.device:
             f"torchrun started {wanted} processes on this node, which has {found} GPU{'s' * (found > 1)}: "
             f"give it --nproc-per-node {found}, or --set device=cpu"
         )
-    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:  # torch finds old cards too, but has no kernels for them
+        reason = f"torch {torch.__version__} cannot run on this GPU ({str(error).splitlines()[0]})"
+        if config.device == "cuda" or "WORLD_SIZE" in os.environ:  # the other ranks may have GPUs that work
+            raise ConfigError(f"{reason}: install a build that can, or set device=cpu") from None
+        warnings.warn(f"{reason}, so training runs on the CPU", stacklevel=2)
+        return torch.device("cpu")
+    return device
 
 
 def process_count(config: Config, device: torch.device) -> int:
     """How many processes share each batch of a run that `torchrun` did not start."""
-    # Another process cannot import what the caller's own script defines.
-    names = (config.network.architecture, *guest_names(config.seating))
-    if device.type != "cpu" or not dist.is_available() or any("__main__:" in name for name in names):
+    reason = None
+    if device.type != "cpu":
+        reason = "it is for CPUs. To train on several GPUs, use torchrun"
+    elif own := [name for name in (*config.imports.values(), *config.seating.agents) if "__main__:" in name]:
+        reason = f"another process cannot import {own[0]}. Define it in a module"
+    if reason and config.processes > 1:
+        warnings.warn(
+            f"training runs in one process despite processes={config.processes}: {reason}", stacklevel=2
+        )
+    if reason:
         return 1
-    if config.processes or config.threads:
+    if config.processes or config.threads or sys.platform == "win32":  # several are untested on Windows
         return config.processes or 1
     return max(min(usable_cores(), config.ppo.minibatch_deals // _FEWEST_DEALS), 1)
 
@@ -61,7 +78,11 @@ def claimed(config: Config, device: torch.device, processes: int) -> Iterator[No
     Subnormal floats are rounded to zero, here and in threads that start meanwhile. They appear in the
     gradients as the policy sharpens, and Intel CPUs then train several times slower.
     """
-    was_flushing, threads = flushing(), torch.get_num_threads()
+    was_flushing, threads, dtype = flushing(), torch.get_num_threads(), torch.get_default_dtype()
+    # Once glibc has freed so large a block, it reuses the memory of each step's tensors, and stops
+    # returning it to the system.
+    np.empty(_LARGE_BLOCK, np.uint8)
+    torch.set_default_dtype(torch.float32)
     torch.set_flush_denormal(True)
     torch.set_num_threads(config.threads or min(max(usable_cores() // processes, 1), _MOST_THREADS))
     if device.type == "cuda":
@@ -72,6 +93,7 @@ def claimed(config: Config, device: torch.device, processes: int) -> Iterator[No
     finally:
         torch.set_flush_denormal(was_flushing)
         torch.set_num_threads(threads)
+        torch.set_default_dtype(dtype)
 
 
 def flushing() -> bool:

@@ -1,4 +1,4 @@
-"""A network that imitates an agent, to stand in for it where deals are played on the device.
+"""Train a network that imitates an agent. Unlike the agent, it can play on a GPU during training.
 
 python -m whist_training.imitation AGENT FOLDER [DEALS]
 """
@@ -11,6 +11,7 @@ import torch
 from whist_env._support.checks import whole_number
 from whist_env._support.files import user_path
 from whist_env.agents.network import NetworkAgent
+from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.legal import legal_masks
@@ -20,7 +21,6 @@ from whist_env.errors import WhistError
 from whist_env.networks import Muon, Suits, save_network
 from whist_env.networks.protocol import ViewPositions, log_chances, run
 from whist_training.run_folder import holds_run
-from whist_training.seating import load_guest
 
 _TABLES, _STEP = 256, 1024  # deals in a batch, and positions in a gradient step
 _TRUMPS = ["turn_up"] * 8 + ["H", "NT"]
@@ -34,36 +34,36 @@ def imitate(name: str, deals: int = 200_000, seed: int = 0) -> tuple[Suits, floa
     """
     torch.manual_seed(seed)
     network, rng = Suits(), np.random.default_rng(seed)
-    optimiser, pupil = Muon(network), NetworkAgent(network, seed, temperature=1)
+    optimiser, student = Muon(network), NetworkAgent(network, seed, temperature=1)
     tables = Tables(_TABLES, seed, trump=_TRUMPS, illegal_move="raise")
     tables.skip_to(np.arange(_TABLES))
     tables.reset()
-    referee = Referee(tables, [(name, load_guest(name))])
+    referee = Referee(tables, [Player.of(name).seat(seed)])
     batches = -(-whole_number("deals", deals, 1) // _TABLES)
     for batch in range(batches):
         for group in optimiser.param_groups:
             group["lr"] = optimiser.defaults["lr"] * min(1, (1 - batch / batches) / 0.7)
-        views, cards = _choices(referee, pupil, rng)
+        views, cards = _choices(referee, student, rng)
         for rows in np.array_split(rng.permutation(len(views)), len(views) // _STEP):
             positions = ViewPositions(views[rows], torch.device("cpu"))
             log_probabilities = log_chances(run(network, positions)[0], positions.legal)
             optimiser.zero_grad()
             torch.nn.functional.nll_loss(log_probabilities, torch.from_numpy(cards[rows])).backward()
             optimiser.step()
-    trials = [_choices(referee, pupil, rng) for _ in range(10)]
+    trials = [_choices(referee, student, rng) for _ in range(10)]
     return network, float(np.mean([np.mean(NetworkAgent(network).choose(v) == c) for v, c in trials]))
 
 
-def _choices(referee: Referee, pupil: NetworkAgent, rng: np.random.Generator) -> tuple[Records, Ints]:
+def _choices(referee: Referee, student: NetworkAgent, rng: np.random.Generator) -> tuple[Records, Ints]:
     """Play a deal at each table. Returns the views with a choice, and the agent's card for each."""
     tables, views, answers = referee.tables, [], []
-    is_pupil = rng.permuted(np.tile([True, True, False, False], (len(tables), 1)), axis=1)
+    is_student = rng.permuted(np.tile([True, True, False, False], (len(tables), 1)), axis=1)
     for _ in range(NUM_CARDS):
         seen, cards = tables.views(), referee.cards(np.zeros(len(tables), np.int64))
-        is_free, own = legal_masks(seen).sum(axis=1) > 1, is_pupil[np.arange(len(tables)), tables.turn]
+        is_free, own = legal_masks(seen).sum(axis=1) > 1, is_student[np.arange(len(tables)), tables.turn]
         views.append(seen[is_free])
         answers.append(cards[is_free])
-        cards[own] = pupil.choose(seen[own])
+        cards[own] = student.choose(seen[own])
         tables.step(cards)
     return np.concatenate(views, dtype=views[0].dtype), np.concatenate(answers)
 
@@ -74,8 +74,8 @@ if __name__ == "__main__":
     if holds_run(user_path(sys.argv[2])):
         sys.exit(f"error: {sys.argv[2]} already holds a checkpoint: choose another folder")
     try:
-        stand_in, agreement = imitate(sys.argv[1], *map(int, sys.argv[3:]))
-        save_network(stand_in, sys.argv[2], rules={})
+        imitation, agreement = imitate(sys.argv[1], *map(int, sys.argv[3:]))
+        save_network(imitation, sys.argv[2], rules={})
     except (WhistError, OSError) as error:
         sys.exit(f"error: {error}")
     print(f"Wrote {sys.argv[2]}, which matches {agreement:.1%} of the choices of {sys.argv[1]}.")

@@ -2,41 +2,42 @@
 
 import copy
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from whist_env.engine.legal import recalled
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError
 from whist_env.networks.muon import Muon
 from whist_env.networks.protocol import DivergedError, ViewPositions, build_network, run
 from whist_env.networks.suits import Critic, seen_by_critic
-from whist_training.config import Config, Optimiser
+from whist_training.config import NO_RECURRENCE, PPO, Config, Optimiser
+from whist_training.extensions import ExtraLoss, OwnCritic
 from whist_training.hardware import uses_bfloat16
-from whist_training.loss import Minibatch, Predictions, losses, predict
+from whist_training.loss import Minibatch, Predictions, losses
 
 _WARM_UP_ITERATIONS = 2
 _LARGEST_OUTPUT = 1e4  # trained logits and values stay far below it, and squaring it overflows nothing
 
 
-def _largest_output(predicted: Predictions, batch: Minibatch) -> Tensor:
-    outputs = predicted.logits.where(batch.positions.legal, 0), predicted.values, predicted.card_values
-    return torch.cat([output.detach().float().flatten() for output in outputs]).abs().max()
-
-
 class Learner:
-    """`policy` is being trained, `average` is what a checkpoint plays with, and `past` is an older self."""
+    """The state of training.
+
+    Attributes:
+        policy: The network that is being trained.
+        critic: The value network.
+        average: A running average of the policy's weights, which is what a checkpoint plays with.
+        past: An earlier copy of `average`, for `seating.past_share`.
+    """
 
     def __init__(self, config: Config, device: torch.device) -> None:
         self._config, self.device = config, device
         self.bfloat16 = uses_bfloat16(config, device)
-        self.policy = build_network(config.network.architecture, config.network.keywords())
-        probe = ViewPositions(Tables(2, seed=0).views(), torch.device("cpu"))
-        with torch.no_grad():  # which also gives lazy layers their sizes
-            seen = seen_by_critic(probe.features, run(self.policy.eval(), probe)[1])
-        if not any(weight.requires_grad for weight in self.policy.parameters()):
-            raise AgentError(f"{config.network.architecture} has no weights to train")
-        self.critic = Critic(config.critic, seen.shape[2])
+        self.policy, self.critic = _new_networks(config)
+        self._extra_loss = ExtraLoss(config.ppo.extra_loss) if config.ppo.extra_loss else None
         self._trained = nn.ModuleDict({"policy": self.policy, "critic": self.critic}).to(device)
         self.average, self.past = (copy.deepcopy(self.policy).requires_grad_(False) for _ in range(2))
         momentum, decay = config.optimiser.momentum, config.optimiser.weight_decay
@@ -56,7 +57,10 @@ class Learner:
     def tensors(self) -> dict[str, Tensor]:
         """All that a resumed run needs besides `average`. Random draws follow from the iteration's number."""
         states = {
-            weight: state for optimiser in self._optimisers for weight, state in optimiser.state.items()
+            weight: optimiser.state_of(weight, group)
+            for optimiser in self._optimisers
+            for group in optimiser.param_groups
+            for weight in group["params"]
         }
         return {
             **self._trained.state_dict(),
@@ -68,9 +72,42 @@ class Learner:
             },
         }
 
-    def autocast(self) -> torch.autocast:
+    def autocast(self) -> AbstractContextManager[object]:
         """The precision that the networks run in. A cache of cast weights would go stale in a CUDA graph."""
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16, cache_enabled=False)
+        if not self.bfloat16:
+            return nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+
+    def predict(self, policy: nn.Module, batch: Minibatch, settings: PPO, in_game: bool) -> Predictions:
+        """Run a policy and the critic. `in_game` says whether later deals belong to the episode."""
+        logits, hidden = run(policy, batch.positions)
+        belief_head = None if hidden is None else getattr(policy, "belief_logits", None)
+        if isinstance(self.critic, OwnCritic):
+            hands = batch.hands
+            if settings.blind_critic:
+                hands = nn.functional.pad(hands[:, :1], (0, 0, 0, 3))
+            values, card_values = self.critic(batch.positions.observation, hands), torch.zeros_like(logits)
+        else:
+            seen = seen_by_critic(batch.positions.features, hidden)
+            values, card_values = self.critic(
+                batch.positions.features,
+                seen if settings.shared_trunk else seen.detach(),
+                torch.zeros_like(batch.hand_features) if settings.blind_critic else batch.hand_features,
+                batch.fixed_seats,
+            )
+        return Predictions(
+            logits,
+            belief_head(hidden) if belief_head else None,
+            values.float(),
+            card_values.float(),
+            self.critic.standing(batch.deals.scores)[..., 0].float() if in_game else None,
+            hidden,
+        )
+
+    def rehearse(self, batch: Minibatch) -> None:
+        """Compute one gradient and change no weights, so that kernels compile and mistakes show early."""
+        self._trained.eval()
+        self._backward(self.policy, batch, self._config.ppo, 0.0, in_game=True)
 
     def learn(
         self,
@@ -80,33 +117,39 @@ class Learner:
         critic_only: bool,
         average: Callable[[Tensor], None],
     ) -> dict[str, Tensor]:
-        """Take a step for each minibatch, with `spent` of the budget gone. Returns the mean losses.
+        """Take a gradient step for each minibatch.
 
-        `average` replaces a tensor with its mean over the processes.
+        Args:
+            batch: The minibatches.
+            iteration: The number of iterations before this one.
+            spent: The fraction of the budget that is spent, which sets the schedules.
+            critic_only: Whether the policy is frozen.
+            average: Replaces a tensor with its mean over the processes.
+
+        Returns:
+            The mean of each part of the loss, as scalars on the device.
         """
-        ppo, settings, turns = self._config.ppo, self._config.optimiser, self._config.turns()
-        episode = turns[iteration % len(turns)].rules.episode
+        ppo, settings, all_rules = self._config.ppo, self._config.optimiser, self._config.all_rules
+        episode = all_rules[iteration % len(all_rules)].episode
         if episode != self._config.rules.episode:  # a second kind of value would swamp the policy's gradient
             ppo = ppo.model_copy(update={"shared_trunk": False})
         entropy_weight = ppo.entropy + spent * (ppo.final_entropy - ppo.entropy)
         scale = min(1, (iteration + 1) / (_WARM_UP_ITERATIONS + 1), (1 - spent) / settings.decay_share)
-        rates = Optimiser() if critic_only else settings  # a new critic needs the pace of a new run
+        rates = Optimiser() if critic_only else settings  # a new critic needs the learning rates of a new run
         optimisers = self._optimisers[1:] if critic_only else self._optimisers
         groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-        for group in groups:
-            group["lr"] = scale * (rates.muon_rate if group["muon"] else rates.adam_rate)
+        for optimiser, ratio in zip(self._optimisers, (1, rates.critic_ratio), strict=True):
+            for group in optimiser.param_groups:
+                group["lr"] = scale * ratio * (rates.muon_rate if group["muon"] else rates.adam_rate)
 
         self.policy.train(not critic_only)
+        self.critic.train()
+        policy = self.average if critic_only else self.policy  # the same weights, but frozen
         steps = []
         for self._latest in batch:
-            self._gradients.zero_()
-            with self.autocast():
-                policy = self.average if critic_only else self.policy  # the same weights, but frozen
-                predicted = predict(policy, self.critic, self._latest, ppo)
+            predicted, parts = self._backward(policy, self._latest, ppo, entropy_weight, episode != "deal")
             if self._bound is None:  # a diverged run's last checkpoint may be near the limit, and must resume
                 self._bound = (10 * _largest_output(predicted, self._latest)).clamp(min=_LARGEST_OUTPUT)
-            loss, parts = losses(predicted, self._latest, ppo, entropy_weight, episode != "deal")
-            loss.backward()
             average(self._gradients)
             if settings.max_gradient:
                 for group in groups:
@@ -120,15 +163,31 @@ class Learner:
 
     @torch.no_grad()
     def check(self) -> None:
-        """Raise unless the networks are fit to play and to train on, as tried on the latest minibatch."""
+        """Raise `DivergedError` unless the networks give sane outputs on the latest minibatch."""
         if self._latest is None or self._bound is None:
             return
-        for policy in (self.policy.eval(), self.average):
-            predicted = predict(policy, self.critic, self._latest, self._config.ppo)
+        self._trained.eval()
+        for policy in (self.policy, self.average):
+            predicted = self.predict(policy, self._latest, self._config.ppo, in_game=False)
             if not _largest_output(predicted, self._latest) < self._bound:
-                raise DivergedError("the networks' outputs have left all bounds")
+                raise DivergedError("the networks' outputs have grown without bound")
         if not all(tensor.isfinite().all() for tensor in self._trained.parameters()):
             raise DivergedError("a weight is not finite")
+
+    def renew_past(self) -> None:
+        """Copy the averaged policy into `past`."""
+        self.past.load_state_dict(self.average.state_dict())
+
+    def _backward(
+        self, policy: nn.Module, batch: Minibatch, settings: PPO, entropy_weight: float, in_game: bool
+    ) -> tuple[Predictions, dict[str, Tensor]]:
+        self._gradients.zero_()
+        with self.autocast():
+            predicted = self.predict(policy, batch, settings, in_game)
+        extra = partial(self._extra_loss, batch, policy, predicted.hidden) if self._extra_loss else None
+        loss, parts = losses(predicted, batch, settings, entropy_weight, extra)
+        loss.backward()
+        return predicted, parts
 
     @torch.no_grad()
     def _update_average(self, weight: float) -> None:
@@ -137,6 +196,39 @@ class Learner:
         for kept, buffer in zip(self.average.buffers(), self.policy.buffers(), strict=True):
             kept.copy_(buffer)
 
-    def renew_past(self) -> None:
-        """Make today's player the past self."""
-        self.past.load_state_dict(self.average.state_dict())
+
+@torch.no_grad()
+def _new_networks(config: Config) -> tuple[nn.Module, Critic | OwnCritic]:
+    """The policy and the critic, on the CPU. Each runs once, which gives lazy layers their sizes."""
+    name, recall = config.network.architecture, config.rules.recall
+    policy = build_network(name, config.network.keywords()).eval()
+    if hasattr(policy, "initial_memory"):
+        raise AgentError(NO_RECURRENCE.format(name))
+    if (stated := getattr(policy, "recall", recall)) != recall:
+        raise AgentError(f"{name} has recall={stated!r}: train it with rules.recall={stated}")
+    tables = Tables(2, seed=0)
+    probe = ViewPositions(recalled(tables.views(), recall), torch.device("cpu"))
+    seen = seen_by_critic(probe.features, run(policy, probe)[1])
+    critic: Critic | OwnCritic
+    if config.critic.shape:
+        critic = Critic(config.critic.shape, seen.shape[2])
+    else:
+        critic = OwnCritic(config.critic.architecture, config.critic.options).eval()
+        critic(probe.observation, torch.from_numpy(tables.hands()))
+
+    if not any(weight.requires_grad for weight in policy.parameters()):
+        raise AgentError(f"{name} has no weights to train")
+    for owner, network in ((name, policy), (config.critic.architecture, critic)):
+        if others := {weight.dtype for weight in network.parameters() if weight.requires_grad} - {
+            torch.float32
+        }:
+            raise AgentError(
+                f"{owner} has {others.pop()} weights, but training keeps weights in float32. "
+                "For bfloat16 arithmetic, set precision=bfloat16"
+            )
+    return policy, critic
+
+
+def _largest_output(predicted: Predictions, batch: Minibatch) -> Tensor:
+    outputs = predicted.logits.where(batch.positions.legal, 0), predicted.values, predicted.card_values
+    return torch.cat([output.detach().float().flatten() for output in outputs]).abs().max()

@@ -1,12 +1,12 @@
 """The training loop."""
 
+import html
 import math
 import os
 import signal
 import threading
 import time
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,28 +18,53 @@ import torch
 
 from whist_env._support.checks import one_of
 from whist_env._support.files import user_path
+from whist_env.agents.player import Player
 from whist_env.errors import CheckpointError, InvalidInputError
-from whist_env.networks.checkpoint import Metadata, read_metadata
+from whist_env.networks.checkpoint import read_metadata
+from whist_env.networks.metadata import Metadata
 from whist_env.networks.protocol import DivergedError
 from whist_training import hardware, run_folder
 from whist_training.config import Config
 from whist_training.config_files import DEFAULT, load_config, make_config, stored_config
 from whist_training.learner import Learner
 from whist_training.processes import Peers, under_torchrun, with_workers
-from whist_training.reporter import Callback, Reporter, progress_bar
+from whist_training.reporter import Callback, Reporter, point_text, progress_bar
 from whist_training.rollout import NumbaRollouts, Rollouts
 from whist_training.run_folder import Start
-from whist_training.torch_rollout import HostGuestError, TorchRollouts
+from whist_training.torch_rollout import TorchRollouts
+
+_REHEARSAL = 2**31  # an iteration that no run reaches, so that its deals are never played again
 
 
 class Outcome(NamedTuple):
-    """How a call to `train` ended. Under `torchrun`, only the first rank's `metadata` has the curve."""
+    """How a call to `train` ended.
+
+    Attributes:
+        metadata: The run's checkpoint metadata, with its `progress` and its learning `curve`.
+        learner: The networks, as `learner.policy`, `learner.average` and `learner.critic`.
+        finished: Whether the budget is spent. It is False if a signal or a callback stopped the run.
+        is_first_rank: False in the other processes of `torchrun`, whose metadata has no new curve.
+        folder: The run folder, which `load_agent` and `play_match` take as an agent.
+    """
 
     metadata: Metadata
     learner: Learner
     finished: bool
     is_first_rank: bool
     folder: Path = Path()
+
+    def __repr__(self) -> str:
+        curve, state = self.metadata.curve, "finished" if self.finished else "stopped"
+        edge = f", {point_text(curve[-1])}" if curve else ""
+        return f"<Run {self.folder}: {state} after {self.metadata.progress.deals:,} deals{edge}>"
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f"<tr><td>{point.deals:,}</td><td>{html.escape(point_text(point))}</td></tr>"
+            for point in self.metadata.curve
+        )
+        caption = html.escape(repr(self)[1:-1])
+        return f"<table><caption>{caption}</caption><tr><th>deals</th><th>match</th></tr>{rows}</table>"
 
 
 def train(
@@ -53,17 +78,25 @@ def train(
     callbacks: Sequence[Callback] = (),
     quiet: bool = False,
 ) -> Outcome:
-    """Train until the budget is spent, or a signal or a callback asks to stop.
+    """Train a policy by self-play PPO, as `whist train` does.
+
+    It runs until the budget is spent, or until Ctrl-C, SIGTERM or a callback stops it. The run is saved
+    either way.
 
     Args:
-        config: a shipped config's name, a TOML file or a `Config`. By default `quick`, or the run's own.
-        out: the run folder. By default one under `runs/`.
-        settings: changes to the config, such as `"ppo.clip=0.1"`.
-        init: a shipped network or a checkpoint to start from.
-        resume: carry on with the run in `out`; `"auto"` does so if there is one, and starts it if not.
-        trust: let a stored run or `init` import the user's architecture that it names.
-        callbacks: each is called with a dict of every report's figures, and stops the run by returning False.
-        quiet: print nothing.
+        config: The name of a shipped config, a TOML file or a `Config`. The default is `quick`, or the
+            stored config when a run resumes.
+        out: The run folder. The default is a new one under `runs/`.
+        settings: Changes to the config, such as `["minutes=1", "ppo.clip=0.1"]`.
+        init: A shipped network, a run folder or an exported file to start from.
+        resume: Whether to continue the run in `out`. `"auto"` does so if there is one, and starts it if not.
+        trust: Whether a stored run or `init` may import the classes and functions that it names.
+        callbacks: Functions that get a dict of figures after each evaluation match. One that returns False
+            stops the run.
+        quiet: Whether to hide the progress bar and the matches' results.
+
+    Returns:
+        The run's folder, metadata and networks.
     """
     one_of("resume", resume, (False, True, "auto"))
     if callable(callbacks) or not all(map(callable, callbacks)):
@@ -76,11 +109,12 @@ def train(
         )
         device = hardware.choose_device(start.config)
         if peers.size > 1:
-            return _run(start, int(os.environ.get("LOCAL_WORLD_SIZE", 1)), peers, callbacks, quiet)
+            on_node = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+            return _run(start, device, on_node, peers, callbacks, quiet)
         is_done = start.config.share_spent(start.metadata.progress) == 1
         if (size := 1 if is_done else hardware.process_count(start.config, device)) > 1:
-            peers = stack.enter_context(with_workers(size, partial(_check, start), partial(_help, start)))
-        return _run(start, size, peers, callbacks, quiet)
+            peers = stack.enter_context(with_workers(size, partial(_run, start, device, size)))
+        return _run(start, device, size, peers, callbacks, quiet)
 
 
 def _plan(
@@ -106,42 +140,47 @@ def _plan(
     return folder, load_config(config or DEFAULT, settings, trust=trust), resumes
 
 
-def _check(start: Start) -> None:
-    """Fail now, if this process cannot make the network or a guest."""
-    with torch.random.fork_rng(devices=[]):
-        make_rollouts(start.config, start.learner(torch.device("cpu")), 0)
-
-
-def _help(start: Start, peers: Peers) -> None:
-    _run(start, peers.size, peers)
-
-
-def make_rollouts(config: Config, learner: Learner, number: int) -> Rollouts:
-    """The source of minibatches that the config asks for."""
-    if config.engine == "torch" or (config.engine == "auto" and learner.device.type == "cuda"):
-        try:
-            return TorchRollouts(config, learner, number)
-        except HostGuestError as error:
-            if config.engine == "torch":
-                raise
-            warnings.warn(f"{error}. The deals are played on the host, which is far slower", stacklevel=2)
-    return NumbaRollouts(config, learner, number)
+def make_rollouts(
+    config: Config, learner: Learner, number: int, players: Mapping[str, Player], target: int | None = None
+) -> list[Rollouts]:
+    """An engine for each of the config's sets of rules, in process `number`. They share the fixed agents."""
+    on_device = config.engine == "torch" or (config.engine == "auto" and learner.device.type == "cuda")
+    seed = int(np.random.default_rng([config.seed, number, 0, 3]).integers(2**31))
+    seated = {name: player.seat(seed) for name, player in players.items()}
+    in_order = [seated[name] for name in config.seating.agents]
+    engine = TorchRollouts if on_device else NumbaRollouts
+    return [engine(turn, learner, number, in_order, target) for turn in config.turns()]
 
 
 def _run(
-    start: Start, on_node: int, peers: Peers, callbacks: Sequence[Callback] = (), quiet: bool = True
+    start: Start,
+    device: torch.device,
+    on_node: int,
+    peers: Peers,
+    callbacks: Sequence[Callback] = (),
+    quiet: bool = True,
 ) -> Outcome:
-    config, progress, device = start.config, start.metadata.progress, hardware.choose_device(start.config)
+    config, progress = start.config, start.metadata.progress
     with ExitStack() as stack:
         stack.enter_context(hardware.claimed(config, device, on_node))
         stack.enter_context(_divergence(start.folder, peers))
         learner = start.learner(device)
-        rollouts = [make_rollouts(turn, learner, peers.number) for turn in config.turns()]
-        stop = stack.enter_context(_stop_requests())
+        rollouts = make_rollouts(config, learner, peers.number, start.players, start.target)
         bar = stack.enter_context(progress_bar(quiet or not peers.is_first))
-        reporter = Reporter(start, learner, bar, callbacks) if peers.is_first else None
         where = f"{device}, in {peers.size} processes" if peers.size > 1 else device
         bar.console.print(f"Training in {start.folder} on {where}", markup=False, highlight=False)
+        reporter = Reporter(start, learner, bar, callbacks) if peers.is_first else None
+
+        # Before the clock starts: the first run after installing spends half a minute compiling kernels.
+        if config.share_spent(progress) < 1:
+            for engine in rollouts:
+                learner.rehearse(next(engine.play(_REHEARSAL, 4, 1)))
+        peers.total(0)  # so that nothing is saved if another process has failed
+        if reporter:
+            stack.callback(reporter.close)
+            reporter.begin()
+        stop = stack.enter_context(_stop_requests())
+        peers.total(0)
 
         clock, stopping = _Clock(), False
         while (spent := config.share_spent(progress)) < 1 and not stopping:
@@ -189,6 +228,8 @@ def _divergence(folder: Path, peers: Peers) -> Iterator[None]:
     try:
         yield
     except DivergedError as error:
+        if peers.is_first and not run_folder.holds_run(folder):
+            raise
         kept = f", at {read_metadata(folder).progress.deals:,} deals" if peers.is_first else ""
         raise CheckpointError(
             f"training has diverged: {error}. {folder} keeps its last good checkpoint{kept}. "

@@ -1,15 +1,15 @@
 """The processes that train together: those of `torchrun`, or workers that share one machine's cores."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from multiprocessing.connection import Client, Connection, Listener
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,7 +17,7 @@ from whist_env._support.worker import Worker
 from whist_env.errors import WhistError
 
 T = TypeVar("T")
-dist: Any = torch.distributed  # its stores and gloo's options have no types
+dist: Any = torch.distributed  # its stores have no types
 
 
 class PeerLostError(WhistError, RuntimeError):
@@ -26,15 +26,19 @@ class PeerLostError(WhistError, RuntimeError):
 
 @dataclass(frozen=True)
 class Peers:
-    """This process's place among them. The first alone reads and writes the run folder.
+    """This process's place among those that train together. Only the first reads and writes the run folder.
 
-    Together they play `batches` whole batches an iteration: one each under `torchrun`, else one between them.
+    Attributes:
+        number: Its rank, from 0.
+        size: The number of processes.
+        batches: How many whole batches they play in an iteration: one each under `torchrun`, else one in all.
+        all_reduce: Replaces a tensor with its sum over the processes.
     """
 
     number: int = 0
     size: int = 1
     batches: int = 1
-    group: Any = None
+    all_reduce: Callable[[Tensor], object] | None = None
 
     @property
     def is_first(self) -> bool:
@@ -63,12 +67,13 @@ class Peers:
 
     def average(self, tensor: Tensor) -> None:
         """Replace a tensor with its mean over the processes."""
-        self._add_up(tensor.div_(self.size))
+        if self.size > 1:
+            self._add_up(tensor.div_(self.size))
 
     def _add_up(self, tensor: Tensor) -> None:
-        if self.size > 1:
+        if self.all_reduce:
             with _contact():
-                self.group.allreduce([tensor]).wait()
+                self.all_reduce(tensor)
 
 
 @contextmanager
@@ -86,63 +91,79 @@ def under_torchrun() -> Iterator[Peers]:
         "cpu:gloo,cuda:nccl" if has_nccl else "gloo", store=store, rank=number, world_size=size
     )
     try:
-        yield Peers(number, size, size, dist.group.WORLD)
+        yield Peers(number, size, size, dist.all_reduce)
     finally:
         dist.destroy_process_group()
 
 
 @contextmanager
-def with_workers(size: int, check: Callable[[], None], work: Callable[[Peers], object]) -> Iterator[Peers]:
-    """Be the first of `size` processes on this machine. Each other one runs `check`, and then `work`."""
+def with_workers(size: int, work: Callable[[Peers], object]) -> Iterator[Peers]:
+    """Be the first of `size` processes on this machine. Each other one runs `work`.
+
+    They talk through Unix sockets in a private folder, or named pipes. The first adds up the gradients
+    itself, where gloo would wake threads that must wait for a free core.
+    """
     with ExitStack() as stack:
-        meeting = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))) / "store"
-        workers = [Worker() for _ in range(size - 1)]
+        listeners = [stack.enter_context(Listener()) for _ in range(size - 1)]
+        workers = [Worker() for _ in listeners]
         for worker in workers:
             stack.callback(worker.close)
         threads = stack.enter_context(ThreadPoolExecutor(len(workers)))
         for worker in workers:
             stack.callback(worker.kill)
 
-        def call(worker: Worker, task: Callable[[], object]) -> None:
+        def call(number: int, worker: Worker, address: str) -> None:
             try:
-                worker.call(task, "training")
+                worker.call(partial(_join, work, address, number, size), "training")
             except BaseException:
-                worker.kill()  # which wakes those that wait for it
+                with suppress(OSError):  # in case the first process is still waiting for it to connect
+                    Client(address).close()
                 raise
 
-        checks = [threads.submit(call, worker, check) for worker in workers]
-        check()
-        for future in checks:
-            future.result()
-        running: list[Future[None]] = [
-            threads.submit(call, worker, partial(_join_and, work, meeting, number, size))
-            for number, worker in enumerate(workers, 1)
+        running = [
+            threads.submit(call, number, worker, listener.address)
+            for number, (worker, listener) in enumerate(zip(workers, listeners, strict=True), 1)
         ]
+        links: list[Connection] = []
+
+        def all_reduce(tensor: Tensor) -> None:
+            if not links:  # not sooner, so that all the processes start up side by side
+                links.extend(stack.enter_context(listener.accept()) for listener in listeners)
+            _sum_and_send(links, tensor)
+
         try:
-            yield _meet(meeting, 0, size)
+            yield Peers(0, size, 1, all_reduce)
         except PeerLostError:
+            for link in links:  # which stops the other workers
+                link.close()
             for future in running:  # a worker's own error says more
                 if not isinstance(error := future.exception(), PeerLostError | None):
                     raise error from None
             raise
 
 
-def _join_and(work: Callable[[Peers], object], meeting: Path, number: int, size: int) -> None:
-    work(_meet(meeting, number, size))
+def _join(work: Callable[[Peers], object], address: str, number: int, size: int) -> None:
+    with Client(address) as link:
+        work(Peers(number, size, 1, partial(_send_and_receive, link)))
 
 
-def _meet(meeting: Path, number: int, size: int) -> Peers:
-    # On loopback, where gloo would otherwise listen on the machine's public address.
-    options = dist.ProcessGroupGloo._Options()
-    options._devices = [dist.ProcessGroupGloo.create_device(hostname="127.0.0.1")]
-    with _contact():
-        group = dist.ProcessGroupGloo(dist.FileStore(str(meeting), size), number, size, options)
-    return Peers(number, size, 1, group)
+def _sum_and_send(links: Sequence[Connection], tensor: Tensor) -> None:
+    values = tensor.numpy()
+    for link in links:
+        values += np.frombuffer(link.recv_bytes(), values.dtype)
+    for link in links:
+        link.send_bytes(values.data)
+
+
+def _send_and_receive(link: Connection, tensor: Tensor) -> None:
+    values = tensor.numpy()
+    link.send_bytes(values.data)
+    values[:] = np.frombuffer(link.recv_bytes(), values.dtype)
 
 
 @contextmanager
 def _contact() -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:
-        raise PeerLostError(f"lost contact with another rank; carry on with --resume ({error})") from None
+    except (EOFError, OSError, RuntimeError) as error:
+        raise PeerLostError(f"lost contact with another rank; carry on with --resume ({error!r})") from None

@@ -1,26 +1,27 @@
 """What the first process shows and keeps: the bar, the curves, the matches and the checkpoints."""
 
+import copy
 import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import TypeAlias
 
 import numpy as np
 from rich import progress as bars
 from rich.console import Console
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import SummaryWriter
 
-from whist_env.agents.loading import AgentLike
-from whist_env.agents.network import NetworkAgent
+from whist_env.agents.network import network_agent
+from whist_env.agents.player import Player
 from whist_env.errors import CheckpointError
 from whist_env.evaluation import MatchResult, play_match
 from whist_env.evaluation.intervals import Estimate
-from whist_env.networks.checkpoint import CurvePoint
+from whist_env.networks.checkpoint import Checkpoint
+from whist_env.networks.metadata import CurvePoint
+from whist_env.networks.saving import check_saved
+from whist_env.networks.weights import arrays_of
 from whist_training import run_folder
 from whist_training.learner import Learner
 
@@ -38,7 +39,7 @@ class Reporter:
         self, start: run_folder.Start, learner: Learner, bar: bars.Progress, callbacks: Sequence[Callback]
     ) -> None:
         self._folder, self._config, self._metadata = start.folder, start.config, start.metadata
-        self._learner, self._bar, self._callbacks = learner, bar, callbacks
+        self._learner, self._bar, self._callbacks, self._players = learner, bar, callbacks, start.players
         progress = self._metadata.progress
         self._spent = self._config.share_spent(progress)
         self._task = bar.add_task(
@@ -48,13 +49,29 @@ class Reporter:
         self.wants_stop = False
         # A resumed run's changed config is stored only once an iteration has shown that it works.
         self._saved_at = -math.inf
+        self._curves: SummaryWriter | None = None
+        self._first_deal = progress.deals + 1
+
+    def begin(self) -> None:
+        """Compile what the matches need, and save a new run's first checkpoint."""
+        if self._config.reports.matches > 1 and self._spent < 1:
+            self._measure(2)
         if not run_folder.holds_run(self._folder):
-            self.save()
-        self._curves = Curves(self._folder, progress.deals)
+            with self._writing():
+                run_folder.save(self._folder, self._metadata, self._learner)
+
+    def close(self) -> None:
+        """Stop TensorBoard's writer."""
+        if self._curves:
+            with suppress(OSError):  # a full disk has been reported by now
+                self._curves.close()
 
     def iteration_done(self, losses: Mapping[str, float]) -> None:
         """Show and record an iteration, and play a match or save if one is due."""
         progress, reports = self._metadata.progress, self._config.reports
+        if not self._losses and progress.iterations == 1:  # for state that only training changes
+            self._learner.check()
+            check_saved(copy.deepcopy(self._learner.average).cpu(), self._metadata)
         before, self._spent, self._losses = self._spent, self._config.share_spent(progress), losses
 
         def is_due(times: int) -> bool:
@@ -85,6 +102,8 @@ class Reporter:
         """Write a checkpoint now."""
         with self._writing():
             run_folder.save(self._folder, self._metadata, self._learner)
+            if self._curves:
+                self._curves.flush()
         self._saved_at = time.monotonic()
 
     def _report(self, deals: int) -> None:
@@ -115,9 +134,13 @@ class Reporter:
     def _measure(self, deals: int) -> CurvePoint:
         """Play beside each fixed partner and against each fixed opponent, under the run's rules."""
         rules, seating, progress = self._config.rules, self._config.seating, self._metadata.progress
-        player, opponents = NetworkAgent(self._learner.average), seating.opponents or [OPPONENT]
-        partners: Sequence[AgentLike] = [*seating.partners] or [player]
-        pairings = list(itertools.product(partners, opponents))
+        checkpoint = Checkpoint.of(self._metadata, arrays_of(self._learner.average))
+        checkpoint.metadata.game_network = False  # one in `game/` is another run's
+        aim = "tricks" if rules.episode == "deal" else "game"
+        player = Player.of(network_agent(checkpoint, trust=True, aim=aim), str(self._folder))
+        opponents = seating.opponents or [OPPONENT]
+        partners = [self._players[name] for name in seating.partners] or [player]
+        pairings = list(itertools.product(partners, (self._players.get(name, name) for name in opponents)))
         length = {"deal": 1, "game": rules.points_to_win, "rubber": 2.5 * rules.points_to_win}[rules.episode]
         episodes = max(round(deals / length / len(pairings)), 2)
         matches = [
@@ -141,7 +164,10 @@ class Reporter:
 
     def _record(self, scalars: Mapping[str, float]) -> None:
         with self._writing():
-            self._curves.add(self._metadata.progress.deals, scalars)
+            # `purge_step` hides the points that a killed run wrote after its last checkpoint.
+            self._curves = self._curves or SummaryWriter(str(self._folder), purge_step=self._first_deal)
+            for tag, value in scalars.items():
+                self._curves.add_scalar(tag, value, self._metadata.progress.deals)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -149,32 +175,11 @@ class Reporter:
             yield
         except OSError as error:
             advice = (
-                "Its last checkpoint is whole: mend that, then carry on with --resume"
+                "Its last checkpoint is intact: fix that, then continue with --resume"
                 if run_folder.holds_run(self._folder)
-                else "Nothing is saved yet: mend that, then start again"
+                else "Nothing is saved yet: fix that, then start again"
             )
             raise CheckpointError(f"cannot write to {self._folder}: {error.strerror}. {advice}") from None
-
-
-class Curves:
-    """TensorBoard's scalars from `deals` on. They are written in step: a thread would hide a full disk."""
-
-    def __init__(self, folder: Path, deals: int) -> None:
-        self._file = folder / f"events.out.tfevents.{time.time_ns()}.whist"
-        # The second tells TensorBoard to drop the points that a killed run wrote after its last checkpoint.
-        self._waiting = [
-            Event(file_version="brain.Event:2"),
-            Event(step=deals + 1, session_log=SessionLog(status=SessionLog.START)),
-        ]
-
-    def add(self, deals: int, scalars: Mapping[str, float]) -> None:
-        """Record a point on each named curve."""
-        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
-        events, self._waiting = [*self._waiting, Event(step=deals, summary=Summary(value=values))], []
-        with self._file.open("ab") as stream:
-            for event in events:
-                event.wall_time = time.time()
-                RecordWriter(stream).write(event.SerializeToString())
 
 
 def _mean(matches: Sequence[MatchResult], figure: str) -> Estimate:

@@ -9,38 +9,27 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from filelock import FileLock, Timeout
-from torch import nn
 
-from whist_env.engine.tables import Tables
+from whist_env.agents.player import Player
 from whist_env.errors import InvalidInputError
-from whist_env.networks.aims import score_shown
 from whist_env.networks.checkpoint import (
     METADATA_FILE,
-    TRAINER,
-    WEIGHTS,
-    Arrays,
-    Metadata,
     array_files,
+    read_checkpoint,
     read_metadata,
+    read_trainer,
     write_checkpoint,
 )
-from whist_env.networks.growth import grow
-from whist_env.networks.protocol import ViewPositions, log_chances, run
-from whist_env.networks.weights import copy_arrays, network_of, read_arrays, to_arrays
+from whist_env.networks.metadata import TRAINER, WEIGHTS, Arrays, Metadata, Play
+from whist_env.networks.saving import check_saved
+from whist_env.networks.weights import arrays_of, building, copy_arrays, tensors_of, to_arrays
 from whist_training.config import Config
-from whist_training.config_files import ConfigError, init_aim, init_path, make_config, stored_config
+from whist_training.config_files import make_config, read_init
+from whist_training.fixed_agents import fixed_players
 from whist_training.learner import Learner
-
-__all__ = [
-    "RunFolderError",
-    "Start",
-    "holds_run",
-    "latest_folder",
-    "new_folder",
-    "opened",
-    "save",
-    "stored_config",
-]
+from whist_training.seating import rules_as_shown, single_deal_target
+from whist_training.settings import ConfigError
+from whist_training.warm_start import take_critic, take_policy
 
 RUNS = Path("runs")
 SNAPSHOTS = "snapshots"
@@ -60,11 +49,23 @@ class Start(NamedTuple):
     metadata: Metadata
     weights: Arrays
     trainer: Arrays
+    players: dict[str, Player]
+
+    @property
+    def target(self) -> int | None:
+        """The `points_to_win` that the network is shown in single deals."""
+        score = self.metadata.play.zero_score
+        return score.points_to_win if score else None
 
     def learner(self, device: torch.device) -> Learner:
-        learner = Learner(self.config, device)
-        copy_arrays(self.weights, learner.average.state_dict(), "the run's weights file")
-        copy_arrays(self.trainer, learner.tensors(), "the run's trainer file")
+        """The run's networks and optimisers, on `device`."""
+        learner = _new_learner(self.config, device)
+        copy_arrays(self.weights, tensors_of(learner.average), "the run's weights file")
+        # Version 1 had no value for the score, so that part of the critic starts afresh.
+        tensors = learner.tensors()
+        if self.metadata.format_version == 1:
+            tensors = {name: tensor for name, tensor in tensors.items() if "critic.standing." not in name}
+        copy_arrays(self.trainer, tensors, "the run's trainer file")
         return learner
 
 
@@ -102,10 +103,7 @@ def opened(folder: Path, config: Config, resume: bool) -> Iterator[Start]:
     except Timeout:
         raise RunFolderError(f"another process is training in {folder}") from None
     try:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(np.random.default_rng(config.seed).integers(2**63)))
-            start = (_resumed if resume else _new)(folder, config)
-        yield start
+        yield (_resumed if resume else _new)(folder, config)
     finally:
         lock.release()
         if is_new and not holds_run(folder):
@@ -117,16 +115,16 @@ def opened(folder: Path, config: Config, resume: bool) -> Iterator[Start]:
 def save(folder: Path, metadata: Metadata, learner: Learner, resumable: bool = True) -> None:
     """Write a checkpoint that can be played, unless the networks have diverged."""
     learner.check()
-    parts = {WEIGHTS: to_arrays(learner.average.state_dict())}
+    parts = {WEIGHTS: arrays_of(learner.average)}
     folder.mkdir(parents=True, exist_ok=True)
     write_checkpoint(folder, metadata, parts | ({TRAINER: to_arrays(learner.tensors())} if resumable else {}))
 
 
 def _check_empty(folder: Path) -> None:
-    """What a run that was killed during its first save has left counts as nothing."""
+    """Weights with no JSON, as a kill during the first save leaves them, do not count. They are kept."""
     if holds_run(folder):
         raise RunFolderError(
-            f"{folder} already holds a run: add --resume to carry on, or choose another --out"
+            f"{folder} already holds a run: add --resume to continue it, or choose another --out"
         )
     if folder.exists() and (
         not folder.is_dir() or set(folder.iterdir()) - array_files(folder) - {folder / _LOCK_FILE}
@@ -134,83 +132,52 @@ def _check_empty(folder: Path) -> None:
         raise RunFolderError(f"{folder} exists and is not an empty folder: choose another --out")
 
 
+def _new_learner(config: Config, device: torch.device) -> Learner:
+    with building():  # every process builds the same networks, even if some tensors are never saved
+        torch.default_generator.manual_seed(int(np.random.default_rng(config.seed).integers(2**63)))
+        return Learner(config, device)
+
+
+def _described(metadata: Metadata, config: Config, before: Play | None) -> Metadata:
+    """The metadata of a run that goes on under `config`, from a network that played as `before` says."""
+    rules = rules_as_shown(config, single_deal_target(config, before))
+    critic = None if config.ppo.blind_critic else config.critic.shape
+    updated = metadata.model_copy(update={"config": config.model_dump()})
+    return updated.trained_under(rules, config.seating.agents, critic)
+
+
 def _new(folder: Path, config: Config) -> Start:
-    learner = Learner(config, _CPU)
-    needs_critic = config.init is not None and not _initialise(learner, config, config.init)
+    learner = _new_learner(config, _CPU)
     metadata = Metadata(
-        architecture=config.network.architecture,
-        options=config.network.keywords(),
-        seed=config.seed,
-        config=config.model_dump(),
-        critic_share=config.optimiser.critic_first * needs_critic,
+        architecture=config.network.architecture, options=config.network.keywords(), seed=config.seed
     )
-    return Start(
-        folder, config, metadata, to_arrays(learner.average.state_dict()), to_arrays(learner.tensors())
-    )
-
-
-def _initialise(learner: Learner, config: Config, init: str) -> bool:
-    """Give the learner a checkpoint's policy, and its critic if that fits. Returns whether that is ready."""
-    path = init_path(init)
-    metadata, weights = read_arrays(path)
-    if metadata.architecture != config.network.architecture:
-        raise ConfigError(
-            f"{init} has the architecture {metadata.architecture}, not {config.network.architecture}"
-        )
-    source = network_of(metadata, weights, path, trust=True)  # the config has named the same class
-    try:
-        grow(source, learner.policy)
-        _check_same_play(source, learner.policy)
-    except InvalidInputError as error:
-        sizes = f"{metadata.options} to {config.network.keywords()}"
-        raise ConfigError(f"cannot take {init} from {sizes}: {error}") from None
-    shown = score_shown(metadata.config, init_aim(init))
-    if shown not in (None, score_shown(config.model_dump(), "game")) and hasattr(learner.policy, "fix_score"):
-        love_all = ViewPositions(shown.in_views(Tables(1, seed=0).views()), _CPU)
-        learner.policy.fix_score(love_all.observation)  # type: ignore[operator]
-    for network in (learner.average, learner.past):
-        network.load_state_dict(learner.policy.state_dict())
-
-    if TRAINER not in metadata.files or metadata.options != config.network.keywords():
-        return False
-    before = make_config(metadata.config, source=f"the config of {path}")
-    if before.critic != config.critic:
-        return False
-    trainer = _trainer_arrays(path, learner)
-    critic = learner.critic.state_dict(prefix="critic.")
-    copy_arrays({name: trainer[name] for name in trainer.keys() & critic.keys()}, critic, path)
-    same_task = all(turn.rules in (before.rules, *before.mix) for turn in config.turns())
-    return same_task and metadata.critic_share <= before.share_spent(metadata.progress)
-
-
-@torch.no_grad()
-def _check_same_play(source: nn.Module, grown: nn.Module) -> None:
-    tables = Tables(16, seed=0)
-    for _ in range(24):
-        positions = ViewPositions(tables.views(), _CPU)
-        before, after = (
-            log_chances(run(one, positions)[0], positions.legal).exp() for one in (source, grown)
-        )
-        if not torch.allclose(before, after, atol=1e-3):
-            raise InvalidInputError("it would not play as it did. Give its class a grow_from method")
-        tables.step(before.argmax(1).numpy())
+    with building():
+        if config.init is None:
+            metadata = _described(metadata, config, None)
+        else:
+            whole, aim = read_init(config.init)
+            source = whole.for_aim(aim)
+            old, older = source.metadata.history, whole.metadata.history
+            metadata.history = old.model_copy(
+                update={key: (*value, *getattr(older, key)) for key, value in old}
+            )
+            metadata = _described(metadata, config, source.metadata.play)
+            take_policy(
+                learner, metadata, source, source.metadata.play.score_shown(aim or whole.metadata.play.aim)
+            )
+            if not take_critic(learner, config, metadata, source):
+                metadata.critic_share = config.optimiser.critic_first
+        check_saved(learner.average, metadata)
+    weights, trainer = arrays_of(learner.average), to_arrays(learner.tensors())
+    return Start(folder, config, metadata, weights, trainer, fixed_players(config))
 
 
 def _resumed(folder: Path, config: Config) -> Start:
-    stored = stored_config(folder, trust=True)  # only to compare
+    metadata, trainer = read_trainer(folder)
+    stored = make_config(metadata.config, source=f"the config of {folder}")
     config = config.model_copy(update={"init": config.init or stored.init})
     for key in ("seed", "init", "network", "critic"):
         if getattr(config, key) != getattr(stored, key):
             raise ConfigError(f"{key} cannot change when a run resumes: {folder} has {getattr(stored, key)}")
-    metadata, weights = read_arrays(folder)
-    trainer = _trainer_arrays(folder, Learner(config, _CPU))
-    return Start(
-        folder, config, metadata.model_copy(update={"config": config.model_dump()}), weights, trainer
-    )
-
-
-def _trainer_arrays(path: Path, learner: Learner) -> Arrays:
-    """Version 1 had no value for the standing, so that part of the critic starts as the learner's is."""
-    metadata, arrays = read_arrays(path, TRAINER)
-    fresh = {name: tensor for name, tensor in learner.tensors().items() if "critic.standing." in name}
-    return {**to_arrays(fresh), **arrays} if metadata.format_version == 1 else arrays
+    metadata, weights = _described(metadata, config, metadata.play), read_checkpoint(folder).arrays
+    return Start(folder, config, metadata, weights, trainer, fixed_players(config))

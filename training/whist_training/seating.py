@@ -1,61 +1,47 @@
 """Who sits where at the training tables, what is trump, what the score is, and what a reward is worth."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whist_env.agents.base import Agent
-from whist_env.agents.loading import for_episode, load_agent
-from whist_env.cards import NUM_RANKS, SUITS
+from whist_env.cards import SUITS
 from whist_env.engine.record import Flags, Ints
-from whist_env.errors import AgentError
-from whist_env.evaluation.players import Player
+from whist_env.networks.metadata import Play
+from whist_env.rules import MAX_POINTS, Rules
 from whist_training.config import Config, Seating, TrainingRules
 
-LEARNER, PAST_SELF = -1, 0  # other guests are numbered from 1
+LEARNER, PAST_SELF = -1, -2  # the players in `Seating.agents` are numbered from 0
 
-# The seats that a guest takes: the learner's partner, its opponents, or all three.
-_GUEST_SEATS = np.array([[0, 0, 1, 0], [0, 1, 0, 1], [0, 1, 1, 1], [0, 1, 1, 1]], np.bool_)
+# The seats that a past self or one of `strangers` takes: the learner's partner, its opponents, or all three.
+_OTHER_SEATS = np.array([[0, 0, 1, 0], [0, 1, 0, 1], [0, 1, 1, 1], [0, 1, 1, 1]], np.bool_)
 _ROTATION_LENGTH = 400
 # A win is scaled so that one trick moves the return about as far as it does under the other rewards.
 _WIN_SCALE = {"deal": 1.5, "game": 4.0, "rubber": 8.0}
 
 
-def guest_names(seating: Seating) -> list[str]:
-    """The guests that `draw_seats` numbers from 1: the opponents, the partners, then the strangers."""
-    return [*seating.opponents, *seating.partners, *(seating.strangers if seating.stranger_share else [])]
-
-
-def load_guest(name: str, episode: str = "deal", ranks: int = NUM_RANKS) -> Agent:
-    """The agent of this name, if it plays fair and takes the pack."""
-    guest = load_agent(for_episode(name, episode))
-    if getattr(guest, "sees_hidden_cards", False):
-        raise AgentError(f"{name} sees hidden cards, so only evaluation can seat it")
-    replace(Player.of(guest), name=name).check_pack(ranks)
-    return guest
-
-
-def guest_tables(seating: Seating, size: int) -> list[Flags]:
-    """The tables where each guest may sit, bool[size], from the past self on. They stay the same."""
-    lots, fixed = _spread(size), len(seating.opponents) + len(seating.partners)
-    past = lots < seating.past_share
-    strange = ~past & (lots < seating.past_share + seating.stranger_share)
-    return [past, *[np.ones(size, np.bool_)] * fixed, *[strange] * (len(guest_names(seating)) - fixed)]
+def tables_of(seating: Seating, player: int, size: int) -> Flags:
+    """The tables where the past self or a fixed agent may sit, bool[size]. They stay the same in a run."""
+    lots = _spread(size)
+    if player == PAST_SELF:
+        return lots < seating.past_share
+    if player < len(seating.opponents) + len(seating.partners):
+        return np.ones(size, np.bool_)
+    return (lots >= seating.past_share) & (lots < seating.past_share + seating.stranger_share)
 
 
 def draw_seats(seating: Seating, size: int, rng: np.random.Generator) -> Ints:
-    """For each table's seats, LEARNER or a guest's number: int[size, 4]. North is always the learner."""
-    tables, first_partner = guest_tables(seating, size), 1 + len(seating.opponents)
-    guest = np.where(tables[PAST_SELF], PAST_SELF, LEARNER)
+    """The number of the player in each seat of each table, int[size, 4]. North is always the learner."""
+    first_partner = len(seating.opponents)
+    other = np.where(tables_of(seating, PAST_SELF, size), PAST_SELF, LEARNER)
     if seating.stranger_share:
-        stranger = first_partner + len(seating.partners) + rng.integers(len(seating.strangers), size=size)
-        guest = np.where(tables[-1], stranger, guest)
-    seats = np.where(rng.choice(_GUEST_SEATS, size), guest[:, None], LEARNER)
+        first = first_partner + len(seating.partners)
+        drawn = first + rng.integers(len(seating.strangers), size=size)
+        other = np.where(tables_of(seating, first, size), drawn, other)
+    seats = np.where(rng.choice(_OTHER_SEATS, size), other[:, None], LEARNER)
     if seating.opponents:
-        seats[:, 1::2] = 1 + rng.integers(len(seating.opponents), size=(size, 1))
+        seats[:, 1::2] = rng.integers(len(seating.opponents), size=(size, 1))
     if seating.partners:  # East too, wherever that is the learner
         partners = first_partner + rng.integers(len(seating.partners), size=(size, 2))
         seats[:, 2:] = np.where(seats[:, :2] == LEARNER, partners, seats[:, 2:])
@@ -64,7 +50,7 @@ def draw_seats(seating: Seating, size: int, rng: np.random.Generator) -> Ints:
 
 def table_rules(config: Config) -> dict[str, Any]:
     """The options of the training tables. The shares of other trumps are woven into a long rotation."""
-    rules, seating = config.rules.model_dump(exclude={"illegal_move"}), config.seating
+    rules, seating = config.rules.model_dump(), config.seating
     if not seating.no_trump_share and not seating.fixed_trump_share:
         return rules
     own = [rules["trump"]] if isinstance(rules["trump"], str) else rules["trump"]
@@ -82,6 +68,27 @@ def late_scores(config: Config, scores: Ints, rng: np.random.Generator) -> Ints:
     weights = np.arange(1, config.rules.points_to_win + 1) ** 2  # the aims differ most near game
     drawn = rng.choice(len(weights), scores.shape, p=weights / weights.sum())
     return np.where(rng.random((len(scores), 1)) < config.seating.late_share, drawn, scores)
+
+
+def single_deal_target(config: Config, before: Play | None) -> int:
+    """The `points_to_win` that the network is shown in single deals.
+
+    An observation does not say whether the episode is a deal or a game. So a run with both marks its single
+    deals by a target that no real game has. A network that was trained `before` keeps the target it knows.
+    """
+    deals = [rules for rules in config.all_rules if rules.episode == "deal"]
+    has_games = len(deals) < len(config.all_rules)
+    if before and before.zero_score and (before.knows_scores or not has_games):
+        return before.zero_score.points_to_win
+    return MAX_POINTS if has_games else deals[0].points_to_win
+
+
+def rules_as_shown(config: Config, target: int) -> list[Rules]:
+    """The run's rules as its network sees them, with `target` as the `points_to_win` of single deals."""
+    return [
+        Rules(**rules.model_dump() | ({"points_to_win": target} if rules.episode == "deal" else {}))
+        for rules in config.all_rules
+    ]
 
 
 def reward_scale(rules: TrainingRules) -> float:

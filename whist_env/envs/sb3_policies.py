@@ -139,23 +139,31 @@ class _SeeingCritic(_ActorCritic):
 
 
 class MaskableWhistPolicy(_SeeingCritic, MaskableActorCriticPolicy):
-    """For `MaskablePPO`: the built-in actor, and a critic that sees all hands. It needs `state=True`."""
+    """A policy for `MaskablePPO`: the built-in actor, and a critic that sees all four hands.
+
+    The environment needs `state=True`. The optimiser is `Muon`. Give these arguments in `policy_kwargs`.
+
+    Args:
+        width: Hidden units for each suit in the actor. The default is 64.
+        context: Hidden units that the four suits share.
+        blocks: Number of residual blocks.
+    """
 
 
 class WhistPolicy(_SeeingCritic, ActorCriticPolicy):
-    """The same for `PPO`. It reads the mask from the observation, and so plays only legal cards."""
+    """`MaskableWhistPolicy` for plain `PPO`. It reads the mask from the observation, so it plays legally."""
 
 
 class MaskableSuitPolicy(_ActorCritic, MaskableActorCriticPolicy):
-    """For `MaskablePPO`, with dict or flat observations."""
+    """A policy for `MaskablePPO` that needs no `state`. `width` in `policy_kwargs` sets its size."""
 
 
 class SuitPolicy(_ActorCritic, ActorCriticPolicy):
-    """For `PPO` and `A2C`. It reads the mask from a dict observation, and so plays only legal cards."""
+    """`MaskableSuitPolicy` for `PPO` and `A2C`. It reads the mask from a dict observation."""
 
 
 class SuitQPolicy(_SharedSuits, DQNPolicy):
-    """For `DQN`. It reads the mask from a dict observation, and explores among the legal cards by itself."""
+    """A policy for `DQN`. It reads the mask from a dict observation, and explores only legal cards."""
 
     def make_q_net(self) -> QNetwork:
         network = super().make_q_net()

@@ -19,10 +19,15 @@ _TRICK = 2  # what winning a trick, and not losing it, adds to the return; `Crit
 
 
 class ActorCritic(nn.Module):
-    """`actor`, a `Suits` of this size, and `critic`, which reads the actor's hidden state and the four hands.
+    """A `Suits` policy, `actor`, and a `critic` that reads the actor's hidden state and all four hands.
 
-    Nothing flows from the hands to the logits. `Muon(network)` finds the matrices that it should take, and
-    `save_network(network.actor, folder)` makes the actor an agent.
+    The logits never depend on the hidden hands. `Muon(network)` is a good optimiser for it, and
+    `save_network(network.actor, folder)` saves the actor as an agent.
+
+    Args:
+        width: Hidden units for each suit in the actor.
+        context: Hidden units that the four suits share.
+        blocks: Number of residual blocks.
     """
 
     def __init__(self, width: int = 64, context: int = 128, blocks: int = 2) -> None:
@@ -33,12 +38,17 @@ class ActorCritic(nn.Module):
     def forward(
         self, observation: Tensor, mask: Tensor | None = None, state: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Logits, [..., 52], and values, [..., 1], from the entries of an observation with `state=True`.
+        """Run both networks on the entries of an observation from an environment with `state=True`.
 
-        They are [..., 465], [..., 52] and [..., 208]. Cards outside `mask` are never drawn. Without `state`
-        the critic does not run, and the values are 0.
+        Args:
+            observation: float32[..., 465].
+            mask: The legal cards, [..., 52]. Other cards get logits so low that they are never sampled.
+            state: The four hands, [..., 208]. Without it the critic does not run, and the values are 0.
+
+        Returns:
+            Logits, float32[..., 52], and values for the side on play, float32[..., 1].
         """
-        features, hands = _encode(observation, state)
+        features, hands = encode_inputs(observation, state)
         logits, hidden = self.actor.read(features)
         values = (
             torch.zeros_like(logits[:, 0]) if hands is None else _values(self.critic, features, hidden, hands)
@@ -47,27 +57,55 @@ class ActorCritic(nn.Module):
 
 
 class MaskedActor(nn.Module):
-    """The actor of `ActorCritic` alone, for libraries that keep it apart from the critic."""
+    """The actor of `ActorCritic` alone, for libraries that keep it apart from the critic.
+
+    Args:
+        width: Hidden units for each suit.
+        context: Hidden units that the four suits share.
+        blocks: Number of residual blocks.
+    """
 
     def __init__(self, width: int = 64, context: int = 128, blocks: int = 2) -> None:
         super().__init__()
         self.actor = _new_actor(width, context, blocks)
 
     def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Logits, [..., 52], from the entries `observation`, [..., 465], and `action_mask`, [..., 52]."""
-        return _masked(self.actor.read(_encode(observation, None)[0])[0], observation, mask)
+        """Score the cards.
+
+        Args:
+            observation: float32[..., 465].
+            mask: The legal cards, [..., 52]. Other cards get logits so low that they are never sampled.
+
+        Returns:
+            Logits, float32[..., 52].
+        """
+        return _masked(self.actor.read(encode_inputs(observation, None)[0])[0], observation, mask)
 
 
 class HandsCritic(nn.Module):
-    """The all-seeing critic alone. It reads the actor's features, and not its hidden state."""
+    """A critic that sees all four hands, for libraries that keep it apart from the actor.
+
+    Args:
+        width: Hidden units for each suit.
+        context: Hidden units that the four suits share.
+        blocks: Number of residual blocks.
+    """
 
     def __init__(self, width: int = 48, context: int = 64, blocks: int = 1) -> None:
         super().__init__()
         self.critic = Critic(Shape(width=width, context=context, blocks=blocks))
 
     def forward(self, observation: Tensor, state: Tensor) -> Tensor:
-        """Values, [..., 1], from the entries `observation`, [..., 465], and `state`, [..., 208]."""
-        features, hands = _encode(observation, state)
+        """Estimate the return.
+
+        Args:
+            observation: float32[..., 465].
+            state: The four hands, [..., 208], from an environment with `state=True`.
+
+        Returns:
+            Values for the side on play, float32[..., 1].
+        """
+        features, hands = encode_inputs(observation, state)
         return _values(self.critic, features, features.suits, hands).reshape(*observation.shape[:-1], 1)
 
 
@@ -88,7 +126,7 @@ def _values(critic: Critic, features: Features, seen: Tensor, hands: Tensor | No
     return _TRICK * values
 
 
-def _encode(observation: Tensor, state: Tensor | None) -> tuple[Features, Tensor | None]:
+def encode_inputs(observation: Tensor, state: Tensor | None) -> tuple[Features, Tensor | None]:
     """The features of the view, and those of the hands if they are given."""
     if state is not None and state.shape != (shape := (*observation.shape[:-1], 4 * NUM_CARDS)):
         raise InvalidInputError(
@@ -111,6 +149,6 @@ def _views(observation: Tensor) -> Records | None:
     if is_traced or not observation.is_cpu or observation.shape[-1:] != (OBSERVATION_SIZE,):
         return None
     try:
-        return decode_views(observation.reshape(-1, OBSERVATION_SIZE).numpy())
+        return decode_views(observation.reshape(-1, OBSERVATION_SIZE).numpy(), None)
     except (InvalidInputError, RuntimeError, TypeError):  # a library's dummy input, or under vmap or autograd
         return None

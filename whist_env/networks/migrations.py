@@ -1,6 +1,6 @@
 """Every migration: what an earlier release stored, in the form that this release reads."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -67,3 +67,51 @@ def suit_network_metadata(header: Mapping[str, str]) -> Metadata:
     if header.get("version") != "1":
         raise ValueError(f"its version is {header.get('version')}, and the only one is 1")
     return Metadata(architecture="suit-network-1", options={"width": int(header.get("width", ""))})
+
+
+def upgrade_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A training config, from a TOML file or a run, without the settings that no longer exist."""
+
+    def without(values: Any, *keys: str) -> Any:
+        return (
+            {key: values[key] for key in values if key not in keys} if isinstance(values, Mapping) else values
+        )
+
+    upgraded: dict[str, Any] = without(config, "overlap", "cuda_graphs")
+    if "rules" in config:
+        upgraded["rules"] = without(config["rules"], "illegal_move")
+    if isinstance(config.get("mix"), list):
+        upgraded["mix"] = [without(rules, "illegal_move") for rules in config["mix"]]
+    return upgraded
+
+
+def inherited_rules(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The rules of a run that `--init` takes over. A target of 100 points used to mark its single deals."""
+    rules = dict(config.get("rules", {}))
+    if rules.get("episode", "deal") == "deal" and rules.get("points_to_win") == 100:
+        del rules["points_to_win"]
+    return rules
+
+
+def with_former_players(config: Mapping[str, Any], takes_aim: Callable[[str], bool]) -> Mapping[str, Any]:
+    """A run's stored config, with each fixed agent named as the player that sat there.
+
+    Releases before checkpoint format 3, whose configs all hold `overlap`, added `aim=game` to names in games,
+    and seated an imitation of `heuristic` on the torch engine.
+    """
+    if "overlap" not in config:
+        return config
+    all_rules, engine = [config.get("rules", {}), *config.get("mix", ())], config.get("engine", "auto")
+    has_games = any(rules.get("episode", "deal") != "deal" for rules in all_rules)
+    on_device = engine == "torch" or (engine == "auto" and config.get("device") == "cuda")
+
+    def former(name: str) -> str:
+        if name in ("heuristic", "heuristic-v1") and on_device and all_rules[0].get("ranks", 13) == 13:
+            return "heuristic-imitation-v1"
+        return f"{name},aim=game" if has_games and takes_aim(name) else name
+
+    seating = dict(config.get("seating", {}))
+    for kind in ("partners", "opponents", *(["strangers"] if seating.get("stranger_share") else [])):
+        if kind in seating:
+            seating[kind] = [former(name) for name in seating[kind]]
+    return {**config, "seating": seating}

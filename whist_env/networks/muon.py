@@ -18,9 +18,14 @@ _ITERATIONS = 5
 class Muon(torch.optim.Optimizer):
     """Muon for hidden matrices, and Adam for heads, biases and embeddings.
 
-    `params` is a network, whose `muon_weights()` methods name the matrices; or parameters, of which Muon
-    takes all that have two axes; or groups, of which it takes those with `"muon": True`. Adam's step is
-    `adam_ratio` times `lr`, so one schedule moves both. `momentum` and `weight_decay` are Muon's.
+    Args:
+        params: A network, whose `muon_weights()` methods list the matrices for Muon. Or parameters, of which
+            Muon takes all that have two axes. Or parameter groups, of which it takes those with
+            `"muon": True`. Adam takes the rest.
+        lr: Muon's learning rate.
+        adam_ratio: Adam's learning rate as a fraction of `lr`, so that one schedule moves both.
+        momentum: Muon's Nesterov momentum.
+        weight_decay: Muon's decoupled weight decay.
     """
 
     def __init__(
@@ -36,18 +41,23 @@ class Muon(torch.optim.Optimizer):
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         super().add_param_group(param_group)
-        for weight in param_group["params"]:  # made now, so that a resumed run has them to fill
-            if not param_group["muon"]:
-                moments = {"exp_avg": torch.zeros_like(weight), "exp_avg_sq": torch.zeros_like(weight)}
-                self.state[weight] = {"step": weight.new_zeros((), dtype=torch.float32), **moments}
-            elif weight.ndim == 2:
-                self.state[weight] = {"momentum": torch.zeros_like(weight)}
-            else:
+        for weight in param_group["params"]:
+            if param_group["muon"] and weight.ndim != 2:
                 raise InvalidInputError(f"Muon takes matrices, not a weight of shape {tuple(weight.shape)}")
+
+    def state_of(self, weight: Tensor, group: dict[str, Any]) -> dict[str, Tensor]:
+        """A weight's state. It is made on first use, since the network may move to a GPU until then."""
+        state: dict[str, Tensor] = self.state[weight]
+        if not state and group["muon"]:
+            state["momentum"] = torch.zeros_like(weight)
+        elif not state:
+            state["step"] = weight.new_zeros((), dtype=torch.float32)
+            state["exp_avg"], state["exp_avg_sq"] = torch.zeros_like(weight), torch.zeros_like(weight)
+        return state
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Follow the gradients. Returns what `closure` does, if one is given."""
+        """Take one optimisation step. Returns what `closure` does, if one is given."""
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:
@@ -60,21 +70,22 @@ class Muon(torch.optim.Optimizer):
         for weight in weights:
             by_shape[weight.shape].append(weight)
         for (rows, columns), alike in by_shape.items():
-            nesterov = []
-            for weight in alike:
-                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - group["momentum"])
-                nesterov.append(weight.grad.lerp(momentum, group["momentum"]))
-            for weight, direction in zip(alike, orthogonalise(torch.stack(nesterov)), strict=True):
+            momenta = [
+                self.state_of(w, group)["momentum"].lerp_(w.grad, 1 - group["momentum"]) for w in alike
+            ]
+            nesterov = torch.stack([w.grad for w in alike]).lerp_(torch.stack(momenta), group["momentum"])
+            for weight, direction in zip(alike, orthogonalise(nesterov), strict=True):
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(direction, alpha=group["lr"] * max(1, rows / columns) ** 0.5)
 
     def _adam(self, weights: list[Any], group: dict[str, Any]) -> None:
+        states = [self.state_of(weight, group) for weight in weights]
+        for weight, state in zip(weights, states, strict=True):
+            if state["step"].device != weight.device:  # loading a state dict leaves the counts on the CPU
+                state["step"] = state["step"].to(weight.device)
         means, squares, steps = (
-            [self.state[weight][key] for weight in weights] for key in ("exp_avg", "exp_avg_sq", "step")
+            [state[key] for state in states] for key in ("exp_avg", "exp_avg_sq", "step")
         )
-        # Loading a state dict leaves the counts on the CPU.
-        for index, weight in enumerate(weights):
-            steps[index] = self.state[weight]["step"] = steps[index].to(weight.device)
         gradients, rate = [weight.grad for weight in weights], group["lr"] * group["adam_ratio"]
         fixed: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
         adam(

@@ -38,9 +38,17 @@ class Trunk(nn.Module):
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.blocks))
         self.split = [shape.width, shape.context]
 
-    def forward(self, suits: Tensor, table: Tensor, pools: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, suits: Tensor, table: Tensor, pools: Tensor, more: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """`more` holds further features of each suit. It is apart so that no gradient is computed for it."""
         shared, context = self.table_in(table).split(self.split, dim=1)
-        suits = self.suit_in(suits).add_(shared[:, None]).relu_()
+        if more is None:
+            suits = self.suit_in(suits)
+        else:
+            first, second = self.suit_in.weight.split([suits.shape[2], more.shape[2]], dim=1)
+            suits = nn.functional.linear(suits, first).add_(nn.functional.linear(more, second))
+        suits = suits.add_(shared[:, None]).relu_()
         for block in self.blocks:
             suits, context = block(suits, context, pools)
         return suits, context
@@ -56,10 +64,14 @@ def card_scores(scores: Tensor, picks: Tensor) -> Tensor:
 
 
 class Suits(nn.Module):
-    """The architecture `suits-2`. It chooses cards, and guesses where the unseen ones lie.
+    """The built-in policy network, `suits-2`. It scores cards and predicts who holds the unseen ones.
 
-    `width` is the hidden units for each suit, `context` those that the suits share, and `blocks` the rounds
-    of exchange between the two. Observations may have any leading axes, or none.
+    All four suits share one set of weights, so what it learns about one suit holds for the others.
+
+    Args:
+        width: Hidden units for each suit.
+        context: Hidden units that the four suits share.
+        blocks: Number of residual blocks, each of which passes information between the two.
     """
 
     def __init__(self, width: int = 64, context: int = 128, blocks: int = 2) -> None:
@@ -73,7 +85,15 @@ class Suits(nn.Module):
         nn.init.zeros_(self.card_head.bias)
 
     def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Logits, float[..., 52], for observations, float[..., 465]. The caller masks them."""
+        """Score the cards.
+
+        Args:
+            observation: float32[..., 465], with any leading axes or none.
+            mask: Ignored. The caller masks the logits.
+
+        Returns:
+            Logits, float32[..., 52].
+        """
         return self.with_hidden(observation, mask)[0].reshape(*observation.shape[:-1], NUM_CARDS)
 
     def with_hidden(self, observation: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -126,26 +146,31 @@ class Critic(nn.Module):
         self.trunk = Trunk(seen_size + HANDS_SIZE, TABLE_SIZE + 3, shape)
         self.value_head = nn.Linear(shape.context, 1)
         self.card_head = nn.Linear(shape.width, SCORES + 1)
-        last = nn.Linear(shape.context, 1)
-        self.standing = nn.Sequential(nn.Linear(TABLE_SIZE, shape.context), nn.ReLU(), last)
-        for head in (self.value_head, self.card_head, last):
+        self.standing = score_critic(shape.context)  # stored checkpoints have this name
+        for head in (self.value_head, self.card_head):
             nn.init.zeros_(head.weight)
             nn.init.zeros_(head.bias)
 
     def forward(
-        self, features: Features, seen: Tensor, hands: Tensor, guests: Tensor
+        self, features: Features, seen: Tensor, hands: Tensor, fixed_seats: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The position's value, [n], and what each card adds to it, [n, 52].
 
-        `seen` is [n, 4, seen_size], `hands` comes from `encode_hands`, and `guests`, [n, 3], marks the other
-        seats that the learner does not hold.
+        `seen` is [n, 4, seen_size], `hands` comes from `encode_hands`, and `fixed_seats`, [n, 3], marks the
+        other seats that the learner does not hold.
         """
-        suits, context = self.trunk(
-            torch.cat([seen, hands], 2), torch.cat([features.table, guests], 1), features.pools
-        )
+        suits, context = self.trunk(seen, torch.cat([features.table, fixed_seats], 1), features.pools, hands)
         scores, suit_values = self.card_head(suits).split([SCORES, 1], dim=2)
         value = self.value_head(context.relu())[:, 0] + suit_values.sum((1, 2))
         return value, card_scores(scores, features.picks)
+
+
+def score_critic(width: int) -> nn.Sequential:
+    """A network from table features to the value of a game's later deals. It starts at 0."""
+    last = nn.Linear(width, 1)
+    nn.init.zeros_(last.weight)
+    nn.init.zeros_(last.bias)
+    return nn.Sequential(nn.Linear(TABLE_SIZE, width), nn.ReLU(), last)
 
 
 def seen_by_critic(features: Features, hidden: Tensor | None) -> Tensor:

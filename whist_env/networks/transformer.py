@@ -12,7 +12,7 @@ from whist_env.networks.growth import fix_inputs
 
 HEAD_SIZE = 8
 _PUBLIC = slice(OBSERVATION_SLICES["position"].start, OBSERVATION_SLICES["voids"].start)
-_STANDING = slice(OBSERVATION_SLICES["tricks"].start, OBSERVATION_SIZE)
+_SCORES = slice(OBSERVATION_SLICES["tricks"].start, OBSERVATION_SIZE)
 
 
 class Layer(nn.Module):
@@ -43,8 +43,12 @@ class Layer(nn.Module):
 class Transformer(nn.Module):
     """The architecture `transformer-1`, with a token for each card held or played.
 
-    `width` is a token's size, a multiple of 8, `context` that of the feed-forward layers, and `blocks` the
-    number of layers. A token names no suit, only whether it is trump or led, so a lesson holds for all four.
+    A token does not name its suit, only whether that is trump or was led, so the suits share all weights.
+
+    Args:
+        width: The size of a token, which is a multiple of 8.
+        context: Hidden units in each feed-forward layer.
+        blocks: Number of layers.
     """
 
     def __init__(self, width: int = 32, context: int = 64, blocks: int = 2) -> None:
@@ -54,23 +58,31 @@ class Transformer(nn.Module):
             raise InvalidInputError(f"a transformer's width is a multiple of {HEAD_SIZE}, not {width}")
         self.rank, self.role = nn.Embedding(NUM_RANKS, width), nn.Embedding(4, width)
         self.seat, self.age = nn.Embedding(5, width), nn.Embedding(NUM_CARDS + 1, width)
-        self.table = nn.Linear(sum(span.stop - span.start for span in (_PUBLIC, _STANDING)), width)
+        self.table = nn.Linear(sum(span.stop - span.start for span in (_PUBLIC, _SCORES)), width)
         self.layers = nn.ModuleList(Layer(width, context) for _ in range(blocks))
         self.head = nn.Linear(width, 1)
         for embedding in (self.rank, self.role, self.seat, self.age):
             nn.init.normal_(embedding.weight, std=0.3)
 
     def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Logits, float[n, 52], for observations, float[n, 465]. The caller masks them."""
+        """Score the cards.
+
+        Args:
+            observation: float32[n, 465].
+            mask: Ignored. The caller masks the logits.
+
+        Returns:
+            Logits, float32[n, 52].
+        """
         field, (past, seats) = fields(observation), history(observation)
         in_hand, hand = field["hand"].topk(NUM_RANKS, dim=1)
         cards = torch.cat([hand, past % NO_CARD_TOKEN], 1)
         suits, present = cards // NUM_RANKS, torch.cat([in_hand > 0, seats < NO_SEAT_TOKEN], 1)
         roles = (field["trump"][:, :4] + 2 * field["led"]).long().clamp(0, 3).gather(1, suits)
         tokens = self.rank(cards % NUM_RANKS) + self.role(roles)
-        plies = present[:, NUM_RANKS:].sum(1, keepdim=True)
+        plies = (field["order"].amax(1, keepdim=True) * NUM_CARDS).round().long().clamp(0, NUM_CARDS)
         ages = (plies - torch.arange(NUM_CARDS, device=cards.device)).clamp(min=0)
-        table = self.table(torch.cat([observation[:, _PUBLIC], observation[:, _STANDING]], 1))
+        table = self.table(torch.cat([observation[:, _PUBLIC], observation[:, _SCORES]], 1))
 
         held = tokens[:, :NUM_RANKS] + table[:, None]
         played = tokens[:, NUM_RANKS:] + self.seat(seats) + self.age(ages)

@@ -22,16 +22,17 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="The run folder.", show_default="a new one under runs/")
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Carry on with the run in --out, or the latest under runs/.")
+        bool, typer.Option("--resume", help="Continue the run in --out, or the latest under runs/.")
     ] = False,
     carry_on: Annotated[
-        bool, typer.Option("--continue", help="Start the run in --out or resume it, whichever fits.")
+        bool, typer.Option("--continue", help="Resume the run in --out, or start it if there is none.")
     ] = False,
     init: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Start from a shipped network or a checkpoint.")
+        str | None,
+        typer.Option(metavar="AGENT", help="Start from a shipped network, a run folder or an exported file."),
     ] = None,
     trust: Annotated[
-        bool, typer.Option("--trust", help="Let a stored run import the network class that it names.")
+        bool, typer.Option("--trust", help="Let a stored run or --init import the code that it names.")
     ] = False,
     deals: Annotated[
         str | None, typer.Option(metavar="N", help="A budget in deals, in place of the config's.")
@@ -47,11 +48,12 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Train a partnership by self-play."""
+    """Train a policy by self-play PPO."""
     if resume and carry_on:
         raise InvalidInputError("give --resume, which needs a saved run, or --continue, which does not")
     # Before torch loads. Its threads would spin while they wait, which starves them on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    from whist_training.config_files import code_named, make_config
     from whist_training.loop import train
     from whist_training.reporter import point_text
 
@@ -69,8 +71,9 @@ def command(
     )
     spent = f"{progress.deals:,} deals in {progress.seconds / 60:.1f} minutes"
     if not outcome.finished:
-        again = command_line("whist", "train", "--out", run, "--resume", *["--trust"] * is_own)
-        print(f"Stopped and saved after {spent}. Carry on with: {again}")
+        trusted = ["--trust"] * bool(code_named(make_config(outcome.metadata.config)))
+        again = command_line("whist", "train", "--out", run, "--resume", *trusted)
+        print(f"Stopped and saved after {spent}. Continue with: {again}")
         raise typer.Exit(130)
     print(f"Trained on {spent}: {point_text(outcome.metadata.curve[-1])}.")
     ranks = outcome.metadata.config["rules"]["ranks"]

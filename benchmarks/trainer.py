@@ -1,0 +1,124 @@
+"""How well and how fast `whist train` learns, beside another checkout of this project if one is given.
+
+    git worktree add ../before COMMIT
+    python benchmarks/trainer.py ../before --seeds 3 --minutes 3.5
+
+strength: the edge against heuristic-v1 of each checkout's `quick` config, after --minutes on all cores.
+first: the same for this checkout with no compiled kernels, as after installing, less that of a later run.
+speed: deals a CPU-second on one thread, at equal network and batch sizes.
+cores: deals a second on all cores against one thread, on a quiet machine and beside a busy process.
+
+Each figure is a mean over the seeds with its 95% interval. Only `speed` can be trusted on a busy machine.
+"""
+
+import argparse
+import functools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+HERE = Path(__file__).resolve().parents[1]
+PARTS = ("strength", "first", "speed", "cores")
+SIZES = ((48, 64, 128, 32), (64, 128, 512, 64))  # width, context, deals in a batch, deals in a step
+CHILD = """import json, sys, whist_env
+reports = []
+whist_env.train("quick", "run", settings=sys.argv[1:], callbacks=[reports.append], quiet=True)
+print(json.dumps(reports))"""
+
+
+@functools.cache
+def train(checkout: Path, *settings: str, cold: bool = False, busy: bool = False) -> list[dict[str, float]]:
+    """Train in a new process, with that checkout's code. Returns the figures of each evaluation match."""
+    paths = os.pathsep.join(map(str, (checkout, checkout / "training")))
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"PYTHONPATH": paths, "OMP_WAIT_POLICY": "passive"}
+        environment |= {"NUMBA_CACHE_DIR": folder} if cold else {}
+        with subprocess.Popen([sys.executable, "-c", f"while {busy}: pass"]) as neighbour:
+            try:
+                command = [sys.executable, "-c", CHILD, "device=cpu", *settings]
+                return list(json.loads(subprocess.check_output(command, cwd=folder, env=environment)))
+            finally:
+                neighbour.kill()
+
+
+def rate(checkout: Path, clock: str, *settings: str, busy: bool = False) -> float:
+    """Deals a second of this clock, after the first eighth of a run, which may include start-up."""
+    brief = "reports.matches=8", "reports.match_deals=2", "reports.final_deals=2"
+    first, *_, last = train(checkout, *brief, *settings, busy=busy)
+    return (last["deals"] - first["deals"]) / (last[clock] - first[clock])
+
+
+def show(name: str, values: NDArray[np.float64], style: str) -> None:
+    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else None
+    interval = "" if margin is None else f" ± {margin:{style.lstrip('+')}}"
+    each = ", ".join(f"{value:{style}}" for value in values)
+    print(f"{name:58}{np.mean(values):{style}}{interval}  ({each})", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("other", nargs="?", type=Path, help="another checkout to compare with")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure")
+    parser.add_argument("--seeds", type=int, default=3, help="runs for each figure")
+    parser.add_argument("--minutes", type=float, default=3.5, help="the budget for strength and first")
+    parser.add_argument("--deals", type=int, default=10_000, help="duplicate deals that measure an edge")
+    parser.add_argument("--timed-deals", type=int, default=8192, help="the budget for speed and cores")
+    options = parser.parse_args()
+    other = options.other and options.other.resolve()
+    if other and not (other / "training" / "whist_training").is_dir():
+        parser.error(f"{other} is not a checkout of whist-env")
+    checkouts = {"this checkout": HERE} | ({"the other": other} if other else {})
+    seeds, timed = [f"seed={seed}" for seed in range(options.seeds)], f"deals={options.timed_deals}"
+    for checkout in checkouts.values():  # which compiles its kernels
+        train(checkout, "deals=16", "threads=1", "reports.final_deals=2")
+
+    def final(checkout: Path, key: str, cold: bool = False) -> NDArray[np.float64]:
+        budget = f"minutes={options.minutes}", f"reports.final_deals={options.deals}"
+        return np.array([train(checkout, seed, *budget, cold=cold)[-1][key] for seed in seeds])
+
+    if "strength" in options.parts:
+        for name, checkout in checkouts.items():
+            show(f"edge, {name}", final(checkout, "edge"), "+.3f")
+            show(f"deals played, {name}", final(checkout, "deals"), ".0f")
+        if other:
+            show("edge, this less the other", final(HERE, "edge") - final(other, "edge"), "+.3f")
+    if "first" in options.parts:
+        show("edge, first run less a later one", final(HERE, "edge", True) - final(HERE, "edge"), "+.3f")
+        show("deals, first run over a later one", final(HERE, "deals", True) / final(HERE, "deals"), ".2f")
+    if "speed" in options.parts:
+        for width, context, batch, step in SIZES:
+            sizes = [
+                f"{part}.{size}"
+                for part in ("network", "critic")
+                for size in (f"width={width}", f"context={context}")
+            ]
+            sizes += [f"ppo.batch_deals={batch}", f"ppo.minibatch_deals={step}", "optimiser.muon_rate=0.01"]
+            rates = np.array(
+                [
+                    [
+                        rate(each, "cpu_seconds", timed, seed, "threads=1", *sizes)
+                        for each in checkouts.values()
+                    ]
+                    for seed in seeds
+                ]
+            )
+            show(f"deals a CPU-second, width {width}, batch {batch}", rates[:, 0], ".0f")
+            if other:
+                show("  over the other's", rates[:, 0] / rates[:, 1], ".2f")
+    if "cores" in options.parts:
+        for name, checkout in checkouts.items():
+            one = np.array([rate(checkout, "seconds", timed, seed, "threads=1") for seed in seeds])
+            for busy, where in ((False, "quiet"), (True, "beside a busy process")):
+                rates = np.array([rate(checkout, "seconds", timed, seed, busy=busy) for seed in seeds])
+                show(f"all cores over one, {where}, {name}", rates / one, ".2f")
+
+
+if __name__ == "__main__":
+    main()

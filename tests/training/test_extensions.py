@@ -1,0 +1,103 @@
+"""A user's term of the loss, and a user's critic."""
+
+import os
+import sys
+
+import mine
+import numpy as np
+import pytest
+import torch
+from playing import tables_after
+from tiny_runs import tiny_config
+
+import whist_env
+from whist_env import load_agent, train
+from whist_env.errors import CheckpointError, WhistError
+from whist_env.networks.checkpoint import read_metadata
+from whist_training.config_files import ConfigError, load_config
+
+OWN = ["ppo.extra_loss=mine:lowest_card", "critic.architecture=mine:Critic", "critic.options.hidden=6"]
+LONGER = ["deals=128", "optimiser.adam_rate=0.05", "reports.matches=2", "reports.match_deals=2"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:critic.* sizes only")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    reports = []
+    outcome = train(
+        tiny_config(*OWN, *LONGER), tmp_path_factory.mktemp("own"), callbacks=[reports.append], quiet=True
+    )
+    return outcome, reports
+
+
+@pytest.mark.parametrize("engine", ["numba", "torch"])
+def test_the_step_holds_the_learners_decisions_and_nothing_else(tmp_path, monkeypatch, engine):
+    monkeypatch.setattr(mine, "STEPS", steps := [])
+    settings = [f"engine={engine}", "seating.opponents=random", "rules.ranks=5", "deals=16"]
+    outcome = train(tiny_config(*OWN, "ppo.extra_loss=mine:noted", *settings), tmp_path, quiet=True)
+    step, n = steps[-1], len(steps[-1].card)
+    assert 8 < n < 8 * 8 and (step.action_mask.sum(1) > 1).all()
+    assert step.observation.shape == (n, 465) and step.advantages.shape == step.card.shape == (n,)
+    assert step.action_mask[torch.arange(n), step.card].all() and step.advantages.any()
+    assert step.log_probabilities.requires_grad and step.log_probabilities.square().isfinite().all()
+    assert step.log_probabilities.detach().exp().sum(1).numpy() == pytest.approx(1)
+    assert step.network is outcome.learner.policy and step.hidden.shape == (n, 4, 8)
+    hands = step.state.view(n, 4, 52)
+    assert torch.equal(hands[:, 0], step.observation[:, whist_env.OBSERVATION_SLICES["hand"]])
+    played = step.observation[:, whist_env.OBSERVATION_SLICES["played"]].view(n, 4, 52)
+    assert hands.dtype == torch.float32 and ((hands + played).sum(2) == 5).all()
+
+
+def test_the_term_is_learned_and_logged_and_the_critic_is_trained(run):
+    outcome, reports = run
+    seen = tables_after(8, n=200).observe()
+    lowest = np.where(seen["action_mask"], np.arange(52) % 13, 13).min(1)
+    assert np.mean(load_agent(outcome.folder).act(seen) % 13 == lowest) > 0.9
+    assert reports[1]["extra_loss"] < reports[0]["extra_loss"]
+    tensors = outcome.learner.tensors()
+    assert tensors["optimiser.critic.network.layers.0.weight.exp_avg"].shape == (6, 465 + 208)
+    assert tensors["optimiser.critic.network.layers.0.weight.exp_avg"].any()
+
+
+def test_they_hold_through_a_resume_with_trust(run, tmp_path):
+    train(tiny_config(*OWN, *LONGER), tmp_path, callbacks=[lambda figures: False], quiet=True)
+    with pytest.raises(CheckpointError, match=r"mine:Critic as its critic\.architecture.*--trust"):
+        train(out=tmp_path, resume=True)
+    with pytest.raises(CheckpointError, match=r"mine:lowest_card as its ppo\.extra_loss.*--trust"):
+        train(out=tmp_path, resume=True, settings=["critic.architecture=mine:Critic"])
+    assert train(out=tmp_path, resume=True, trust=True, quiet=True).metadata.progress.deals == 128
+    assert read_metadata(tmp_path).files == read_metadata(run[0].folder).files
+
+
+def test_the_player_opens_and_is_tuned_without_them(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mine", None)
+    assert load_agent(run[0].folder).act(tables_after(0, n=2).observe()).shape == (2,)
+    assert load_config(settings=[f"init={run[0].folder}"]).imports == {}
+    assert load_config(settings=[f"init={run[0].folder}"], trust=True).critic.options == {"hidden": 6}
+
+
+def test_they_hold_in_every_process(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME_PID", str(os.getpid()))
+    config = tiny_config(*OWN, "ppo.extra_loss=mine:only_in_workers", "processes=2")
+    with pytest.raises(ConfigError, match="mine:only_in_workers raised RuntimeError: it runs in the worker"):
+        train(config, tmp_path / "run", quiet=True)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("ppo.extra_loss=mine:per_row", "mine:per_row must return a scalar tensor, not shape"),
+        ("ppo.extra_loss=mine:absent", "cannot load 'mine:absent'"),
+        ("ppo.extra_loss=mine", "ppo.extra_loss is module:function"),
+        ("critic.architecture=mine:WideCritic", r"mine:WideCritic must return values of shape \(n,\)"),
+        ("critic.architecture=mine:Mine", "the critic mine:Mine raised RuntimeError"),
+        ("critic.architecture=mlp", "suits or module:Class"),
+        ("critic.options.hidden=4", "critic.options is for your own class"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_saved(tmp_path, setting, words):
+    with pytest.raises(WhistError, match=words):
+        train(tiny_config(setting), tmp_path / "run", quiet=True)
+    assert not (tmp_path / "run").exists()
