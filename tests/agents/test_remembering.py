@@ -27,12 +27,12 @@ def test_it_rebuilds_the_whole_observation_and_plays_the_same_cards(name, rules)
 
 @pytest.mark.parametrize("cards", [5, 20])
 def test_it_refuses_to_play_on_after_a_missed_turn(cards):
-    agent = Remembering(whist_env.load_agent("heuristic"))
+    agent = Remembering("heuristic")
     with pytest.raises(InvalidInputError, match="missed a trick"):
         agent.act(tables_after(cards, n=2, recall="last_trick").observe(), agent.initial_memory(2))
 
 
 def test_it_takes_only_an_agent_without_memory():
-    for wrong in ("champion", Remembering(whist_env.load_agent("random"))):
+    for wrong in ("oracle", Remembering("random")):
         with pytest.raises(InvalidInputError, match="without memory"):
             Remembering(wrong)

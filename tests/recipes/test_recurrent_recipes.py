@@ -117,3 +117,15 @@ def test_the_sb3_policy_refuses_an_environment_that_does_not_suit_it(options, ca
 
     with pytest.raises(InvalidInputError, match=cause):
         contrib.RecurrentPPO(RecurrentWhistPolicy, WhistVecEnv(2, **options))
+
+
+def test_recurrent_ppo_can_train_against_copies_of_itself():
+    contrib = pytest.importorskip("sb3_contrib")
+    from whist_env.envs.sb3 import WhistVecEnv
+    from whist_env.envs.sb3_recurrent import RecurrentWhistPolicy
+    from whist_env.envs.sb3_self_play import SelfPlayCallback
+
+    env = WhistVecEnv(2, state=True, recall="last_trick", illegal_move="raise")
+    model = contrib.RecurrentPPO(RecurrentWhistPolicy, env, n_steps=5, batch_size=10, n_epochs=1, seed=0)
+    model.learn(30, SelfPlayCallback(every=10, partner=True))  # the copies sit down in the middle of a deal
+    assert [seated.traits.has_memory for seated in env._core._lineup.referee.players] == [True] * 3

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from whist_env._support.checks import as_array
-from whist_env.agents.base import Agent
+from whist_env.agents.spec import AgentLike, load_agent
+from whist_env.agents.traits import Traits
 from whist_env.cards import NUM_RANKS
 from whist_env.engine.decode import decode_views
 from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
@@ -22,17 +23,21 @@ class Remembering:
     down. It is the ceiling for agents that have to learn what to remember.
 
     Args:
-        agent: An agent without memory, such as `load_agent("champion")`.
+        agent: An agent without memory, or its name, such as `"champion"`.
+        seed: The seed of the agent's random choices, if it is given by name.
     """
 
     recall = "last_trick"
 
-    def __init__(self, agent: Agent) -> None:
-        if not isinstance(agent, Agent) or hasattr(agent, "initial_memory"):
+    def __init__(self, agent: AgentLike, seed: int | None = 0) -> None:
+        self.agent = load_agent(agent, seed)
+        traits = Traits.of(self.agent)
+        if traits.has_memory or traits.sees_hidden_cards or traits.recall != "deal":
             raise InvalidInputError(
-                f'Remembering takes an agent without memory, such as load_agent("champion"), not {agent!r}'
+                "Remembering takes an agent that reads the whole deal, without memory or hidden cards, "
+                f"such as 'champion', not {agent!r}"
             )
-        self.agent = agent
+        self.pace, self.needs_full_pack = traits.pace, traits.needs_full_pack
 
     def __repr__(self) -> str:
         return f"Remembering({self.agent!r})"
