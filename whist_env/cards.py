@@ -40,13 +40,27 @@ def pack_cards(ranks: int) -> Bitboard:
 
 
 def card_name(card: Card) -> str:
-    """Suit then rank: 37 is `HK`."""
+    """Write a card as its suit and then its rank.
+
+    Args:
+        card: A number from 0 to 51.
+
+    Returns:
+        Two characters. For example, 37 is `"HK"`, the king of hearts.
+    """
     suit, rank = divmod(as_card(card), NUM_RANKS)
     return SUITS[suit] + RANKS[rank]
 
 
 def parse_card(text: str) -> Card:
-    """The card named by `HK`. Lower case and `10` for `T` are read too."""
+    """Read a card's name.
+
+    Args:
+        text: The suit and then the rank, as in `"HK"`. Lower case is accepted, and so is `10` for `T`.
+
+    Returns:
+        The card, from 0 to 51.
+    """
     name = text.strip().upper().replace("10", "T") if isinstance(text, str) else ""
     if len(name) != 2 or name[0] not in SUITS or name[1] not in RANKS:
         raise InvalidCardError(

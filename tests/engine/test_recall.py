@@ -120,6 +120,9 @@ def test_the_warning_says_what_became_of_an_illegal_card(mode, words, played):
 
 
 def test_tables_show_themselves_briefly():
-    tables = whist_env.Tables(100, seed=0, recall="last_trick")
+    tables, twin = (kind(100, seed=0, recall="last_trick") for kind in (whist_env.Tables, TorchTables))
+    for each in (tables, twin) * 6:
+        each.step(each.observe()["action_mask"].argmax(1))
     assert repr(tables) == "Tables(100, recall='last_trick')"
-    assert tables._repr_html_().count("<tr>") == 6
+    assert tables._repr_html_().count(" to play") == 3
+    assert twin._repr_html_().replace("TorchTables", "Tables") == tables._repr_html_()

@@ -26,7 +26,7 @@ from whist_env.engine.inputs import (
     checked_setups,
 )
 from whist_env.engine.record import Records
-from whist_env.engine.summary import one_line
+from whist_env.engine.summary import diagrams, one_line
 from whist_env.engine.tables import MAX_TABLES
 from whist_env.errors import CardTypeError, InvalidCardError, InvalidInputError
 from whist_env.rules import Rules
@@ -74,7 +74,10 @@ class TorchTables:
         return len(self.table.ply)
 
     def __repr__(self) -> str:
-        return one_line(type(self).__name__, len(self), self.rules)
+        return one_line(self)
+
+    def _repr_html_(self) -> str:
+        return diagrams(self)
 
     def __getstate__(self) -> dict[str, Any]:
         # A game holds the torch module, which cannot be copied.
@@ -93,9 +96,12 @@ class TorchTables:
         *,
         rows: TensorLike | None = None,
     ) -> None:
-        """Start new episodes: from the first deal of `seed`, or else from each table's next deal.
+        """Start new episodes.
 
-        `deals` sets the first deal: a `Deal` or a dict of reset options for every table, or a list of them.
+        Args:
+            seed: Start again from the first deal of this seed. By default each table takes its next deal.
+            deals: The first deal, as a `Deal` or a dict of reset options for all tables, or a list of `n`.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
         """
         chosen, setup = self._rows(rows), None
         if deals is not None:
@@ -113,9 +119,12 @@ class TorchTables:
         *,
         rows: TensorLike | None = None,
     ) -> None:
-        """Make the next `reset` start from the first deal of `seed`, or of a fresh seed for `None`.
+        """Make the next `reset` start from the first deal of a seed.
 
-        Each table gets its own number's deals, or those of `table_numbers`: one number, or int[n].
+        Args:
+            seed: The seed, or `None` for a fresh one.
+            table_numbers: Give the tables the deals of these table numbers, not their own: one, or int[n].
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
         """
         chosen = self._rows(rows)
         numbers = self._numbers(chosen)
@@ -127,7 +136,11 @@ class TorchTables:
         self._store(self._take(chosen)._replace(**stream), chosen)
 
     def skip_to(self, deal_numbers: TensorLike) -> None:
-        """Make the next `reset` start from this deal of the seed, counted from 0: one number, or int[n]."""
+        """Make the next `reset` start from a later deal of the seed.
+
+        Args:
+            deal_numbers: The deal, counted from 0: one number, or int[n].
+        """
         last = self._counts("deal_numbers", deal_numbers, len(self)) - 1
         self.table.deal_number.copy_(torch.stack(self._game.split(last), -1))
         self.table.rotation_place.copy_(last % len(self._game.rotation))
@@ -135,7 +148,16 @@ class TorchTables:
     def observe(
         self, seat: TensorLike | None = None, *, rows: TensorLike | None = None, recall: str | None = None
     ) -> dict[str, Tensor]:
-        """`observation`, float32[n, 465], and `action_mask`, int8[n, 52], for `seat` or the seat on play."""
+        """What a seat sees at each table. It never includes a hidden card.
+
+        Args:
+            seat: One seat for all tables, or int[n]. The default is each table's seat on play.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+            recall: `"deal"` or `"last_trick"`, for an agent that reads another kind than the rules' own.
+
+        Returns:
+            A dict of `observation`, float32[n, 465], and `action_mask`, int8[n, 52].
+        """
         table, seats = self._seated(seat, rows)
         return {
             "observation": self._observer.observation(table, seats, recall),
@@ -143,27 +165,56 @@ class TorchTables:
         }
 
     def views(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> Records:
-        """What a seat knows of the whole deal, as records on the host for Numba agents: TABLE[n]."""
+        """What a seat knows of the whole deal, copied to the host as the records that Numba agents read.
+
+        Args:
+            seat: One seat for all tables, or int[n]. The default is each table's seat on play.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+
+        Returns:
+            A NumPy structured array, TABLE[n].
+        """
         return decode_views(self._observer.observation(*self._seated(seat, rows), "deal").cpu().numpy())
 
     def state(self, *, rows: TensorLike | None = None) -> Tensor:
-        """The whole position with hidden cards, for critics: float32[n, 621]."""
+        """The whole position, hidden cards included, for a centralised critic.
+
+        Args:
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+
+        Returns:
+            float32[n, 621]: North's observation of the whole deal, then the other three hands.
+        """
         state: Tensor = self._observer.state(self._take(self._rows(rows)))
         return state
 
     def hands(self, seat: TensorLike | None = None, *, rows: TensorLike | None = None) -> Tensor:
-        """The cards still held, for critics: bool[n, 4, 52], clockwise from `seat` or the seat on play."""
+        """The cards that all four seats still hold, for a centralised critic.
+
+        Args:
+            seat: One seat for all tables, or int[n]. The default is each table's seat on play.
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+
+        Returns:
+            bool[n, 4, 52]: the hands, clockwise from `seat`.
+        """
         hands: Tensor = self._observer.hands(*self._seated(seat, rows))
         return hands
 
     def step(
         self, cards: TensorLike, *, rows: TensorLike | None = None, can_end: bool = True
     ) -> tuple[Tensor, Tensor]:
-        """Play `cards`, int[n]. Returns rewards for N, E, S, W, float32[n, 4], and episodes' ends, bool[n].
+        """Play one card at each table. If this raises an error, no table has changed.
 
-        `can_end=False` saves scoring and shuffling where no deal can end, as on 51 of the 52 steps of tables
-        in lockstep. A table that has come to its last card then ignores it, and waits for a full step.
-        If it raises, no table has changed.
+        Args:
+            cards: The card of each seat on play, int[n].
+            rows: The tables to use, as table numbers or a boolean mask. The default is all of them.
+            can_end: Pass `False` to skip scoring and shuffling when no deal can end, as in 51 of the 52 steps
+                of tables that began together. A table at its last card then ignores it, and waits.
+
+        Returns:
+            The rewards of North, East, South and West, float32[n, 4], and whether each episode has ended,
+            bool[n].
         """
         chosen = self._rows(rows)
         played = self._cards(cards, len(self if chosen is None else chosen))
@@ -175,21 +226,39 @@ class TorchTables:
         return rewards, done
 
     def play_out(self) -> Tensor:
-        """Finish each deal at random and start new episodes. Returns each side's tricks, int[n, 2]."""
+        """Finish each deal with random legal cards, and start new episodes.
+
+        Returns:
+            The tricks of North-South and East-West, int64[n, 2].
+        """
         self._draw_seed()
         tricks: Tensor = self._game.play_out(self.table).tricks.long()
         self.reset()
         return tricks
 
     def at(self, positions: Table) -> Self:
-        """New tables under these rules, which hold copies of `positions`, a `table`, and never autoreset."""
+        """Make new tables with the same rules from saved positions. They do not reset by themselves.
+
+        Args:
+            positions: The attribute `table` of some `TorchTables`. Its tensors are copied.
+
+        Returns:
+            Tables at those positions.
+        """
         tables = copy.copy(self)
         tables.table = Table(*(field.to(self.device, copy=True) for field in positions))
         tables.autoreset = tables._needs_seed = False
         return tables
 
     def ending(self, row: int) -> Self | None:
-        """How a table's deal will end, if only its last card is left: one new table, played and scored."""
+        """Show how a deal will end, when only its last card is left. This table does not change.
+
+        Args:
+            row: The table's number.
+
+        Returns:
+            One new table with the deal played out and scored, or `None` if more cards are left.
+        """
         if self._read(row).ply != self.rules.deal_length - 1:
             return None
         ended = self.at(self._take(self._tensor([row])))
@@ -198,11 +267,25 @@ class TorchTables:
         return ended
 
     def deal(self, row: int) -> Deal:
-        """How a table's current deal began, with all four hands."""
+        """How a table's current deal began.
+
+        Args:
+            row: The table's number.
+
+        Returns:
+            The four hands as dealt, the dealer, the trump and the score.
+        """
         return deal_of(self._read(row))
 
     def plays(self, row: int) -> tuple[Card, ...]:
-        """The cards of a table's current deal, in the order played."""
+        """The cards played so far in a table's current deal.
+
+        Args:
+            row: The table's number.
+
+        Returns:
+            The cards in the order played.
+        """
         return plays_of(self._read(row))
 
     @property

@@ -1,43 +1,47 @@
-"""How a batch of tables shows itself at a prompt and in a notebook."""
+"""How `Tables` and `TorchTables` show themselves at a prompt and in a notebook."""
 
 from dataclasses import asdict
 from html import escape
+from typing import Any
 
-from whist_env.cards import SEAT_NAMES, TRUMPS, card_name, hand_text
-from whist_env.engine.record import Records, Table, in_play
+from whist_env.cards import NO_TRUMP, NUM_RANKS, SEAT_NAMES, Bitboard, bitboard, card_name, hand_text
 from whist_env.rules import Rules
 
-_SHOWN = 5  # tables in a notebook
-_COLUMNS = ("table", *SEAT_NAMES, "trump", "current trick", "on play", "tricks NS-EW", "score NS-EW")
+_SHOWN = 3  # tables in a notebook
+_SIGNS = ("♣", '<span style="color:#d33">♦</span>', '<span style="color:#d33">♥</span>', "♠")
+_GRID = (
+    "display:inline-grid;grid-template-columns:repeat(3,8.5em);gap:.4em;margin:.3em;padding:.7em;"
+    "border:1px solid #888;border-radius:.6em;font-family:monospace;line-height:1.2;vertical-align:top"
+)
 
 
-def one_line(kind: str, size: int, rules: Rules) -> str:
+def one_line(tables: Any) -> str:
     """The class, the number of tables, and the rules that differ from the defaults."""
-    changed = (
-        f", {name}={value!r}" for name, value in asdict(rules).items() if value != getattr(Rules, name)
+    rules = asdict(tables.rules)
+    changed = (f", {name}={value!r}" for name, value in rules.items() if value != getattr(Rules, name))
+    return f"{type(tables).__name__}({len(tables)}{''.join(changed)})"
+
+
+def diagrams(tables: Any) -> str:
+    """HTML for the first few tables, each with its four hands around the current trick."""
+    shown = "".join(_diagram(tables, row) for row in range(min(len(tables), _SHOWN)))
+    return f"<p><code>{escape(repr(tables))}</code></p>{shown}"
+
+
+def _diagram(tables: Any, row: int) -> str:
+    deal, plays = tables.deal(row), tables.plays(row)
+    turn = None if tables.done[row] else int(tables.turn[row])
+    north, east, south, west = (
+        f"<b>{name}</b>{' to play' * (seat == turn)}<br>{_suits(hand & ~bitboard(plays))}"
+        for seat, (name, hand) in enumerate(zip(SEAT_NAMES, deal.hands, strict=True))
     )
-    return f"{kind}({size}{''.join(changed)})"
+    title = f"Table {row}<br>" + ("No trump" if deal.trump == NO_TRUMP else f"Trump {_SIGNS[deal.trump]}")
+    counts = "NS-EW<br>Tricks {}-{}<br>Score {}-{}".format(*tables.tricks[row], *tables.score[row])
+    trick = " ".join(_SIGNS[card // NUM_RANKS] + card_name(card)[1] for card in plays[len(plays) & ~3 :])
+    cells = (title, north, counts, west, f"<br><br>{trick}", east, "", south, "")
+    return f'<div style="{_GRID}">' + "".join(f"<div>{cell}</div>" for cell in cells) + "</div>"
 
 
-def html_table(title: str, tables: Records) -> str:
-    """The first few tables, one to a row, with all four hands."""
-    rows = [_row("th", _COLUMNS), *(_row("td", _cells(*each)) for each in enumerate(tables[:_SHOWN]))]
-    more = f" The first {_SHOWN} tables are shown." if len(tables) > _SHOWN else ""
-    caption = f"{escape(title)}. Hands list spades, hearts, diamonds and clubs.{more}"
-    return f"<table><caption>{caption}</caption>{''.join(rows)}</table>"
-
-
-def _cells(row: int, table: Table) -> tuple[str, ...]:
-    ply = int(table["ply"])
-    return (
-        str(row),
-        *map(hand_text, table["hands"].tolist()),
-        TRUMPS[table["trump"]],
-        " ".join(map(card_name, table["plays"][ply & ~3 : ply].tolist())),
-        SEAT_NAMES[table["turn"]] if in_play(table) else "",
-        *("{}-{}".format(*table[name]) for name in ("tricks", "score")),
-    )
-
-
-def _row(tag: str, cells: tuple[str, ...]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{cell}</{tag}>" for cell in cells) + "</tr>"
+def _suits(hand: Bitboard) -> str:
+    suits = zip(reversed(_SIGNS), hand_text(hand).split("."), strict=True)
+    return "<br>".join(f"{sign} {ranks or '-'}" for sign, ranks in suits)

@@ -25,7 +25,7 @@ from whist_env.engine.inputs import (
 )
 from whist_env.engine.layout import OBSERVATION_SIZE, STATE_SIZE
 from whist_env.engine.record import TABLE, Flags, Floats, Ints, Observation, Records, Table
-from whist_env.engine.summary import html_table, one_line
+from whist_env.engine.summary import diagrams, one_line
 from whist_env.errors import IllegalCardError, IllegalCardWarning, InvalidCardError
 from whist_env.rules import DEAL, EPISODES, ILLEGAL_MOVES, REWARDS, Rules, is_short
 
@@ -75,10 +75,10 @@ class Tables:
         return len(self.records)
 
     def __repr__(self) -> str:
-        return one_line(type(self).__name__, len(self), self.rules)
+        return one_line(self)
 
     def _repr_html_(self) -> str:
-        return html_table(repr(self), self.records)
+        return diagrams(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only, and Numba dispatches faster on the original dtype object.

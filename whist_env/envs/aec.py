@@ -225,7 +225,14 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         return seen if observe else None, reward, self.terminations[agent], self.truncations[agent], info
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        """The seat to step, until all four have left."""
+        """Iterate over the turns of an episode, until all four seats have left.
+
+        Args:
+            max_iter: The most turns to yield.
+
+        Yields:
+            The agent that must call `step` next.
+        """
         self._need_reset("agent_iter")
         while self.agents and max_iter > 0:
             max_iter -= 1
@@ -256,12 +263,20 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         }
 
     def state(self) -> Floats:
-        """The whole position, hidden cards included, for a centralised critic: float32[621]."""
+        """The whole position, hidden cards included, for a centralised critic.
+
+        Returns:
+            float32[621]: North's observation of the whole deal, then the other three hands.
+        """
         self._need_reset("state")
         return np.asarray(self.tables.state()[0])
 
     def render(self) -> Any:
-        """The table in the chosen `render_mode`."""
+        """Draw the table.
+
+        Returns:
+            Text for the mode `"ansi"`, uint8[608, 800, 3] for `"rgb_array"`, and otherwise `None`.
+        """
         self._need_reset("render")
         return self._renderer.render(self.tables.records[0])
 

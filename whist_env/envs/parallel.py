@@ -103,11 +103,19 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
         return observations, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
 
     def state(self) -> Floats:
-        """The whole position, hidden cards included, for a centralised critic: float32[621]."""
+        """The whole position, hidden cards included, for a centralised critic.
+
+        Returns:
+            float32[621]: North's observation of the whole deal, then the other three hands.
+        """
         return self._aec.state()
 
     def render(self) -> Any:
-        """The table in the chosen `render_mode`."""
+        """Draw the table.
+
+        Returns:
+            Text for the mode `"ansi"`, uint8[608, 800, 3] for `"rgb_array"`, and otherwise `None`.
+        """
         return self._aec.render()
 
     def close(self) -> None:

@@ -40,7 +40,11 @@ class WhistVecEnv(VecEnv):
             self.seed(whole_number("seed", seed, 0))
 
     def reset(self) -> Any:
-        """Start every table's episode, with what `seed` and `set_options` have stored."""
+        """Start a new episode at every table, with what `seed` and `set_options` have stored.
+
+        Returns:
+            The observations, with a leading axis of `num_envs`.
+        """
         self._core.reset(_shared(self._seeds), self._options if any(self._options) else None)
         self._reset_seeds()
         self._reset_options()
@@ -52,7 +56,12 @@ class WhistVecEnv(VecEnv):
         self._cards = actions
 
     def step_wait(self) -> tuple[Any, Floats, Flags, list[dict[str, Any]]]:
-        """A finished table starts again. Its info is its last, with `terminal_observation`."""
+        """Play the cards given to `step_async`. A finished table starts a new episode at once.
+
+        Returns:
+            The observations, the rewards (float32[n]), which episodes ended (bool[n]) and a list of infos.
+            The info of a finished table is its last one, and includes `terminal_observation`.
+        """
         rewards, done = self._core.step(self._cards)
         finished = np.flatnonzero(done)
         last_infos = self._start_again(finished) if len(finished) else []
@@ -72,7 +81,11 @@ class WhistVecEnv(VecEnv):
         return infos
 
     def action_masks(self) -> Flags:
-        """The legal cards, bool[n, 52]."""
+        """The learner's legal cards.
+
+        Returns:
+            bool[n, 52]. A finished table offers card 0.
+        """
         return self._core.action_masks()
 
     def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:

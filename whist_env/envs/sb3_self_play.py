@@ -1,4 +1,4 @@
-"""Self-play against the learner's past selves."""
+"""Self-play against the learner's earlier versions."""
 
 from collections import deque
 from collections.abc import Sequence

@@ -90,7 +90,11 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return observation, rewards.item(), done.item(), False, info
 
     def action_masks(self) -> Flags:
-        """The legal cards, bool[52], as `MaskablePPO` asks for them."""
+        """The learner's legal cards, as `MaskablePPO` asks for them.
+
+        Returns:
+            bool[52]. After the last card of an episode it offers card 0.
+        """
         return np.asarray(self._core.action_masks()[0])
 
     def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
@@ -103,7 +107,11 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         self._core.set_agents(partner, opponents)
 
     def render(self) -> Any:
-        """The table in the chosen `render_mode`."""
+        """Draw the table.
+
+        Returns:
+            Text for the mode `"ansi"`, uint8[608, 800, 3] for `"rgb_array"`, and otherwise `None`.
+        """
         return self._core.render(0)
 
     def close(self) -> None:

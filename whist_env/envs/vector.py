@@ -104,7 +104,11 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         return observations, rewards.astype(np.float64), terminations, truncations, infos | finals
 
     def action_masks(self) -> Flags:
-        """The legal cards, bool[n, 52]."""
+        """The learner's legal cards.
+
+        Returns:
+            bool[n, 52]. A finished table offers card 0.
+        """
         return self._core.action_masks()
 
     def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
@@ -117,7 +121,11 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         self._core.set_agents(partner, opponents)
 
     def render(self) -> Any:
-        """A frame for each table. The mode `human` shows the first table alone."""
+        """Draw the tables.
+
+        Returns:
+            A tuple with a frame for each table. The mode `"human"` shows the first table and returns `None`.
+        """
         if self.render_mode in (None, "human"):
             return self._core.render(0)
         return tuple(map(self._core.render, range(self.num_envs)))
