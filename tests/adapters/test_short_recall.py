@@ -40,6 +40,14 @@ def seen_in_aec(deal, plays, **options):
     return [env.observe(agent) for agent in env.agents[:3]], env.last(), [env.infos[a] for a in env.agents]
 
 
+def seen_in_a_frame(deal, plays, **options):
+    env = whist_env.env(render_mode="ansi", render_seat="N", **options)
+    env.reset(options=deal_options(deal))
+    for card in plays:
+        env.step(card)
+    return env.render()
+
+
 def seen_in_parallel(deal, plays, **options):
     env = whist_env.parallel_env(illegal_move="raise", **options)
     env.reset(options=deal_options(deal))
@@ -63,7 +71,7 @@ def deal_options(deal):
     }
 
 
-@pytest.mark.parametrize("seen", [seen_in_aec, seen_in_parallel, seen_in_openspiel])
+@pytest.mark.parametrize("seen", [seen_in_aec, seen_in_a_frame, seen_in_parallel, seen_in_openspiel])
 @pytest.mark.parametrize("cards", [8, 10, 16])
 def test_deals_that_differ_only_in_forgotten_cards_look_the_same(twins, seen, cards):
     def look_alike(**options):

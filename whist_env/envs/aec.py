@@ -65,7 +65,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         version: int = 0,
     ) -> None:
         super().__init__()
-        self._renderer = Renderer(render_mode, render_seat)
+        self._renderer = Renderer(render_mode, render_seat, recall)
         self.render_mode = render_mode
         self.tables = Tables(
             1,

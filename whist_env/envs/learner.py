@@ -58,7 +58,7 @@ class LearnerTables:
         self.observation_space: gymnasium.Space[Any] = observation_space(flat, state)  # of one table
         self._flat, self._shows_hands = flat, state
         self._seat, self._holds_side = _parse_holding(seat)
-        self.renderer = Renderer(render_mode, render_seat)
+        self.renderer = Renderer(render_mode, render_seat, rules.get("recall", "deal"))
         self.tables = Tables(n, autoreset=False, **rules)
         self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
         self._lineup = Lineup(self.tables, partner, opponents)

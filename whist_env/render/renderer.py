@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from whist_env._support.checks import one_of
-from whist_env.cards import parse_seat
+from whist_env.cards import NO_CARD, parse_seat
 from whist_env.engine.record import Table
 from whist_env.render.text import table_text
 
@@ -20,10 +20,11 @@ class Renderer:
     Pillow and pygame are imported by the first frame that needs them.
     """
 
-    def __init__(self, mode: str | None, seat: int | str | None = None) -> None:
+    def __init__(self, mode: str | None, seat: int | str | None = None, recall: str = "deal") -> None:
         one_of("render_mode", mode, (None, *RENDER_MODES))
         self.mode = mode
         self.seat = None if seat is None else parse_seat(seat)
+        self._forgets = seat is not None and recall == "last_trick"
         self._window: Window | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -33,6 +34,9 @@ class Renderer:
         """Text for `ansi`, uint8[608, 800, 3] for `rgb_array`, and otherwise `None`."""
         if self.mode is None:
             return None
+        if self._forgets and table["ply"] >= 4:  # a frame has no other card from before the last trick
+            table = table.copy()
+            table["turn_up"] = NO_CARD
         if self.mode == "ansi":
             return table_text(table, self.seat)
         from whist_env.render.picture import table_picture
