@@ -47,7 +47,7 @@ def test_no_recipe_is_left_out():
     scripts = {
         path.stem for path in (ROOT / "training/recipes").glob("*.py") if "__main__" in path.read_text()
     }
-    assert scripts == {*STEPS, "jax_ppo"}  # which has a test file of its own
+    assert scripts == {*STEPS, "jax_ppo", "recurrent_ppo", "sb3_recurrent_ppo"}  # tested in other files
 
 
 @pytest.mark.parametrize("recipe", STEPS)
