@@ -184,10 +184,13 @@ def update(networks: Networks, optimizers: dict, batch: dict, args: argparse.Nam
 
 def training_state(networks: Networks, optimizers: dict) -> dict[str, Tensor]:
     """The weights and the optimiser's moments, by name. These are the live tensors, not copies."""
+    names = {weight: name for name, weight in networks.named_parameters()}
     return networks.state_dict() | {
-        f"{name}.{key}": moment
-        for name, weight in networks.named_parameters()
-        for key, moment in optimizers[name.partition(".")[0]].state[weight].items()
+        f"{names[weight]}.{key}": moment
+        for optimizer in optimizers.values()
+        for group in optimizer.param_groups
+        for weight in group["params"]
+        for key, moment in optimizer.state_of(weight, group).items()
     }
 
 

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from whist_env.cards import NUM_CARDS
 from whist_env.errors import InvalidInputError
-from whist_env.networks.actor_critic import _encode
+from whist_env.networks.actor_critic import encode_inputs
 from whist_env.networks.metadata import Shape
 from whist_env.networks.muon import Muon
 from whist_env.networks.recurrent import Recurrent
@@ -95,7 +95,7 @@ class RecurrentWhistPolicy(RecurrentMultiInputActorCriticPolicy):
         observation, sequences = obs["observation"], states[0].shape[1]
         # SB3 pads with zeros, and ignores those rows. A real position in their place keeps the fast features.
         observation = torch.where(observation.any(1, keepdim=True), observation, observation[:1])
-        features, hands = _encode(observation, obs["state"])
+        features, hands = encode_inputs(observation, obs["state"])
         memory, memories = states[0].reshape(sequences, 4, -1), []
         steps = (part.unflatten(0, (sequences, -1)).unbind(1) for part in (features.suits, starts))
         for suits, start in zip(*steps, strict=True):

@@ -1,6 +1,5 @@
 """The built-in policy with memory: the suit network, plus a GRU that runs once for each suit."""
 
-import torch
 from torch import Tensor, nn
 
 from whist_env._support.checks import whole_number
@@ -92,7 +91,7 @@ class Recurrent(nn.Module):
         Returns:
             The logits, float32[n, 52], and each suit's hidden state for a critic, float32[n, 4, width].
         """
-        hidden, _ = self.trunk(torch.cat([features.suits, memory], 2), features.table, features.pools)
+        hidden, _ = self.trunk(features.suits, features.table, features.pools, memory)
         return card_scores(self.card_head(hidden), features.picks), hidden
 
     def muon_weights(self) -> list[Tensor]:
