@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from whist_env.evaluation import run_benchmark, run_comparison, run_crossplay, run_explanation
+from whist_env.evaluation import play_match, run_benchmark, run_comparison, run_crossplay, run_explanation
 from whist_env.evaluation.scorecard import run
 
 
@@ -63,6 +63,14 @@ def assert_described(player, result, hands=None):
 def test_every_track_records_recall_counters_and_details(track, hands):
     card = run_benchmark(Talker(), track=track, deals=1, workers=1)
     assert_described(json.loads(card.to_json())["agents"][0], card, hands)
+
+
+@pytest.mark.parametrize("track", ["deal", "conventions"])
+def test_every_request_to_a_server_is_counted(track):
+    agent, boards = Talker(), play_match("random", "random", 1, keep_boards=True).boards()
+    agent.concurrency = 2
+    card = run_benchmark(agent, track=track, deals=1, boards=boards if track == "conventions" else None)
+    assert card.agents[0].counters == agent.counters
 
 
 def test_the_other_measurements_record_them_too():

@@ -36,7 +36,9 @@ def measure_conventions(
         plain = matches.play((player, player), matches.anchor, length, keep_boards=True)
         entry.conventions = found = Conventions(deals=length, habits=habits_in(plain.boards()))
         if recorded:
-            found.agreement, found.boards = _agreement(player, recorded, matches.runner), len(recorded)
+            before = (seated := player.seat()).counters()
+            found.agreement, found.boards = _agreement(seated, recorded, matches.runner), len(recorded)
+            entry.counters = dict(seated.counters() - before)
         if player.traits.sees_hidden_cards:
             notes.append(f"{player.label} has no use for signals, so their worth is left out.")
         else:
@@ -69,12 +71,13 @@ def _signals(plain: MatchResult, muted: MatchResult) -> Signals:
     )
 
 
-def _agreement(player: Player, boards: Sequence[Board], runner: Runner) -> list[Agreement]:
+def _agreement(seated: SeatedPlayer, boards: Sequence[Board], runner: Runner) -> list[Agreement]:
     """In all, then by kind. The boards are the samples, since one deal's cards hang together."""
-    seated = player.seat()
     tasks = [partial(_free_choices, seated, board) for board in boards]
     compared: dict[int, Records] = {}
-    runner.run(Job(f"{player.label} on the records", tasks, [1] * len(tasks), portable=False), compared)
+    runner.run(
+        Job(f"{seated.player.label} on the records", tasks, [1] * len(tasks), portable=False), compared
+    )
     groups = {"all": list(compared.values())}
     groups |= {name: [one[one["kind"] == kind] for one in groups["all"]] for kind, name in enumerate(KINDS)}
     return [

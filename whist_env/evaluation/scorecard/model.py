@@ -162,7 +162,7 @@ class Entry(Named):
 
     weights: str | None = None  # the SHA-256 of the checkpoint or model file that was measured
     details: dict[str, Any] = {}
-    counters: dict[str, Any] = {}  # summed over its matches
+    counters: dict[str, Any] = {}  # summed over its matches, and the recorded positions that it was shown
     rungs: list[Edge] = []
     with_stranger: Edge | None = None
     open_hand: OpenHand | None = None

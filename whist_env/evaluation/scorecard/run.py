@@ -1,11 +1,12 @@
 """Measuring a scorecard, and its two tracks against the ladder."""
 
 import importlib.metadata
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, product
 
 from whist_env._support.checks import one_of, whole_number
-from whist_env.agents.player import Player
+from whist_env.agents.player import Player, summed
 from whist_env.agents.solver import solver_available
 from whist_env.agents.spec import AgentLike
 from whist_env.errors import InvalidInputError, MatchError
@@ -84,7 +85,8 @@ def run_benchmark(
 
         def so_far(complete: bool = False) -> Scorecard:
             for player, entry in entries.items():
-                entry.counters = described(player, matches.results.values()).get("counters", {})
+                in_matches = described(player, matches.results.values()).get("counters")
+                entry.counters = dict(summed([Counter(entry.counters), Counter(in_matches)]))
             card.complete = complete
             card.notes += ["Stopped early: only what had finished is shown."] * (not complete)
             return card
@@ -132,7 +134,8 @@ class _Ladder:
             self._climb(player, entry, self.fast_rungs)
             entry.with_stranger = self._with_anchor(player)
             entry.open_hand = self._open_hand(player) if self.solver else None
-            entry.seconds_a_decision = measure_decision_time(player, self.matches.deals or FAST_DEALS)
+            if not player.traits.concurrency:  # that would time a server, and pay for the requests
+                entry.seconds_a_decision = measure_decision_time(player, self.matches.deals or FAST_DEALS)
         if len(entries) > 1:
             self.card.standings = self._ratings(list(entries))
         for player, entry in entries.items():
