@@ -1,37 +1,22 @@
 """Exported and traced networks play the agent's cards, at any batch size."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from playing import tables_after
+from own_networks import Remembering, scrambled
 
-from whist_env import load_agent
-from whist_env.agents.loading import SHIPPED
-from whist_env.agents.network import NetworkAgent
-from whist_env.cli.app import main
-from whist_env.networks import Transformer, export_onnx
+from whist_env import Tables, load_agent
+from whist_env.agents.network import network_agent
+from whist_env.networks import Recurrent, Transformer, export_onnx, save_network
 
 SUIT_NETWORK = Path(__file__).parents[1] / "fixtures/learners/suit-network-v1.safetensors"
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
-
-
-@pytest.fixture(scope="module")
-def seen():
-    parts = [tables_after(plies, n=12, episode="game").observe() for plies in range(0, 195, 13)]
-    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.trace", "ignore::torch.jit.TracerWarning")
 
 
 def agent_of(name):
-    if name != "transformer":
-        return load_agent(name)
-    torch.manual_seed(0)
-    network = Transformer(16, 16, 1)
-    for weight in network.parameters():
-        torch.nn.init.normal_(weight, std=0.3)
-    return NetworkAgent(network)
+    return network_agent(scrambled(Transformer(16, 16, 1))) if name == "transformer" else load_agent(name)
 
 
 def assert_onnx_plays_as(agent, file, seen):
@@ -41,29 +26,14 @@ def assert_onnx_plays_as(agent, file, seen):
     for size in (1, 3, 180):
         batch = {key: rows[-size:] for key, rows in seen.items()}
         assert (session.run(["logits"], batch)[0].argmax(1) == agent.act(batch)).all()
+    np.testing.assert_allclose(load_agent(file).probabilities(seen), agent.probabilities(seen), atol=1e-3)
     assert b"whist_env" not in file.read_bytes()
 
 
-@pytest.mark.parametrize("name", ["champion", "champion,aim=game"])
-def test_the_command_exports_the_champion_and_replaces_nothing_unasked(
-    name, tmp_path, seen, monkeypatch, capsys
-):
+def test_the_command_exports_both_networks_of_the_champion(tmp_path, seen, export):
     pytest.importorskip("onnxscript")
-
-    def whist(*words):
-        monkeypatch.setattr(sys, "argv", ["whist", "export", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, capsys.readouterr().err
-
-    assert whist(name, "--out", tmp_path / "c.onnx") == (0, "")
-    assert_onnx_plays_as(load_agent(name), tmp_path / "c.onnx", seen)
-    assert "--overwrite" in whist("club", "--out", tmp_path / "c.onnx")[1]
-    assert "only a network" in whist("heuristic", "--out", tmp_path / "h.onnx")[1]
-
-
-def test_the_other_shipped_networks_differ_from_it_only_in_their_weights():
-    assert len({str(load_agent(name).policy) for name in SHIPPED}) == 1
+    assert export("champion,aim=game", "--out", tmp_path / "c.onnx") == (0, "")
+    assert_onnx_plays_as(load_agent("champion,aim=game"), tmp_path / "c.onnx", seen)
 
 
 @pytest.mark.parametrize("name", ["transformer", SUIT_NETWORK])
@@ -71,6 +41,27 @@ def test_the_other_architectures_export(tmp_path, seen, name):
     pytest.importorskip("onnxscript")
     export_onnx(agent_of(name).policy, tmp_path / "n.onnx")
     assert_onnx_plays_as(agent_of(name), tmp_path / "n.onnx", seen)
+
+
+@pytest.mark.parametrize("make", [Remembering, lambda: scrambled(Recurrent(8, 8, 1, 4))])
+def test_a_file_keeps_its_memory_its_recall_and_its_score(make, export, tmp_path):
+    pytest.importorskip("onnxscript")
+    save_network(make(), tmp_path, rules={"ranks": 5})
+    assert export(f"{tmp_path},trust=true", "--out", tmp_path / "n.onnx") == (0, "")
+    agents = load_agent(tmp_path, trust=True), load_agent(tmp_path / "n.onnx")
+    assert (agents[1].recall, agents[1].policy.stated["ranks"]) == ("last_trick", "5")
+    tables, memories = (
+        Tables(5, seed=3, episode="rubber", ranks=5),
+        [agent.initial_memory(5) for agent in agents],
+    )
+    for _ in range(50):
+        answers = [
+            agent.probabilities(tables.observe(), memory)
+            for agent, memory in zip(agents, memories, strict=True)
+        ]
+        (expected, found), memories = zip(*answers, strict=True)
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+        tables.step(found.argmax(1))
 
 
 @pytest.mark.parametrize("name", ["champion", "transformer", SUIT_NETWORK])

@@ -9,9 +9,8 @@ import torch
 import whist_env
 from whist_env import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env.engine.play import beats
-from whist_env.errors import AgentError, CheckpointError, InvalidInputError
-from whist_env.learners import SuitAgent, SuitNetwork, load_weights, save_weights
-from whist_env.networks.legacy import describe
+from whist_env.errors import CheckpointError, InvalidInputError
+from whist_env.networks.legacy import SuitNetwork, describe
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/learners"
 
@@ -19,12 +18,6 @@ FIXTURES = Path(__file__).parents[1] / "fixtures/learners"
 @pytest.fixture
 def seen(positions):
     return {key: torch.from_numpy(values) for key, values in positions.observe().items()}
-
-
-@pytest.fixture
-def weights(tmp_path):
-    save_weights(SuitNetwork(8), path := tmp_path / "new/weights.safetensors")
-    return path
 
 
 def swap_suits(observation, order):
@@ -80,50 +73,17 @@ def test_a_wrong_size_is_named():
         SuitNetwork()(torch.zeros(OBSERVATION_SIZE, 2))
 
 
-def test_the_agent_plays_the_best_legal_card_of_its_weights(weights, positions, seen):
-    agent = whist_env.load_agent(f"whist_env.learners:SuitAgent,weights={weights}")
-    np.testing.assert_array_equal(
-        agent.act(positions.observe()), load_weights(weights)(*seen.values())[0].argmax(1)
-    )
-
-
-def test_a_temperature_draws_from_the_agents_probabilities(weights, positions):
-    views = np.repeat(positions.views()[:1], 5000)
-    agent = SuitAgent(weights, seed=0, temperature=1)
-    cards = agent.choose(views)
-    np.testing.assert_allclose(
-        np.bincount(cards, minlength=52) / 5000, agent.probabilities(views[:1])[0], atol=0.02
-    )
-    np.testing.assert_array_equal(SuitAgent(weights, seed=0, temperature=1).choose(views), cards)
-
-
-@pytest.mark.parametrize("temperature", [-1, float("nan"), "hot", True])
-def test_a_bad_temperature_is_refused(weights, temperature):
-    with pytest.raises(InvalidInputError, match="temperature"):
-        SuitAgent(weights, temperature=temperature)
-
-
-def test_diverged_weights_are_reported(tmp_path, positions):
-    network = SuitNetwork(8)
-    network.card_layer.bias.data.fill_(torch.nan)
-    save_weights(network, tmp_path / "nan")
-    with pytest.raises(AgentError, match="diverge"):
-        SuitAgent(tmp_path / "nan").act(positions.observe())
-
-
-def test_saving_overwrites_nothing(weights):
-    before = weights.read_bytes()
-    with pytest.raises(CheckpointError, match="exists already"):
-        save_weights(SuitNetwork(8), weights)
-    assert (weights.read_bytes(), list(weights.parent.iterdir())) == (before, [weights])
+def test_a_stored_file_still_plays_the_same_cards(positions):
+    agent = whist_env.load_agent(FIXTURES / "suit-network-v1.safetensors")
+    assert agent.act(positions.observe()).tolist() == json.loads((FIXTURES / "cards-v1.json").read_text())
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": "other"}, "does not hold a SuitNetwork"),
-        ({"version": "2"}, "upgrade whist-env"),
-        ({"width": "16"}, "damaged"),
+        ({"format": "other"}, "is not a checkpoint"),
+        ({"version": "2"}, "its version is 2"),
+        ({"width": "16"}, "does not fit"),
         ({"width": "wide"}, "damaged"),
     ],
 )
@@ -131,20 +91,4 @@ def test_wrong_metadata_is_named(tmp_path, change, message):
     metadata = {"format": "whist-suit-network", "version": "1", "width": "8"} | change
     safetensors.torch.save_file(SuitNetwork(8).state_dict(), tmp_path / "odd", metadata)
     with pytest.raises(CheckpointError, match=message):
-        load_weights(tmp_path / "odd")
-
-
-def test_a_cut_or_missing_file_is_named(weights):
-    weights.write_bytes(weights.read_bytes()[:-10])
-    with pytest.raises(CheckpointError, match="damaged"):
-        load_weights(weights)
-    with pytest.raises(CheckpointError, match="not a file"):
-        load_weights(weights.parent)
-
-
-@pytest.mark.parametrize("file", ["suit-network-v1.safetensors", "maskable-suit-policy-v1.zip"])
-def test_stored_version_1_still_plays_the_same_cards(file, positions):
-    if file.endswith(".zip"):
-        pytest.importorskip("sb3_contrib")
-    agent = whist_env.load_agent(FIXTURES / file) if file.endswith(".zip") else SuitAgent(FIXTURES / file)
-    assert agent.act(positions.observe()).tolist() == json.loads((FIXTURES / "cards-v1.json").read_text())
+        whist_env.load_agent(tmp_path / "odd")

@@ -1,7 +1,6 @@
 """Playing for tricks or for the game."""
 
 import shutil
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,18 +8,12 @@ import torch
 from playing import scripted_deal, tables_after
 from tiny_runs import tiny_config
 
-from whist_env import OBSERVATION_SLICES, Tables, load_agent, train
-from whist_env.agents.loading import for_episode
+from whist_env import OBSERVATION_SLICES, Rules, Tables, load_agent, train
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.search.stakes import game_chances, game_worth
-from whist_env.engine.layout import slices
 from whist_env.errors import InvalidInputError
-from whist_env.networks.aims import LoveAll, score_shown
-from whist_env.networks.kernels import TABLE_FIELDS
+from whist_env.networks.metadata import Play, ZeroScore
 from whist_env.networks.protocol import ViewPositions
-from whist_env.play.game import Game, Setup
-from whist_env.play.roster import Roster
-from whist_training.learner import Learner
 
 GAMES = {"episode": "game", "reward": "win"}
 
@@ -37,17 +30,17 @@ def tables():
 
 
 @pytest.mark.parametrize(
-    ("config", "tricks", "game"),
+    ("trained", "tricks", "game"),
     [
-        ({}, None, None),
-        ({"seed": 0}, (5, False), (5, False)),
-        ({"rules": {"honours": True}, "mix": [{"trump": "NT"}]}, (5, True), (5, True)),
-        ({"rules": GAMES}, None, None),
-        ({"rules": GAMES, "mix": [{"points_to_win": 100}]}, (100, False), None),
+        ([{}], (5, False), (5, False)),
+        ([{"honours": True}, {"trump": "NT"}], (5, True), (5, True)),
+        ([GAMES], None, None),
+        ([GAMES, {"points_to_win": 100}], (100, False), None),
     ],
 )
-def test_a_network_is_shown_only_scores_that_it_trained_with(config, tricks, game):
-    assert (score_shown(config, "tricks"), score_shown(config, "game")) == (tricks, game)
+def test_a_network_is_shown_only_scores_that_it_trained_with(trained, tricks, game):
+    play = Play.of([Rules(**options) for options in trained])
+    assert (play.score_shown("tricks"), play.score_shown("game")) == (tricks, game)
 
 
 @pytest.mark.parametrize("shipped", [None, "champion-v3"])
@@ -82,58 +75,10 @@ def test_both_networks_as_one_module_play_as_the_agent_does(points_to_win):
     assert whole.probabilities(views) == pytest.approx(agent.probabilities(views), abs=1e-4)
 
 
-@pytest.mark.parametrize("engine", ["numba", "torch"])
-@pytest.mark.parametrize(
-    ("episode", "share", "four_all"), [("game", 1, 0.21), ("game", 0.5, 0.1), ("deal", 1, 0)]
-)
-def test_a_share_of_a_games_deals_start_at_late_scores(
-    tmp_path, monkeypatch, engine, episode, share, four_all
-):
-    scores, field = [], slices(TABLE_FIELDS)["score"]
-
-    def noting(learner, batch, *arguments):
-        scores.extend(part.deals.standings[:, 0, field] * 5 for part in batch)
-        return {"policy": torch.zeros(())}
-
-    monkeypatch.setattr(Learner, "learn", noting)
-    settings = [f"rules.episode={episode}", f"seating.late_share={share}", f"engine={engine}"]
-    train(tiny_config(*settings, "ppo.batch_deals=512", "deals=512"), tmp_path, quiet=True)
-    scores = torch.cat(scores).round()
-    assert scores.max() <= 4 and (scores == 4).all(1).float().mean() == pytest.approx(four_all, abs=0.05)
-
-
 def test_views_and_observations_are_shown_the_same_score(tables):
-    score, cpu = LoveAll(100, False), torch.device("cpu")
+    score, cpu = ZeroScore(100, False), torch.device("cpu")
     shown = score.in_observation(ViewPositions(tables.views(), cpu).observation)
     assert torch.equal(shown, ViewPositions(score.in_views(tables.views()), cpu).observation)
-
-
-def test_iterations_take_the_rules_in_turn_and_games_go_on(tmp_path, monkeypatch):
-    learn, unfinished, scored = Learner.learn, [], []
-
-    def noting(learner, batch, *arguments):
-        batch = list(batch)
-        unfinished.append(bool(batch[0].deals.unfinished.any()))
-        scored.append(bool(batch[0].positions.views["score"].any()))
-        return learn(learner, batch, *arguments)
-
-    monkeypatch.setattr(Learner, "learn", noting)
-    train(tiny_config("mix=[{episode='game'}]"), tmp_path, quiet=True)
-    assert (unfinished, scored) == ([False, True, False, True], [False, False, False, True])
-
-
-@pytest.mark.parametrize(
-    ("name", "episode", "asked"),
-    [
-        ("champion", "deal", "champion"),
-        ("champion", "rubber", "champion,aim=game"),
-        ("search:champion,budget=500", "game", "search:champion,budget=500,aim=game"),
-        ("champion,aim=tricks", "game", "champion,aim=tricks"),
-        ("heuristic", "game", "heuristic"),
-    ],
-)
-def test_a_name_is_asked_for_the_game_where_games_are_played(name, episode, asked):
-    assert for_episode(name, episode) == asked
 
 
 def played_out(tricks, honours, score):
@@ -176,12 +121,3 @@ def test_search_plays_for_the_game_only_over_a_network_that_does(run):
 def test_an_unknown_aim_is_named():
     with pytest.raises(InvalidInputError, match=r"aim.*tricks.*game"):
         load_agent("champion", aim="win")
-
-
-def test_the_table_asks_for_the_game_where_games_are_played(run):
-    def score_at(episode):
-        game = Game(roster, Setup(*[str(run)] * 4, rules={"episode": episode}))
-        return game._adviser.ask(lambda agent, observation: agent.score_shown, {})
-
-    with closing(Roster([str(run)])) as roster:
-        assert (score_at("deal"), score_at("rubber")) == ((100, False), None)

@@ -1,0 +1,91 @@
+"""`hf://` names, through the real client and a Hub on the loopback interface."""
+
+import hashlib
+import os
+import threading
+import zipfile
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from own_networks import Plain
+
+from whist_env import load_agent
+from whist_env.errors import WhistError
+from whist_env.networks import load_network, save_network
+from whist_env.networks.checkpoint import read_checkpoint
+
+hub = pytest.importorskip("huggingface_hub")
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        file = self.server.root / self.path.lstrip("/")
+        data = file.read_bytes() if file.is_file() else b""
+        self.send_response(200 if data else 404)
+        self.send_header("X-Repo-Commit", hashlib.sha1(os.fsencode(file.parent)).hexdigest())
+        self.send_header("ETag", hashlib.sha256(data).hexdigest())
+        self.send_header("Content-Length", str(len(data)))
+        if not data:
+            self.send_header("X-Error-Code", "EntryNotFound")
+        self.end_headers()
+        return data
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    """The folder that is served as the branch `main` of `someone/whist`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.root = tmp_path / "served"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        local = {"endpoint": f"http://127.0.0.1:{server.server_port}", "cache_dir": tmp_path / "cache"}
+        monkeypatch.setattr(hub, "hf_hub_download", partial(hub.hf_hub_download, token=False, **local))
+        monkeypatch.setattr(hub.constants, "ENDPOINT", local["endpoint"])
+        monkeypatch.setattr(hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        (folder := server.root / "someone/whist/resolve/main").mkdir(parents=True)
+        yield folder
+        server.shutdown()
+
+
+def test_a_fetched_file_plays_as_its_source_at_the_revision_named(repository, seen):
+    read_checkpoint("club").save(repository / "player.safetensors")
+    (repository.parent / "v1/old").mkdir(parents=True)
+    read_checkpoint("novice").save(repository.parent / "v1/old/player.safetensors")
+    for address, name in (("whist/player", "club"), ("whist@v1/old/player", "novice")):
+        agent = load_agent(f"hf://someone/{address}.safetensors,aim=game")
+        np.testing.assert_array_equal(agent.act(seen), load_agent(name).act(seen))
+    assert load_network("hf://someone/whist/player.safetensors").options == load_network("club").options
+
+
+def test_a_fetched_file_runs_no_code_without_trust(repository):
+    save_network(Plain(), repository / "own.safetensors")
+    for name in ("model.zip", "model.bin"):
+        with zipfile.ZipFile(repository / name, "w") as archive:
+            archive.writestr("data", "{}")
+            archive.writestr("policy.pth", "")
+    for name in ("own.safetensors", "model.zip", "model.bin"):
+        for prefix in ("", "search:"):
+            with pytest.raises(WhistError, match="trust"):
+                load_agent(f"{prefix}hf://someone/whist/{name}")
+    assert type(load_agent("hf://someone/whist/own.safetensors,trust=true").policy) is Plain
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("someone/whist", "hf://OWNER/REPO/FILE"),
+        ("someone/whist/none.onnx", r"cannot fetch .*none\.onnx.*404"),
+    ],
+)
+def test_a_wrong_address_is_named(address, message, repository):
+    with pytest.raises(WhistError, match=message):
+        load_agent(f"hf://{address}")
