@@ -4,7 +4,6 @@ import hashlib
 import os
 import threading
 import zipfile
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -17,6 +16,7 @@ from whist_env.networks import load_network, save_network
 from whist_env.networks.checkpoint import read_checkpoint
 
 hub = pytest.importorskip("huggingface_hub")
+constants = pytest.importorskip("huggingface_hub.constants")
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -43,15 +43,23 @@ class Handler(BaseHTTPRequestHandler):
 def repository(tmp_path, monkeypatch):
     """The folder that is served as the branch `main` of `someone/whist`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.root = tmp_path / "served"
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        local = {"endpoint": f"http://127.0.0.1:{server.server_port}", "cache_dir": tmp_path / "cache"}
-        monkeypatch.setattr(hub, "hf_hub_download", partial(hub.hf_hub_download, token=False, **local))
-        monkeypatch.setattr(hub.constants, "ENDPOINT", local["endpoint"])
-        monkeypatch.setattr(hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
-        monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", False)
+        server.root, endpoint = tmp_path / "served", f"http://127.0.0.1:{server.server_port}"
+        settings = {  # the client reads its environment variables only once, when it is imported
+            "ENDPOINT": endpoint,
+            "HUGGINGFACE_CO_URL_TEMPLATE": endpoint + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "cache"),
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+            "HF_HUB_DISABLE_TELEMETRY": True,
+            "HF_HUB_OFFLINE": False,
+        }
+        for name, value in settings.items():
+            monkeypatch.setattr(constants, name, value)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        assert hub.hf_hub_url("someone/whist", "file").startswith(endpoint), (
+            "requests would leave this machine"
+        )
         (folder := server.root / "someone/whist/resolve/main").mkdir(parents=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield folder
         server.shutdown()
 

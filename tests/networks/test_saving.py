@@ -1,6 +1,7 @@
 """A saved network plays as it did, or is refused with the cause before anything is written."""
 
 import copy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import torch
 from own_networks import HalfPrecision, Lazy, Noisy, Plain, Projected, Remembering, scrambled
 from torch import nn
 
-from whist_env import Tables, load_agent
+from whist_env import Rules, Tables, load_agent
 from whist_env.agents.network import network_agent
 from whist_env.errors import AgentError, CheckpointError, InvalidInputError
 from whist_env.networks import Recurrent, Suits, load_network, save_network
@@ -60,6 +61,7 @@ def test_awkward_classes_reopen(kind, seen, tmp_path):
         (Plain, {"hidden": object()}, "JSON values"),
         (Projected, None, "waves is not in its state_dict"),
         (Noisy, None, "same outputs twice"),
+        (lambda: load_network("champion,aim=game"), None, "two networks"),
         (lambda: type("Local", (Plain,), {})(), None, "cannot load"),
     ],
 )
@@ -103,6 +105,8 @@ def test_loading_and_saving_again_keeps_the_play_and_the_history(seen, tmp_path)
     save_network(network := load_network("champion"), tmp_path)
     np.testing.assert_array_equal(load_agent(tmp_path).act(seen), load_agent("champion").act(seen))
     assert read_metadata(tmp_path).history == read_metadata("champion").history
+    save_network(network, tmp_path / "tuned", rules=Rules(trump="NT"))
+    np.testing.assert_array_equal(load_agent(tmp_path / "tuned").act(seen), load_agent("champion").act(seen))
     before = chances(network, seen)
     network.score_shown = None
     assert not np.allclose(chances(network, seen), before, atol=0.01)
@@ -119,6 +123,12 @@ def test_loading_and_saving_again_keeps_the_play_and_the_history(seen, tmp_path)
 def test_load_network_names_what_is_wrong(name, message):
     with pytest.raises((AgentError, CheckpointError, InvalidInputError), match=message):
         load_network(name)
+
+
+def test_a_path_is_never_taken_for_a_shipped_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_network(Suits(8, 8, 1), "club")
+    assert load_network(Path("club")).options["width"] == 8 != load_network("club").options["width"]
 
 
 def test_a_checkpoint_of_short_recall_reads_only_the_last_trick(tmp_path):

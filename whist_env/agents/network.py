@@ -15,7 +15,7 @@ from whist_env.engine.legal import recalled
 from whist_env.engine.record import Floats, Ints, Masks, Records
 from whist_env.errors import AgentError
 from whist_env.networks.aims import ByScore, Seated, play_of
-from whist_env.networks.checkpoint import Checkpoint, read_checkpoint
+from whist_env.networks.checkpoint import Checkpoint
 from whist_env.networks.metadata import AIMS, NEAR_GAME
 from whist_env.networks.protocol import (
     DivergedError,
@@ -29,7 +29,7 @@ from whist_env.networks.protocol import (
 from whist_env.networks.suits import Suits
 from whist_env.networks.weights import playing_network
 
-_CHUNK = 512  # positions a pass: enough to be efficient, and few enough to stay in the cache
+_CHUNK = 512  # positions in one forward pass: enough to be efficient, and few enough to stay in the cache
 _BALANCING_ROUNDS = 20
 
 
@@ -53,52 +53,46 @@ def network_agent(
     Returns:
         An agent with memory if the network has `initial_memory`, and otherwise a `NetworkAgent`.
     """
-    opened = _Opened(source, trust, aim)
-    kind = RecurrentNetworkAgent if hasattr(opened.network, "initial_memory") else NetworkAgent
-    return kind(opened, seed, temperature)
-
-
-class _Opened:
-    """A source's network, with what both kinds of agent say about where it came from."""
-
-    def __init__(self, source: Checkpoint | nn.Module, trust: bool, aim: str | None) -> None:
-        one_of("trust", trust, (False, True))
-        if isinstance(source, nn.Module):
-            self.checkpoint, self.name = None, type(source).__name__
-            self.network, self.aim = source.eval(), "tricks" if aim is None else aim
-        else:
-            self.checkpoint = source if isinstance(source, Checkpoint) else read_checkpoint(source)
-            self.network, self.name = playing_network(self.checkpoint, aim, trust), self.checkpoint.name
-            self.aim = self.checkpoint.metadata.play.aim if aim is None else aim
-        one_of("aim", self.aim, AIMS)
+    one_of("trust", trust, (False, True))
+    one_of("aim", "tricks" if aim is None else aim, AIMS)
+    if isinstance(source, nn.Module):
+        network, checkpoint, aim = source, None, aim or "tricks"
+    else:
+        network, checkpoint, aim = (
+            playing_network(source, aim, trust),
+            source,
+            aim or source.metadata.play.aim,
+        )
+    kind = RecurrentNetworkAgent if hasattr(network, "initial_memory") else NetworkAgent
+    return kind(network, seed, temperature, checkpoint, aim)
 
 
 class NetworkAgent(PolicyAgent):
-    """Plays a network that has no memory. It takes the arguments of `network_agent`.
+    """Plays a network that has no memory. `network_agent` makes it, and describes the arguments.
 
     Attributes:
         checkpoint: The checkpoint that it was made from, or None for a module.
         aim: The aim that it plays for.
-        policy: The network. Of two, it is the one that plays the end of a game.
+        policy: The network. If there are two, it is the one that plays the end of a game.
         score_shown: The score that `policy` is shown, or None for the true score.
     """
 
     def __init__(
         self,
-        source: Checkpoint | nn.Module | _Opened,
+        network: nn.Module,
         seed: int | None = None,
         temperature: float = 0.0,
-        trust: bool = False,
-        aim: str | None = None,
+        checkpoint: Checkpoint | None = None,
+        aim: str = "tricks",
     ) -> None:
-        opened = source if isinstance(source, _Opened) else _Opened(source, trust, aim)
-        if hasattr(whole := opened.network, "initial_memory"):
-            raise AgentError(f"{opened.name} has memory: make its agent with network_agent or load_agent")
-        self.checkpoint, self.aim, self._whole = opened.checkpoint, opened.aim, whole
-        self.policy = whole.near if isinstance(whole, ByScore) else whole
-        self._early = NetworkAgent(whole.early) if isinstance(whole, ByScore) else None
+        name = checkpoint.name if checkpoint else type(network).__name__
+        if hasattr(network, "initial_memory"):
+            raise AgentError(f"{name} has memory: make its agent with network_agent or load_agent")
+        self.checkpoint, self.aim, self._whole = checkpoint, aim, network.eval()
+        self.policy = network.near if isinstance(network, ByScore) else network
+        self._early = NetworkAgent(network.early) if isinstance(network, ByScore) else None
         play = play_of(self.policy)
-        super().__init__(opened.name, seed, temperature, play.recall)
+        super().__init__(name, seed, temperature, play.recall)
         self.score_shown = play.score_shown()
         self._has_head = self.recall == "deal" and all(
             hasattr(self.policy, method) for method in ("belief_logits", "with_hidden")
@@ -109,7 +103,7 @@ class NetworkAgent(PolicyAgent):
         self.symmetric_suits: bool = is_symmetric and (not self._early or self._early.symmetric_suits)
 
     def module(self) -> nn.Module:
-        """All of its play as one network. That of a checkpoint applies `score_shown` by itself."""
+        """The agent's whole play as one torch module. A checkpoint's module applies `score_shown` itself."""
         return self._whole
 
     def beliefs(self, observation: Seen) -> Floats:
@@ -171,11 +165,19 @@ class NetworkAgent(PolicyAgent):
 class RecurrentNetworkAgent(RecurrentAgent):
     """Plays a network that has memory. `network_agent` makes it."""
 
-    def __init__(self, opened: _Opened, seed: int | None, temperature: float) -> None:
-        self.checkpoint, self.aim, self._whole = opened.checkpoint, opened.aim, opened.network
-        play = play_of(opened.network)
-        policy = _TorchPolicy(Seated(opened.network, play.score_shown()))
-        super().__init__(policy, opened.name, seed, temperature, play.recall)
+    def __init__(
+        self,
+        network: nn.Module,
+        seed: int | None,
+        temperature: float,
+        checkpoint: Checkpoint | None,
+        aim: str,
+    ) -> None:
+        self.checkpoint, self.aim, self._whole = checkpoint, aim, network.eval()
+        play, name = play_of(network), checkpoint.name if checkpoint else type(network).__name__
+        super().__init__(
+            _TorchPolicy(Seated(network, play.score_shown())), name, seed, temperature, play.recall
+        )
 
     def module(self) -> nn.Module:
         """The network."""
@@ -198,7 +200,7 @@ class _TorchPolicy:
 
 
 def _balance(beliefs: Floats, hand_sizes: Ints) -> Floats:
-    """Rescale in turn, so that a seat's chances sum to its number of cards and a card's to 1."""
+    """Rescale in turn, so that a seat's probabilities sum to its number of cards and a card's to 1."""
     for _ in range(_BALANCING_ROUNDS):
         beliefs *= (hand_sizes / np.maximum(beliefs.sum(axis=2), 1e-20))[:, :, None]
         beliefs /= np.maximum(beliefs.sum(axis=1, keepdims=True), 1e-20)

@@ -50,9 +50,8 @@ def onnx_agent(
     recall = policy.stated.get("recall", "deal") if recall is None else recall
     one_of("recall", recall, RECALLS)
     observation, mask = Tables(3, seed=0).observe().values()
-    policy(
-        observation, mask, memory := policy.initial_memory(3)
-    )  # so that a model that cannot play fails now
+    memory = policy.initial_memory(3)
+    policy(observation, mask, memory)  # so that a model that cannot play fails now
     return (RecurrentAgent if memory else OnnxAgent)(policy, name, seed, temperature, recall)
 
 
@@ -129,9 +128,7 @@ class _OnnxPolicy:
 
     def __call__(self, observation: Floats, mask: Masks, memory: Memory) -> tuple[Floats, Memory]:
         arrays = dict(zip((*_OBSERVED, *self._memory), (observation, mask, *memory), strict=True))
-        size = (
-            1 if self._shapes["observation"][:1] == [1] else len(mask)
-        )  # exporters fix the batch by default
+        size = 1 if self._shapes["observation"][:1] == [1] else len(mask)  # most exporters fix the batch size
         try:
             inputs = {key: arrays[key].astype(dtype, copy=False) for key, dtype in self._dtypes.items()}
             batches = [

@@ -201,10 +201,3 @@ def _read_zip(data: bytes, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
                     f"{name} needs code that is missing here, for its {key}: {error}"
                 ) from None
     return model, weights
-
-
-def SB3Agent(path: Any, seed: int | None = None, temperature: float = 0.0) -> Any:
-    """To go."""
-    from pathlib import Path
-
-    return sb3_agent(Path(path).read_bytes(), str(path), seed, temperature)

@@ -3,8 +3,9 @@
 These names need torch, so each is imported when it is first used. Reading a checkpoint needs no torch.
 """
 
-import importlib
 from typing import TYPE_CHECKING
+
+import lazy_loader
 
 if TYPE_CHECKING:
     from whist_env.networks.actor_critic import ActorCritic, HandsCritic, MaskedActor
@@ -17,17 +18,20 @@ if TYPE_CHECKING:
     from whist_env.networks.transformer import Transformer
     from whist_env.networks.weights import load_network
 else:
-
-    def __getattr__(name):
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        homes = ("features", "protocol", "actor_critic", "muon", "saving", "weights", "export")
-        modules = (importlib.import_module(f"{__name__}.{home}") for home in homes)
-        return next(getattr(module, name) for module in modules if hasattr(module, name))
-
-    def __dir__():
-        return [*globals(), *__all__]
-
+    __getattr__, __dir__, _ = lazy_loader.attach(
+        __name__,
+        submod_attrs={
+            "actor_critic": ["ActorCritic", "HandsCritic", "MaskedActor"],
+            "export": ["export_onnx"],
+            "features": ["History", "history"],
+            "muon": ["Muon"],
+            "recurrent": ["Recurrent"],
+            "saving": ["save_network"],
+            "suits": ["Suits"],
+            "transformer": ["Transformer"],
+            "weights": ["load_network"],
+        },
+    )
 
 __all__ = [
     "ActorCritic",

@@ -36,15 +36,15 @@ def score_shown(config: Mapping[str, Any], aim: str) -> ZeroScore | None:
     return (Play.of(trained) if config else Play()).score_shown(aim)
 
 
-def play_of(network: nn.Module, rules: Mapping[str, Any] | None = None) -> Play:
+def play_of(network: nn.Module, rules: Rules | Mapping[str, Any] | None = None) -> Play:
     """How a module plays, by the `rules` that it was trained under, or else by its own attributes."""
     stated = {key: getattr(network, key) for key in ("recall", "ranks") if hasattr(network, key)}
     stated = {key: value for key, value in stated.items() if isinstance(value, str | int)}  # and not a layer
-    play = Play.of([Rules.from_options(**{**stated, **(rules or {})})])
-    if rules is not None:
-        return play
-    score = getattr(network, "score_shown", None)
-    return play.model_copy(update={"zero_score": score, "knows_scores": score is None})
+    play = Play.of([rules if isinstance(rules, Rules) else Rules.from_options(**{**stated, **(rules or {})})])
+    # A loaded network that was trained further has gone on seeing its `score_shown`, whatever the rules.
+    if (score := getattr(network, "score_shown", None)) or rules is None:
+        return play.model_copy(update={"zero_score": score, "knows_scores": score is None})
+    return play
 
 
 def set_play(network: Any, play: Play, aim: str | None) -> None:

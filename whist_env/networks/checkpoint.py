@@ -18,7 +18,7 @@ import safetensors.numpy
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
-from whist_env._support.checks import one_of, suggestion
+from whist_env._support.checks import one_of
 from whist_env._support.files import DRAFTS, user_path, write_whole
 from whist_env.errors import CheckpointError
 from whist_env.networks import migrations
@@ -26,7 +26,7 @@ from whist_env.networks.metadata import AIMS, FORMAT_VERSION, TRAINER, WEIGHTS, 
 from whist_env.networks.metadata import CurvePoint as CurvePoint
 from whist_env.networks.metadata import Progress as Progress
 from whist_env.networks.metadata import Shape as Shape
-from whist_env.networks.names import FOLDERS, LATEST, locate
+from whist_env.networks.names import locate
 from whist_env.rules import VERSIONS
 
 METADATA_FILE = "checkpoint.json"
@@ -126,8 +126,7 @@ def read_metadata(source: str | os.PathLike[str]) -> Metadata:
             return parse_metadata(stream.read(MAX_JSON_BYTES + 1), file)
     except (FileNotFoundError, NotADirectoryError):
         if path.suffix != ".safetensors":
-            hint = suggestion(os.fspath(source), [*LATEST, *FOLDERS])
-            problem = f"{file.parent} holds no checkpoint: {METADATA_FILE} is missing.{hint}"
+            problem = f"{file.parent} holds no checkpoint: {METADATA_FILE} is missing"
         elif path.exists():
             problem = f"{path} was not written by whist export, and has no {METADATA_FILE} beside it"
         else:

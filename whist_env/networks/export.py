@@ -17,12 +17,13 @@ from whist_env.errors import AgentError
 from whist_env.networks.aims import Seated, play_of
 from whist_env.networks.metadata import Play
 from whist_env.networks.saving import Trial, are_close, evaluating, sample_turns, unwrapped
+from whist_env.rules import Rules
 
 OPSET = 18
 
 
 def export_onnx(
-    network: nn.Module, path: str | os.PathLike[str], rules: Mapping[str, Any] | None = None
+    network: nn.Module, path: str | os.PathLike[str], rules: Rules | Mapping[str, Any] | None = None
 ) -> None:
     """Write a network as an ONNX file, after checking that ONNX Runtime gives the same outputs.
 
@@ -34,7 +35,7 @@ def export_onnx(
     Args:
         network: The module, on any device and in any precision.
         path: The file to create or replace.
-        rules: The rule options that it was trained under, as for `save_network`.
+        rules: The rules that it was trained under, as for `save_network`.
     """
     require("onnxscript", "onnx")
     network = copy.deepcopy(unwrapped(network)).cpu().float()

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from whist_env._support import hub
 from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.checks import suggestion
 from whist_env._support.files import user_path
+from whist_env.errors import CheckpointError
 
 # A plain name may move to a later version. A versioned name never changes its play.
 LATEST = {
@@ -37,4 +39,8 @@ def locate(source: str | os.PathLike[str]) -> Path:
         return user_path(source)
     if source.startswith(hub.PREFIX):
         return hub.fetch(source)
-    return FOLDERS.get(LATEST.get(source, source)) or user_path(source)
+    path = FOLDERS.get(LATEST.get(source, source)) or user_path(source)
+    if not os.path.exists(path):  # noqa: PTH110 (pathlib's test raises on a name that no file can have)
+        hint = suggestion(source, [*LATEST, *FOLDERS])
+        raise CheckpointError(f"no shipped network, folder or file is named {source!r}.{hint}")
+    return path

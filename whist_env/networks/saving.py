@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -14,18 +15,19 @@ from whist_env._support.files import user_path
 from whist_env.engine.record import Observation
 from whist_env.engine.tables import Tables
 from whist_env.errors import CheckpointError, WhistError
-from whist_env.networks.aims import Seated, play_of
+from whist_env.networks.aims import ByScore, Seated, play_of
 from whist_env.networks.checkpoint import METADATA_FILE, Checkpoint, parse_metadata, write_checkpoint
 from whist_env.networks.metadata import WEIGHTS, Metadata, Play, TrainingHistory
 from whist_env.networks.protocol import ARCHITECTURES, device_of, float32_default
 from whist_env.networks.weights import arrays_of, open_network
+from whist_env.rules import Rules
 
 
 def save_network(
     network: nn.Module,
     folder: str | os.PathLike[str],
     options: Mapping[str, Any] | None = None,
-    rules: Mapping[str, Any] | None = None,
+    rules: Rules | Mapping[str, Any] | None = None,
 ) -> None:
     """Save a network as a checkpoint, which `load_agent` plays and `whist train --init` starts from.
 
@@ -38,9 +40,9 @@ def save_network(
         folder: A folder that holds no checkpoint yet, or a new file whose name ends in `.safetensors`.
         options: The keyword arguments that the network's class was called with, as JSON values. A network
             that keeps them in its attribute `options`, as the built-in ones do, needs none.
-        rules: The rule options that it was trained under, such as `{"recall": "last_trick"}`, or `{}` for the
-            defaults. A network that was trained on single deals is shown a score of 0-0 when it plays a
-            game. Without `rules`, a new network is shown the true score.
+        rules: The `Rules` that it was trained under, or their options, such as `{"recall": "last_trick"}` or
+            `{}` for the defaults. A network that was trained on single deals is shown a score of 0-0 when
+            it plays a game. Without `rules`, a new network is shown the true score.
 
     Raises:
         CheckpointError: If the place is taken, or the rebuilt network would not play as this one does.
@@ -59,20 +61,29 @@ def save_network(
 
 
 def checkpoint_of(
-    network: nn.Module, options: Mapping[str, Any] | None = None, rules: Mapping[str, Any] | None = None
+    network: nn.Module,
+    options: Mapping[str, Any] | None = None,
+    rules: Rules | Mapping[str, Any] | None = None,
 ) -> Checkpoint:
     """What `save_network` writes, already checked."""
     network = unwrapped(network)
+    if isinstance(network, ByScore):
+        raise CheckpointError(
+            "cannot save this module: it is two networks, one of them for the end of a game. "
+            "Save its parts `early` and `near` separately, or write both to one file with whist export"
+        )
     kind, play = type(network), play_of(network, rules)
     before: Metadata = getattr(network, "loaded_metadata", Metadata(options={}))
+    if options is None:
+        options = own if isinstance(own := getattr(network, "options", None), Mapping) else before.options
     names = {built_in: name for name, built_in in ARCHITECTURES.items()}
     packs = {*before.history.ranks, *([] if rules is None else [play.ranks])}
     metadata = Metadata(
         architecture=names.get(kind, f"{kind.__module__}:{kind.__qualname__}"),
-        options=dict(getattr(network, "options", before.options) if options is None else options),
+        options=dict(options),
         play=play,
         history=TrainingHistory(ranks=tuple(sorted(packs)), agents=before.history.agents),
-        config={} if rules is None else {"rules": dict(rules)},
+        config={} if rules is None else {"rules": asdict(rules) if isinstance(rules, Rules) else dict(rules)},
     )
     check_saved(network, metadata)
     return Checkpoint.of(metadata, arrays_of(network))

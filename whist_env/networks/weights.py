@@ -27,14 +27,15 @@ def load_network(name: str | os.PathLike[str], trust: bool = False) -> nn.Module
 
     Args:
         name: A shipped network such as `"champion"`, a run folder, an exported `.safetensors` file or an
-            `hf://` address. The settings `aim` and `trust` may follow, as in `"champion,aim=game"`.
+            `hf://` address. The settings `aim` and `trust` may follow, as in `"champion,aim=game"`. A `Path`
+            is always taken as a path.
         trust: Allow a checkpoint of a user's own class to import that class, which runs its code.
 
     Returns:
         The network on the CPU, in eval mode and with gradients off. `network(observation, mask)` maps
         float32[n, 465] and float32[n, 52] to logits, float32[n, 52], which are not masked.
     """
-    source, settings = split_settings(os.fspath(name))
+    source, settings = split_settings(name) if isinstance(name, str) else (name, {})
     if unknown := sorted(settings.keys() - {"aim", "trust"}):
         raise AgentError(f"load_network takes the settings aim and trust, but not {unknown[0]}")
     return playing_network(

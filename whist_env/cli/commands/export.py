@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Write a player as one file: safetensors to share it or train it further, or ONNX to run it anywhere."""
     from whist_env._support.files import user_path
-    from whist_env.agents.loading import load_agent
     from whist_env.agents.network import NetworkAgent, RecurrentNetworkAgent
+    from whist_env.agents.spec import load_agent
     from whist_env.networks import export_onnx
 
     target = user_path(out)
