@@ -9,8 +9,8 @@ from scipy import stats
 from whist_env.evaluation import Interrupted, play_match, run_comparison
 from whist_env.evaluation.charts import comparison_figure
 from whist_env.evaluation.report.plots import save_figure
+from whist_env.networks import save_network
 from whist_env.networks.suits import Suits
-from whist_env.networks.weights import save_network
 
 
 def make_run(name, seed, edges, deals=(100, 200, 300), match="against heuristic-v1"):

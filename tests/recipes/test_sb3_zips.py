@@ -223,5 +223,8 @@ def test_a_recurrent_model_plays_with_its_memory_and_its_recall(tmp_path):
 
 
 def test_a_zip_whose_pickles_name_a_module_that_is_gone_plays_the_same_cards(positions):
-    agent = whist_env.load_agent(FIXTURES / "maskable-suit-policy-v1.zip")
-    assert agent.act(positions.observe()).tolist() == json.loads((FIXTURES / "cards-v1.json").read_text())
+    file, seen = FIXTURES / "maskable-suit-policy-v1.zip", positions.observe()
+    cards = json.loads((FIXTURES / "cards-v1.json").read_text())
+    assert whist_env.load_agent(file).act(seen).tolist() == cards
+    model = MaskablePPO.load(file, custom_objects={"policy_class": MaskableSuitPolicy})
+    assert model.predict(seen, action_masks=seen["action_mask"], deterministic=True)[0].tolist() == cards

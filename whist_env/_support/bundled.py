@@ -7,4 +7,3 @@ _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.
 
 CONFIGS = _ROOT / "configs"
 CHECKPOINTS = _ROOT / "checkpoints"
-STAND_INS = CHECKPOINTS / "stand-ins"

@@ -14,7 +14,6 @@ from whist_env.cards import NUM_CARDS
 from whist_env.engine.legal import recalled
 from whist_env.engine.record import Floats, Ints, Masks, Records
 from whist_env.errors import AgentError
-from whist_env.networks.aims import ByScore, Seated, play_of
 from whist_env.networks.checkpoint import Checkpoint
 from whist_env.networks.metadata import AIMS, NEAR_GAME
 from whist_env.networks.protocol import (
@@ -28,6 +27,7 @@ from whist_env.networks.protocol import (
 )
 from whist_env.networks.suits import Suits
 from whist_env.networks.weights import playing_network
+from whist_env.networks.wrappers import ByScore, Seated, play_of
 
 _CHUNK = 512  # positions in one forward pass: enough to be efficient, and few enough to stay in the cache
 _BALANCING_ROUNDS = 20

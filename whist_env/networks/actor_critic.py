@@ -8,9 +8,9 @@ from whist_env.engine.decode import decode_views
 from whist_env.engine.layout import OBSERVATION_SIZE
 from whist_env.engine.record import Records
 from whist_env.errors import InvalidInputError
-from whist_env.networks.checkpoint import Shape
 from whist_env.networks.features import Features, encode, encode_hands
 from whist_env.networks.kernels import encode_view_hands, encode_views
+from whist_env.networks.metadata import Shape
 from whist_env.networks.suits import Critic, Suits
 
 _RULED_OUT = -1e8  # a logit whose probability is 0, and which libraries can still add to and multiply

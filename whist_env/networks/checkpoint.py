@@ -23,9 +23,6 @@ from whist_env._support.files import DRAFTS, user_path, write_whole
 from whist_env.errors import CheckpointError
 from whist_env.networks import migrations
 from whist_env.networks.metadata import AIMS, FORMAT_VERSION, TRAINER, WEIGHTS, Arrays, Metadata, StoredFile
-from whist_env.networks.metadata import CurvePoint as CurvePoint
-from whist_env.networks.metadata import Progress as Progress
-from whist_env.networks.metadata import Shape as Shape
 from whist_env.networks.names import locate
 from whist_env.rules import VERSIONS
 

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from whist_env._support.extras import require
 from whist_env._support.files import user_path, write_whole
 from whist_env.errors import AgentError
-from whist_env.networks.aims import Seated, play_of
 from whist_env.networks.metadata import Play
 from whist_env.networks.saving import Trial, are_close, evaluating, sample_turns, unwrapped
+from whist_env.networks.wrappers import Seated, play_of
 from whist_env.rules import Rules
 
 OPSET = 18

@@ -26,9 +26,7 @@ def moved_module(module: str) -> str:
 
 def upgrade_metadata(stored: Mapping[str, Any]) -> Metadata:
     """The contents of a `checkpoint.json` of any version. `format_version` and `config` stay as stored."""
-    if stored["format_version"] >= 3 and (
-        stored.get("history") != {"ranks": [], "agents": []} or not stored.get("config")
-    ):
+    if stored["format_version"] >= 3:
         return Metadata.model_validate(stored)
     metadata = Metadata.model_validate({"options": stored.get("shape"), **stored})  # version 1's name
     if metadata.architecture == "suits-1":

@@ -15,11 +15,11 @@ from whist_env._support.files import user_path
 from whist_env.engine.record import Observation
 from whist_env.engine.tables import Tables
 from whist_env.errors import CheckpointError, WhistError
-from whist_env.networks.aims import ByScore, Seated, play_of
 from whist_env.networks.checkpoint import METADATA_FILE, Checkpoint, parse_metadata, write_checkpoint
 from whist_env.networks.metadata import WEIGHTS, Metadata, Play, TrainingHistory
 from whist_env.networks.protocol import ARCHITECTURES, device_of, float32_default
 from whist_env.networks.weights import arrays_of, open_network
+from whist_env.networks.wrappers import ByScore, Seated, play_of
 from whist_env.rules import Rules
 
 

@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import slices
-from whist_env.networks.checkpoint import Shape
 from whist_env.networks.features import Features, encode
 from whist_env.networks.growth import embed, fix_inputs
 from whist_env.networks.kernels import HANDS_SIZE, POOLS, SCORES, SUIT_SIZE, TABLE_FIELDS, TABLE_SIZE
+from whist_env.networks.metadata import Shape
 
 
 class Block(nn.Module):

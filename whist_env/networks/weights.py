@@ -12,10 +12,10 @@ from torch.nn.parameter import is_lazy
 
 from whist_env._support.settings import split_settings
 from whist_env.errors import AgentError, CheckpointError
-from whist_env.networks.aims import ByScore, set_play
-from whist_env.networks.checkpoint import Checkpoint, read_checkpoint, read_trainer
-from whist_env.networks.metadata import WEIGHTS, Arrays, Metadata
+from whist_env.networks.checkpoint import Checkpoint, read_checkpoint
+from whist_env.networks.metadata import Arrays
 from whist_env.networks.protocol import ARCHITECTURES, build_network, float32_default
+from whist_env.networks.wrappers import ByScore, set_play
 
 
 def load_network(name: str | os.PathLike[str], trust: bool = False) -> nn.Module:
@@ -137,23 +137,3 @@ def copy_arrays(arrays: Arrays, tensors: Mapping[str, Any], source: object) -> N
             raise CheckpointError(f"{source} is damaged: the array {name} is not finite")
     for name, tensor in tensors.items():
         tensor.copy_(torch.tensor(arrays[name]))
-
-
-def read_arrays(path: Any, part: str = WEIGHTS) -> tuple[Metadata, Arrays]:
-    """To go."""
-    if part != WEIGHTS:
-        return read_trainer(path)
-    checkpoint = read_checkpoint(path)
-    return checkpoint.metadata, checkpoint.arrays
-
-
-def network_of(metadata: Metadata, arrays: Arrays, source: object, trust: bool) -> nn.Module:
-    """To go."""
-    return open_network(Checkpoint(str(source), metadata, arrays), trust)
-
-
-def save_network(*arguments: Any, **options: Any) -> None:
-    """To go."""
-    from whist_env.networks import saving
-
-    saving.save_network(*arguments, **options)

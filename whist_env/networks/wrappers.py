@@ -4,36 +4,16 @@ The observation does not say whether an episode is one deal or a game. A network
 deals has only seen a score of 0-0 and a memory of one deal, so it is given those in a game too.
 """
 
-import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from whist_env._support.files import user_path
 from whist_env.engine.layout import OBSERVATION_SLICES
-from whist_env.networks.checkpoint import METADATA_FILE
-from whist_env.networks.metadata import AIMS as AIMS
 from whist_env.networks.metadata import NEAR_GAME, Play, ZeroScore
 from whist_env.networks.protocol import IMPOSSIBLE, blaming, check_logits
 from whist_env.rules import MAX_POINTS, Rules
-
-LoveAll = ZeroScore
-
-
-def checkpoint_for(path: str | os.PathLike[str], aim: str) -> Path:
-    """To go."""
-    given = user_path(path)
-    inner = (given.parent if given.name == METADATA_FILE else given) / "game"
-    return inner if aim == "game" and (inner / METADATA_FILE).exists() else given
-
-
-def score_shown(config: Mapping[str, Any], aim: str) -> ZeroScore | None:
-    """To go."""
-    trained = [Rules.from_options(**options) for options in (config.get("rules", {}), *config.get("mix", ()))]
-    return (Play.of(trained) if config else Play()).score_shown(aim)
 
 
 def play_of(network: nn.Module, rules: Rules | Mapping[str, Any] | None = None) -> Play:
