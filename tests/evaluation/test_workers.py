@@ -24,7 +24,8 @@ def test_the_result_does_not_depend_on_the_workers(bot, capfd):
 
     alone = played(1)
     capfd.readouterr()
-    assert played(2) == alone
+    with pytest.warns(match="one worker") if bot == "Unseedable" else contextlib.nullcontext():
+        assert played(2) == alone
     printed = capfd.readouterr()
     assert printed.out == "" and "still thinking" in printed.err
 

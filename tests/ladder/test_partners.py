@@ -10,11 +10,11 @@ from playing import random_cards
 from whist_env import Deal, Tables, card_name, load_agent, parse_card
 from whist_env._support.bundled import CONFIGS
 from whist_env.agents.equals import equals
-from whist_env.agents.loading import SHIPPED, checkpoint_path
 from whist_env.agents.partners import HELD_OUT, NETWORKS, PARTNERS, RULE_PLAYERS, TRAINING
 from whist_env.cards import cards_in
 from whist_env.engine.replay import positions
 from whist_env.networks.checkpoint import read_checkpoint, read_metadata
+from whist_env.networks.names import FOLDERS, SHIPPED
 
 HANDS = "N:AK742.963.QJ.852 Q98.AKQ.T98.AKQJ 53.JT8.AK765.T97 JT6.7542.432.643"
 DIGESTS = {
@@ -81,7 +81,7 @@ def test_a_rule_player_never_changes_its_play(name):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_never_changes_its_weights(name):
-    assert read_checkpoint(checkpoint_path(name)).digest.startswith(DIGESTS[name])
+    assert read_checkpoint(FOLDERS[name]).digest.startswith(DIGESTS[name])
 
 
 @pytest.mark.parametrize("name", PARTNERS)
@@ -127,12 +127,12 @@ def test_the_card_that_heads_the_trick_divides_equals():
 
 def test_the_suite_has_two_halves_and_independent_networks():
     assert len(TRAINING) == len(HELD_OUT) == len(set(PARTNERS)) / 2 and RULE_PLAYERS.keys() < set(PARTNERS)
-    runs = [read_metadata(checkpoint_path(name)) for name in NETWORKS]
+    runs = [read_metadata(FOLDERS[name]) for name in NETWORKS]
     assert len({run.seed for run in runs}) == 3 and len({run.architecture for run in runs}) == 2
     assert not any(run.config["init"] for run in runs)
 
 
 def test_nothing_shipped_trains_with_a_held_out_partner():
     recipes = [file.read_text() for file in CONFIGS.glob("*.toml")]
-    recipes += [str(read_metadata(checkpoint_path(name)).config) for name in (*SHIPPED, *NETWORKS)]
+    recipes += [str(read_metadata(FOLDERS[name]).config) for name in (*SHIPPED, *NETWORKS)]
     assert not [name for name in HELD_OUT if name in "".join(recipes)]

@@ -1,4 +1,4 @@
-"""The chances with which an agent really plays, which its `probabilities` need not be."""
+"""The probabilities with which an agent really plays, which may differ from those that it states."""
 
 from typing import Any, TypeAlias
 
@@ -31,7 +31,8 @@ class Chances:
     """
 
     def __init__(self, player: Player, draws: int | None = None, **rules: Any) -> None:
-        self._agent, self._traits, self.name = AnyPosition(player.seat(0)), player.traits, player.label
+        self.seated = player.seat(0)
+        self._agent, self._traits, self.name = AnyPosition(self.seated), player.traits, player.label
         self.draws = 1 if draws is None else whole_number("draws", draws, 1, 10**6)
         self.temperature: float | None = None  # at which it plays its `probabilities`, if it does
         self.symmetric = False  # whether renaming the suits renames its `preferences`
@@ -70,8 +71,8 @@ class Chances:
         reason = "they do not follow its probabilities" if states else "it has no probabilities method"
         fault = f"draws its cards at random and {reason}" if steady else "gives other probabilities each time"
         raise AgentError(
-            f"{self.name} {fault}, so its chances are unknown. "
-            "To estimate them from N cards in each position, give draws=N (--draws N)"
+            f"{self.name} {fault}, so its policy is unknown. "
+            "To estimate it from N cards in each position, give draws=N (--draws N)"
         )
 
     def _tally(self, views: Records, draws: int) -> Weights:

@@ -107,6 +107,10 @@ class SeatedPlayer:
         """The sum of the instances' `counters`, if they have any."""
         return summed(one.counters for one in self._instances.values() if self.traits.has_counters)
 
+    def to_dict(self) -> dict[str, Any]:
+        """What a result records about the player, with its counters so far."""
+        return self.player.to_dict() | ({"counters": dict(counters)} if (counters := self.counters()) else {})
+
     def _seed_at(self, seat: Seat) -> int | None:
         return None if self._seed is None else self._seed ^ seat
 

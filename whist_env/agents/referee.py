@@ -169,6 +169,8 @@ class Referee:
                 seated, f"gave a bad answer to a batch of {len(rows)}: {error}", rows[0]
             ) from None
         except (Exception, SystemExit) as error:
+            if isinstance(error, WhistError) and seated.traits.concurrency:  # its server is at fault
+                raise self._error(f"{seated.player.label} failed: {error}") from error
             if len(rows) == 1:
                 raise self._blame(seated, f"raised {described(error)}", rows[0]) from error
             # Asking again row by row finds the position, where that repeats no turn and no paid request.
@@ -194,10 +196,12 @@ class Referee:
             raise self._blame(seated, f"played an illegal card: {reason}", row) from reason
         return cards
 
+    def _error(self, message: str) -> WhistError:
+        return (MatchError if self._evaluation else AgentError)(message)
+
     def _blame(self, seated: SeatedPlayer, what: str, row: int) -> WhistError:
-        error = MatchError if self._evaluation else AgentError
         played = " ".join(map(card_name, self.tables.plays(row))) or "nothing yet"
-        return error(f"{seated.player.label} {what}\n{self._position(row)}\n  played: {played}")
+        return self._error(f"{seated.player.label} {what}\n{self._position(row)}\n  played: {played}")
 
     def _position(self, row: int) -> str:
         return (

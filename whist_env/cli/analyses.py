@@ -14,6 +14,7 @@ from whist_env.agents.solver import dds, solver_available
 from whist_env.cards import SEAT_NAMES, SEATS, SUITS, TRUMPS, Card, bitboard, card_name, hand_text
 from whist_env.cli.deal_files import read_boards
 from whist_env.cli.reporting import INTERRUPTED, note
+from whist_env.cli.reports import print_remarks
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.analysis import CardAnalysis, analyse_with
 from whist_env.evaluation.figures import counted
@@ -45,9 +46,9 @@ def report(boards: list[Board], agent: str, seed: int, mistakes: bool, as_json: 
         note(f"Costs are left out, since they need the solver. {how_to_install('solver')}")
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
         player = Player.of(agent)
-    finished, status = [], 0
+    seated, finished, status = player.seat(seed), [], 0
     try:
-        for board, lines in _analysed(boards, player.seat(seed), show_progress=as_json):
+        for board, lines in _analysed(boards, seated, show_progress=as_json):
             shown = [line for line in lines if line.cost or not mistakes]
             if as_json:
                 finished.append(_board_json(board, lines, shown))
@@ -57,8 +58,10 @@ def report(boards: list[Board], agent: str, seed: int, mistakes: bool, as_json: 
         note("Interrupted.")
         status = INTERRUPTED
     if as_json:
-        who = {"agent" if key == "name" else key: value for key, value in player.to_dict().items()}
+        who = {"agent" if key == "name" else key: value for key, value in seated.to_dict().items()}
         print(json.dumps({"version": FORMAT_VERSION, **who, "boards": finished}))
+    else:
+        print_remarks(seated.to_dict())
     if status:
         raise SystemExit(status)
 

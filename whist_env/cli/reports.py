@@ -1,8 +1,8 @@
 """Reports in the terminal, and the pages and figures that commands write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -12,6 +12,7 @@ from whist_env.cli.printing import print_parts, table_of
 from whist_env.cli.reporting import check_output, note
 from whist_env.evaluation.report.html import Reported
 from whist_env.evaluation.report.layout import Block, Cell, Heading, Highlights, Note, Report, Table
+from whist_env.evaluation.result import remarks_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,6 +22,11 @@ def print_report(report: Report) -> None:
     """Print everything but the plots."""
     title = f"{report.title}: {report.subtitle}\n"
     print_parts([title, *(part for block in report.blocks for part in _parts(block))])
+
+
+def print_remarks(player: Mapping[str, Any]) -> None:
+    """Print what a reader should know about a player, for a result that has no `Report`."""
+    print_parts([part for remark in remarks_on(player) for part in _parts(remark)])
 
 
 def print_json(text: str, notes: Sequence[str]) -> None:

@@ -81,6 +81,3 @@ def choices(tables: Tables, player: SeatedPlayer) -> Ints:
     referee = Referee(tables, [player], lambda ply: f"trick {ply // 4 + 1}", evaluation=True)
     with referee.watchdog:
         return referee.ask(0, np.arange(len(tables) - 1))
-
-
-board_positions = Board.positions  # to go

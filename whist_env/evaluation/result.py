@@ -136,7 +136,11 @@ class MatchResult(Reported):
         return boards_of(played, self._a, self._b, self.rules)
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as a dict of JSON values, which is what `whist eval --json` prints."""
+        """Convert the result to JSON values.
+
+        Returns:
+            What `whist eval --json` prints.
+        """
         rules = {name: getattr(self.rules, name) for name in _RULES_THAT_MATTER}
         if self.rules.ranks != NUM_RANKS:
             rules["ranks"] = self.rules.ranks
@@ -157,7 +161,11 @@ class MatchResult(Reported):
         }
 
     def report(self) -> Report:
-        """The result, laid out for the terminal and for notebooks."""
+        """Lay the result out.
+
+        Returns:
+            The tables and remarks that the terminal and notebooks show.
+        """
         rows = [
             (title, *figure_cells(*figure, style))
             for name, figure in self.figures.items()

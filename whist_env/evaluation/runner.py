@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,10 @@ T = TypeVar("T")
 MAX_WORKERS = 256
 _MAX_UNASKED_WORKERS = 16  # each may hold its own copy of torch, some 300 MB
 _SECONDS_A_WORKER = 4  # about what one takes to start; less work than that is not worth it
+_ONE_WORKER = (
+    "This match uses one worker, because an agent of your own has no reseed(seed) method. "
+    "Add one to use more workers. It may do nothing if the agent draws no random numbers."
+)
 
 
 class Job(NamedTuple, Generic[T]):
@@ -73,6 +78,7 @@ class Runner:
             return False
         if job.in_order:  # a worker only if the user asked for some, and so never after the first task
             if self._asked and not self._workers:
+                warnings.warn(_ONE_WORKER, stacklevel=1)
                 self._workers.append(Worker())
             return bool(self._asked)
         wanted = self._asked or min(usable_cores(), tasks if job.slow else int(seconds / _SECONDS_A_WORKER))

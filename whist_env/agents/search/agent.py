@@ -82,7 +82,11 @@ class SearchAgent(ViewAgent):
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        """Start the draws afresh."""
+        """Restart the random choices.
+
+        Args:
+            seed: The new seed, or `None` for an unpredictable one.
+        """
         self._rng = np.random.default_rng(seed)
 
     def choose(self, views: Records) -> Ints:
@@ -101,7 +105,14 @@ class SearchAgent(ViewAgent):
         return policy
 
     def beliefs(self, observation: Seen) -> Floats:
-        """The policy's beliefs: float32[3, 52], or [n, 3, 52]."""
+        """Estimate where the unseen cards are, as the policy does.
+
+        Args:
+            observation: One observation, or a batch of n.
+
+        Returns:
+            The probability that each other seat holds each card, float32[3, 52] or [n, 3, 52].
+        """
         return np.asarray(for_views(self.network.beliefs, observation))
 
     def mean_tricks(self, view: Records, cards: Ints) -> Floats:
