@@ -29,7 +29,7 @@ _SPELLING = re.compile(
         | (jack|queen|king|ace|[jqk])[ -]{_SUIT}s?  # but "two spades" is a count
         | {_SUIT}[ ]{_RANK}
         | {_RANK}[ ]?{_SIGN} | {_SIGN}[ ]?{_RANK}
-        | {_LETTER}-?([cdhs]) | ([cdhs]){_LETTER}
+        | {_LETTER}-?([cdhs]) | ([cdhs]){_LETTER} | (?-i:(10|[2-9TJQKA])[ ](?:of[ ])?([CDHS]))
     )(?![a-z0-9])""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
@@ -39,9 +39,11 @@ _MARKUP = re.compile(r"[*_`$\\{}\r\ufe0e\ufe0f\ue000-\ue033]|(?<=\\)(?:text|math
 _LATEX_SUIT = re.compile(rf"\\{_SUIT}suit")
 _PICTURE = re.compile("[\U0001f0a1-\U0001f0de]")
 
-_FILLER = r"(?::\s*|[ =,\"'“(\[<>#-]|\b(?:the|my|a|is|be|will|with|card|(?:low|high)(?:est)?)\b)*+"
+# Repeats are bounded, because a model may write one phrase thousands of times.
+_FILLER = r"(?::\s*|[ =,\"'“(\[<>#-]|\b(?:the|my|a|is|be|will|with|card|(?:low|high)(?:est)?)\b){0,20}+"
 # A card with any alternatives that follow it, unless it only begins a remark, as in "the KS is winning".
-_CHOICES = rf"({_CARD}(?:(?:[ ,/(\"']|\b(?:or|and|maybe|perhaps|the)\b)*{_CARD})*+)(?! (?:is|was|has)\b)"
+_BETWEEN = r"(?:[ ,/&|(\"']|\nor\b|\b(?:or|and|then|maybe|perhaps|the)\b){0,20}"
+_CHOICES = rf"({_CARD}(?:{_BETWEEN}{_CARD})*+)(?! (?:is|was|has)\b)"
 _LABELLED = re.compile(
     r"(?:(?:(?<![a-z] )|\b(?:my|final|chosen) )\b(?:card|play|move|choice|action)[\"']? ?[:=]"
     rf"|\banswer(?:[\"']? ?[:=>]| is)|<card>|\bboxed)\s*{_FILLER}{_CHOICES}",
@@ -59,10 +61,11 @@ _ALONE = re.compile(rf"^[ \"'(\[>#-]*(?:[Tt]he )?({_CARD})(?: ?\(\1\))?[ \"')\].
 _SENTENCE_END = re.compile(r"[.!;] |(?<=\?) |,? (?:because|since) ")
 # A question, or the rest of a clause that supposes or rejects something.
 _DOUBTFUL = re.compile(
-    rf"^.*\?$|(?:{_CARD} (?:is|would) ?)?(?:\b(?:if|unless|whether|not|never|cannot|avoid)|n't)\b"
+    rf"^.*\?$|(?:{_CARD} (?:is|would) ?)?(?:\b(?:if|unless|whether|not|never|cannot|avoid|keep|save)|n't)\b"
     r".*?(?=,|\bso\b|\bbut\b|$)",
     re.IGNORECASE | re.MULTILINE,
 )
+_PLAN = re.compile(r"^.*\b(?:next|then|later|after(?:wards)?)\b.*", re.IGNORECASE | re.MULTILINE)
 
 
 def parse_reply(reply: str, cut_off: bool = False) -> Card | None:
@@ -83,7 +86,7 @@ def parse_reply(reply: str, cut_off: bool = False) -> Card | None:
     reply = _THINKING.sub("", reply)
     text = _SENTENCE_END.sub("\n", _marked(reply)).strip()
     if labelled := list(_LABELLED.finditer(text)):
-        afterthoughts = _STATED.findall(_DOUBTFUL.sub("", text[labelled[-1].end() :]))
+        afterthoughts = _STATED.findall(_DOUBTFUL.sub("", _PLAN.sub("", text[labelled[-1].end() :])))
         return _only([labelled[-1][1], *afterthoughts])
     alone = _ALONE.findall(text)
     if _ALONE.match(text.rpartition("\n")[2]):
