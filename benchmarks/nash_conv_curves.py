@@ -48,8 +48,11 @@ def ppo(curve: Curve, seed: int) -> Points:
     """Self-play by `whist train`. The policy is measured as trained, drawing its cards."""
     settings = f"rules.ranks={curve.ranks} deals={curve.deals} seed={seed} reports.snapshots={2**DOUBLINGS}"
     quietly = "device=cpu processes=1 threads=1 precision=float32 reports.matches=0"
+    # Stated here, so that a change to `quick` leaves the curves as they are.
+    sizes = "network.width=64 network.context=128 critic.width=64 critic.context=128 ppo.batch_deals=512"
+    changes = f"{settings} {quietly} {sizes} optimiser.muon_rate=0.007".split()
     with tempfile.TemporaryDirectory() as folder:
-        whist_env.train("quick", folder, settings=[*settings.split(), *quietly.split()], quiet=True)
+        whist_env.train("quick", folder, settings=changes, quiet=True)
         snapshots = sorted(Path(folder, SNAPSHOTS).iterdir())
         kept = [snapshots[2**doubling - 1] for doubling in range(DOUBLINGS + 1)]
         results = exploitabilities([f"{path},temperature=1" for path in kept], curve.ranks, progress=True)

@@ -10,6 +10,7 @@ from whist_env import WhistError
 from whist_training import hardware
 from whist_training.config import Config
 from whist_training.config_files import load_config
+from whist_training.fixed_agents import fixed_players
 from whist_training.learner import Learner
 from whist_training.loop import make_rollouts
 
@@ -20,7 +21,7 @@ def deals_a_second(config: Config) -> float:
     device, deals = hardware.choose_device(config), config.ppo.batch_deals
     with hardware.claimed(config, device, 1):
         learner, times = Learner(config, device), []
-        rollouts = make_rollouts(config, learner, 0)
+        rollouts = make_rollouts(config, learner, 0, fixed_players(config))[0]
         for iteration in range(WARM_UP + TIMED):
             batch = rollouts.play(iteration, deals, max(deals // config.ppo.minibatch_deals, 1))
             learner.learn(batch, iteration, 0, False, lambda gradients: None)["value"].item()  # waits

@@ -52,7 +52,7 @@ class Pair(Mine):
         return super().forward(observation, mask), None
 
 
-class Guest:
+class Faulty:
     def __init__(self, seed, fault):
         self.fault = fault
 

@@ -33,7 +33,8 @@ def test_a_cuda_graph_plays_the_same_deals_as_plain_calls(monkeypatch):
 def test_a_network_that_cannot_be_captured_trains_and_so_does_the_next_run(tmp_path):
     with pytest.warns(UserWarning, match="without a CUDA graph"):
         assert train(tiny_config("device=cuda", "network.architecture=mine:Waiting"), tmp_path / "a").finished
-    assert train(tiny_config("device=cuda", "seating.opponents=heuristic"), tmp_path / "b").finished
+    with pytest.warns(UserWarning, match="heuristic plays on the CPU"):
+        assert train(tiny_config("device=cuda", "seating.opponents=heuristic"), tmp_path / "b").finished
     assert train(tiny_config("device=cuda"), tmp_path / "c").finished
 
 

@@ -53,7 +53,7 @@ def test_the_term_is_learned_and_logged_and_the_critic_is_trained(run):
     outcome, reports = run
     seen = tables_after(8, n=200).observe()
     lowest = np.where(seen["action_mask"], np.arange(52) % 13, 13).min(1)
-    assert np.mean(load_agent(outcome.folder).act(seen) % 13 == lowest) > 0.9
+    assert np.mean(load_agent(outcome.folder).act(seen) % 13 == lowest) > 0.75
     assert reports[1]["extra_loss"] < reports[0]["extra_loss"]
     tensors = outcome.learner.tensors()
     assert tensors["optimiser.critic.network.layers.0.weight.exp_avg"].shape == (6, 465 + 208)

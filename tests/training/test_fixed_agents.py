@@ -93,8 +93,8 @@ def test_the_oracle_cannot_sit_at_a_training_table(tmp_path):
     ],
 )
 def test_a_bad_card_is_blamed_on_its_agent_by_name(engine, fault, words):
-    with pytest.raises(AgentError, match=f"mine:Guest,fault={fault} {words}"):
-        minibatches(f"engine={engine}", f"seating.partners=mine:Guest,fault={fault}")
+    with pytest.raises(AgentError, match=f"mine:Faulty,fault={fault} {words}"):
+        minibatches(f"engine={engine}", f"seating.partners=mine:Faulty,fault={fault}")
 
 
 def released_run(folder, episode, engine, partners):
@@ -126,7 +126,7 @@ def test_a_new_run_adds_no_aim_and_a_migrated_one_stores_its_players(tmp_path):
     assert stored_config(tmp_path / "new").seating.partners == ["club"]
 
 
-@pytest.mark.parametrize("name", ["mine:Guest,fault=none", "search:club,trust=true"])
+@pytest.mark.parametrize("name", ["mine:Faulty,fault=none", "search:club,trust=true"])
 def test_a_stored_run_cannot_run_an_agents_code_without_trust(tmp_path, name):
     run = released_run(tmp_path / "run", "deal", "auto", [name])
     with pytest.raises(CheckpointError, match=r"as its seating\.partners.*--trust"):

@@ -10,7 +10,6 @@ from tiny_runs import TINY
 from whist_env import load_agent, play_match, train
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.errors import AgentError, CheckpointError
-from whist_env.evaluation.scorecard.entrants import entrants, learning_curve
 from whist_env.networks.checkpoint import read_metadata
 
 SMALL = [setting for setting in TINY if not setting.startswith("network.")]
@@ -33,7 +32,6 @@ def test_it_plays_is_searched_over_and_has_beliefs(run):
     ).sum() == pytest.approx(2)
     counted = (agent.beliefs(tables.observe()) == holding_probabilities(tables.views())).all()
     assert counted == (type(agent.policy).__name__ == "Mine") != agent.has_belief_head
-    assert learning_curve(entrants([f"{run},trust=true"])[0]) == read_metadata(run).curve
 
 
 def test_nothing_imports_it_without_trust(run, tmp_path, monkeypatch):

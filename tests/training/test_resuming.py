@@ -45,7 +45,7 @@ def resumed_files(folder):
     return read_metadata(folder).files
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_ends_as_an_unbroken_one(tmp_path, unbroken, stop):
     process = start_train("--out", tmp_path, *TINY_FLAGS, *(f"--set={setting}" for setting in SETTINGS))
     wait_for_deals(process, tmp_path, 160)
@@ -54,6 +54,14 @@ def test_a_stopped_run_ends_as_an_unbroken_one(tmp_path, unbroken, stop):
     assert "Traceback" not in output
     assert stop == signal.SIGKILL or (process.returncode == 130 and "--resume" in output)
     assert resumed_files(tmp_path) == unbroken
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_and_sigterm_both_save_at_the_end_of_the_iteration(tmp_path, stop):
+    config, handler = tiny_config("reports.matches=2", "reports.match_deals=2"), signal.getsignal(stop)
+    outcome = train(config, tmp_path, callbacks=[lambda figures: signal.raise_signal(stop)], quiet=True)
+    assert not outcome.finished and read_metadata(tmp_path).progress.deals == 32
+    assert signal.getsignal(stop) == handler
 
 
 @pytest.mark.parametrize("good_writes", [30, 31, 32])  # fails at each of a checkpoint's three files
@@ -121,7 +129,7 @@ def test_a_failed_first_save_claims_no_checkpoint(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "setting",
-    ["seed=9", "seating.opponents=nobody", "seating.opponents=mine:Guest,fault=illegal", "init=club"],
+    ["seed=9", "seating.opponents=nobody", "seating.opponents=mine:Faulty,fault=illegal", "init=club"],
 )
 def test_a_refused_change_leaves_the_stored_run_as_it_was(tmp_path, setting):
     shutil.copytree(FIXTURES / "run-v1", tmp_path / "run")

@@ -140,9 +140,6 @@ class Optimiser(Section):
 
     muon_rate: float = Field(0.01, ge=0, le=1, description="Muon's learning rate, for hidden matrices.")
     adam_rate: float = Field(0.003, ge=0, le=1, description="Adam's learning rate, for other parameters.")
-    critic_ratio: float = Field(
-        1.0, ge=0, le=100, description="Multiplies both learning rates for the critic."
-    )
     momentum: float = Field(0.9, ge=0, lt=1, description="Muon's momentum.")
     weight_decay: float = Field(0.01, ge=0, le=1, description="Muon's decoupled weight decay.")
     max_gradient: float | None = Field(

@@ -1,6 +1,7 @@
 """The engine that plays on the device, in fixed shapes and with nothing copied back to the host."""
 
 import copy
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -74,6 +75,12 @@ class TorchRollouts(Rollouts):
                 network = copy.deepcopy(agent.module()).to(self._device)
                 self._on_device[player] = _DevicePlayer(network, agent.temperature, agent.recall, score)
         self._on_host = [player for player in range(len(players)) if player not in self._on_device]
+        if self._on_host and self._device.type == "cuda":
+            warnings.warn(
+                f"{players[self._on_host[0]].player.label} plays on the CPU, which slows training on a GPU. "
+                "A network that imitates it, as heuristic-imitation-v1 does the heuristic, would not",
+                stacklevel=2,
+            )
 
     def _open_tables(self, seed: int, first_deals: Ints) -> None:
         super()._open_tables(seed, first_deals)

@@ -1,11 +1,11 @@
 """How well and how fast `whist train` learns, beside another checkout of this project if one is given.
 
     git worktree add ../before COMMIT
-    python benchmarks/trainer.py ../before --seeds 3 --minutes 3.5
+    python benchmarks/training_comparison.py ../before --seeds 3 --minutes 3.5
 
 strength: the edge against heuristic-v1 of each checkout's `quick` config, after --minutes on all cores.
 first: the same for this checkout with no compiled kernels, as after installing, less that of a later run.
-speed: deals a CPU-second on one thread, at equal network and batch sizes.
+speed: deals a CPU-second on one thread, with the networks and batches of this checkout's `quick`.
 cores: deals a second on all cores against one thread, on a quiet machine and beside a busy process.
 
 Each figure is a mean over the seeds with its 95% interval. Only `speed` can be trusted on a busy machine.
@@ -18,6 +18,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,6 @@ from scipy import stats
 
 HERE = Path(__file__).resolve().parents[1]
 PARTS = ("strength", "first", "speed", "cores")
-SIZES = ((48, 64, 128, 32), (64, 128, 512, 64))  # width, context, deals in a batch, deals in a step
 CHILD = """import json, sys, whist_env
 reports = []
 whist_env.train("quick", "run", settings=sys.argv[1:], callbacks=[reports.append], quiet=True)
@@ -53,6 +53,13 @@ def rate(checkout: Path, clock: str, *settings: str, busy: bool = False) -> floa
     brief = "reports.matches=8", "reports.match_deals=2", "reports.final_deals=2"
     first, *_, last = train(checkout, *brief, *settings, busy=busy)
     return (last["deals"] - first["deals"]) / (last[clock] - first[clock])
+
+
+def sizes_of_quick() -> list[str]:
+    """The settings that give any checkout the networks, batches and learning rates of this one's `quick`."""
+    quick = tomllib.loads((HERE / "configs" / "quick.toml").read_text(encoding="utf-8"))
+    sections = {name: section for name, section in quick.items() if isinstance(section, dict)}
+    return [f"{name}.{key}={value}" for name, section in sections.items() for key, value in section.items()]
 
 
 def show(name: str, values: NDArray[np.float64], style: str) -> None:
@@ -93,25 +100,13 @@ def main() -> None:
         show("edge, first run less a later one", final(HERE, "edge", True) - final(HERE, "edge"), "+.3f")
         show("deals, first run over a later one", final(HERE, "deals", True) / final(HERE, "deals"), ".2f")
     if "speed" in options.parts:
-        for width, context, batch, step in SIZES:
-            sizes = [
-                f"{part}.{size}"
-                for part in ("network", "critic")
-                for size in (f"width={width}", f"context={context}")
-            ]
-            sizes += [f"ppo.batch_deals={batch}", f"ppo.minibatch_deals={step}", "optimiser.muon_rate=0.01"]
-            rates = np.array(
-                [
-                    [
-                        rate(each, "cpu_seconds", timed, seed, "threads=1", *sizes)
-                        for each in checkouts.values()
-                    ]
-                    for seed in seeds
-                ]
-            )
-            show(f"deals a CPU-second, width {width}, batch {batch}", rates[:, 0], ".0f")
-            if other:
-                show("  over the other's", rates[:, 0] / rates[:, 1], ".2f")
+        equal = [timed, "threads=1", *sizes_of_quick()]
+        rates = np.array(
+            [[rate(each, "cpu_seconds", seed, *equal) for each in checkouts.values()] for seed in seeds]
+        )
+        show("deals a CPU-second", rates[:, 0], ".0f")
+        if other:
+            show("deals a CPU-second, this over the other", rates[:, 0] / rates[:, 1], ".2f")
     if "cores" in options.parts:
         for name, checkout in checkouts.items():
             one = np.array([rate(checkout, "seconds", timed, seed, "threads=1") for seed in seeds])
