@@ -22,7 +22,7 @@ def ship(run: str, folder: Path) -> None:
 
 
 def write(checkpoint: Checkpoint, folder: Path) -> None:
-    folder.mkdir()  # fails on a name that has shipped, since those never change
+    folder.mkdir(parents=True)  # fails on a name that has shipped, since those never change
     critic = {TRAINER: checkpoint.critic} if checkpoint.critic else {}
     write_checkpoint(folder, checkpoint.metadata, {WEIGHTS: checkpoint.arrays, **critic})
 
