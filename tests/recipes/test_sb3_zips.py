@@ -15,11 +15,14 @@ from gymnasium.wrappers import (
     FrameStackObservation,
     NormalizeObservation,
 )
+from own_networks import scrambled
 from playing import tables_after
 
 import whist_env
 from whist_env.agents.sb3 import sb3_agent
-from whist_env.errors import CheckpointError, MissingExtraError
+from whist_env.agents.spec import Spec
+from whist_env.cli.commands.export import command as export
+from whist_env.errors import AgentError, CheckpointError, MissingExtraError
 
 contrib = pytest.importorskip("sb3_contrib")
 
@@ -29,9 +32,17 @@ from stable_baselines3.common.vec_env import VecMonitor, VecNormalize  # noqa: E
 
 from whist_env.envs.learner import each_table  # noqa: E402
 from whist_env.envs.sb3 import WhistVecEnv  # noqa: E402
-from whist_env.envs.sb3_policies import MaskableSuitPolicy, SuitPolicy, SuitQPolicy  # noqa: E402
+from whist_env.envs.sb3_policies import (  # noqa: E402
+    MaskableSuitPolicy,
+    MaskableWhistPolicy,
+    SuitPolicy,
+    SuitQPolicy,
+)
+from whist_env.envs.sb3_recurrent import RecurrentWhistPolicy  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("ignore::whist_env.errors.IllegalCardWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::whist_env.errors.IllegalCardWarning", "ignore:.*mini-batch size"
+)
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/learners"
 MaskablePPO = contrib.MaskablePPO
@@ -220,6 +231,34 @@ def test_a_recurrent_model_plays_with_its_memory_and_its_recall(tmp_path):
         for _ in range(4):
             tables.step(tables.observe()["action_mask"].argmax(1))
     assert compared > 10
+
+
+def test_a_stock_policy_exports_to_onnx_only(positions, tmp_path):
+    pytest.importorskip("onnxscript")
+    path, seen = saved(small(MaskablePPO, "MultiInputPolicy"), tmp_path), positions.observe()
+    export(str(path), tmp_path / "model.onnx")
+    found, expected = (
+        whist_env.load_agent(file).probabilities(seen) for file in (tmp_path / "model.onnx", path)
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    with pytest.raises(AgentError, match=r"export it to FILE\.onnx"):
+        export(str(path), tmp_path / "model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "policy"),
+    [(MaskablePPO, MaskableWhistPolicy), (contrib.RecurrentPPO, RecurrentWhistPolicy)],
+)
+def test_our_policies_export_to_a_file_that_runs_no_code(algorithm, policy, tmp_path):
+    env = WhistVecEnv(2, state=True, recall="last_trick")
+    model = algorithm(policy, env, policy_kwargs={"width": 8, "context": 8, "blocks": 1}, **SMALL[PPO])
+    scrambled(model.policy)
+    export(str(path := saved(model, tmp_path)), file := tmp_path / "model.safetensors")
+    assert not Spec.parse(file).runs_code
+    first, second = (
+        whist_env.play_match(str(name), "random", 4, workers=1, episode="game") for name in (path, file)
+    )
+    np.testing.assert_array_equal(first.surplus, second.surplus)
 
 
 def test_a_zip_whose_pickles_name_a_module_that_is_gone_plays_the_same_cards(positions):

@@ -20,7 +20,9 @@ from whist_env.agents.sb3_training import ENTRY_SIZES, UnfitError, read_training
 from whist_env.errors import CheckpointError, WhistError
 from whist_env.networks.metadata import Play
 from whist_env.networks.migrations import moved_module
+from whist_env.networks.recurrent import Recurrent
 from whist_env.networks.saving import sample_turns
+from whist_env.networks.suits import Suits
 from whist_env.networks.weights import building
 from whist_env.rules import EPISODES, RECALLS
 
@@ -117,6 +119,14 @@ class FrozenPolicy(nn.Module):
         if hasattr(self.policy, "q_net"):
             return self.policy.q_net(inputs)
         return self.policy.get_distribution(inputs).distribution.logits
+
+    def built_in_actor(self) -> nn.Module | None:
+        """The built-in network that does all of this policy's playing, if the policy is one of ours."""
+        actor = next((part for part in self.modules() if type(part) in (Suits, Recurrent)), None)
+        if actor is None or not type(self.policy).__module__.startswith("whist_env."):
+            return None
+        vars(actor).update(recall=self.recall, ranks=self.ranks, score_shown=self.score_shown)
+        return actor
 
     def sample(self) -> tuple[Tensor, Tensor]:
         """Observations and masks to try it on."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.distributions import Distribution
 
 from whist_env._support.extras import require
 from whist_env._support.files import user_path, write_whole
@@ -66,8 +67,9 @@ def _exported(seated: Seated, play: Play) -> Any:
     names = [f"memory_{index}" for index in range(len(memory))]
     batch = {0: torch.export.Dim("batch")}
     log = logging.getLogger("torch.onnx")
-    level = log.level
+    level, validates = log.level, Distribution._validate_args
     try:
+        Distribution.set_default_validate_args(False)  # its checks branch on values, which no graph can do
         log.setLevel(logging.ERROR)  # the exporter remarks on libraries that no network here uses
         with warnings.catch_warnings(action="ignore"):
             # Exported here, since the ONNX exporter would settle for a fixed batch size without a word.
@@ -88,11 +90,10 @@ def _exported(seated: Seated, play: Play) -> Any:
             )
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
-        raise AgentError(
-            f"torch cannot export {type(seated.network).__name__} for any batch size: {reason}"
-        ) from error
+        raise AgentError(f"torch cannot export {type(seated.network).__name__} to ONNX: {reason}") from error
     finally:
         log.setLevel(level)
+        Distribution.set_default_validate_args(validates)
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:

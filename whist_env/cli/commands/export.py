@@ -2,16 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from whist_env.cli import options
 from whist_env.errors import AgentError, InvalidInputError
-
-if TYPE_CHECKING:
-    from whist_env.agents.network import NetworkAgent, RecurrentNetworkAgent
-    from whist_env.networks.checkpoint import Checkpoint
 
 
 def command(
@@ -26,8 +22,10 @@ def command(
     """Write a player as one file: safetensors to share it or train it further, or ONNX to run it anywhere."""
     from whist_env._support.files import user_path
     from whist_env.agents.network import NetworkAgent, RecurrentNetworkAgent
+    from whist_env.agents.sb3 import FrozenPolicy
     from whist_env.agents.spec import load_agent
-    from whist_env.networks import export_onnx
+    from whist_env.networks.export import export_onnx
+    from whist_env.networks.saving import checkpoint_of
 
     target = user_path(out)
     if (suffix := target.suffix.lower()) not in (".safetensors", ".onnx"):
@@ -41,21 +39,17 @@ def command(
         raise AgentError(f"only a network can be exported, such as champion or a run folder, not {agent!r}")
     if player.temperature:
         raise AgentError(f"a file holds no temperature: leave it out, and load {out},temperature=... instead")
+    network, checkpoint = player.module(), player.checkpoint
+    if isinstance(network, FrozenPolicy):
+        network = network.built_in_actor() or network
     target.parent.mkdir(parents=True, exist_ok=True)
     if suffix == ".onnx":
-        export_onnx(player.module(), target)
-    else:
-        _checkpoint(player, agent).save(target)
-    print(f"Wrote {target} ({target.stat().st_size / 1e6:.1f} MB). Use that path wherever an agent is named.")
-
-
-def _checkpoint(player: "NetworkAgent | RecurrentNetworkAgent", name: str) -> "Checkpoint":
-    from whist_env.agents.sb3 import FrozenPolicy
-    from whist_env.networks.saving import checkpoint_of
-
-    if checkpoint := player.checkpoint:
+        export_onnx(network, target)
+    elif checkpoint:
         play = checkpoint.metadata.play.model_copy(update={"aim": player.aim})
-        return replace(checkpoint, metadata=checkpoint.metadata.model_copy(update={"play": play}))
-    if isinstance(network := player.module(), FrozenPolicy):
-        raise AgentError(f"{name} is an SB3 model, which only SB3 can rebuild: export it to FILE.onnx")
-    return checkpoint_of(network)
+        replace(checkpoint, metadata=checkpoint.metadata.model_copy(update={"play": play})).save(target)
+    elif isinstance(network, FrozenPolicy):
+        raise AgentError(f"only Stable-Baselines3 can rebuild the policy of {agent}: export it to FILE.onnx")
+    else:
+        checkpoint_of(network).save(target)
+    print(f"Wrote {target} ({target.stat().st_size / 1e6:.1f} MB). Use that path wherever an agent is named.")
