@@ -130,7 +130,7 @@ STEPS = []
 
 def lowest_card(step):
     """A loss that teaches the legal card of the lowest rank."""
-    return (step.log_probabilities.exp() * (torch.arange(52) % 13)).sum(1).mean()
+    return (step.log_probabilities.exp() * (torch.arange(52, device=step.card.device) % 13)).sum(1).mean()
 
 
 def noted(step):

@@ -117,9 +117,10 @@ def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
             raise CheckpointError(f"a checkpoint holds only tensors, and {name} in the state_dict is not one")
         if is_lazy(tensor):
             raise CheckpointError(f"{name} belongs to a lazy layer that has never run, so it has no weights")
+    on_host = {name: tensor.detach().cpu() for name, tensor in tensors.items()}
     return {
-        name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).contiguous().numpy(force=True)
-        for name, tensor in tensors.items()
+        name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).contiguous().numpy()
+        for name, tensor in on_host.items()
     }
 
 
