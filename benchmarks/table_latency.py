@@ -6,10 +6,12 @@ python benchmarks/table_latency.py [AGENT] [--deals N]
 import argparse
 import http.client
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from typing import Any
@@ -47,7 +49,15 @@ class Visitor:
 def measure(agent: str, deals: int) -> dict[str, list[float]]:
     options = ["--no-browser", "--port", "0", "--seed", "0", "--partner", agent, "--opponents", agent]
     command = [sys.executable, "-m", "whist_env", "play", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with (
+        tempfile.TemporaryDirectory() as home,  # so that these games do not displace the user's saved ones
+        subprocess.Popen(
+            command,
+            env=os.environ | dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "APPDATA"), home),
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as server,
+    ):
         try:
             port = re.search(r":(\d+)/", server.stdout.readline() if server.stdout else "")
             if port is None:

@@ -70,7 +70,7 @@ class Failing(Lowest):
     def act(self, observation):
         if self.how == "raises":
             raise TimeoutError("no answer")
-        self.counters["unusable"] += 1
+        self.counters.update(unusable=1, decisions=1)
         return (
             super().act(observation) if self.how == "mumbles" else observation["action_mask"].argmin(axis=1)
         )
@@ -191,9 +191,12 @@ def test_a_failure_names_the_agent_and_shows_no_hand(tmp_path, how, cause):
     assert client.get(f"/api/games/{state['key']}").json() == state
 
 
-def test_a_card_chosen_for_an_agent_is_reported(capsys):
-    watched(name(Failing, ",how=mumbles"))[1].advance()
-    assert "named no legal card, so one was chosen for it at random" in capsys.readouterr().err
+def test_a_card_chosen_for_an_agent_is_reported(tmp_path):
+    client = server(agent := name(Failing, ",how=mumbles"), tmp_path)
+    state = open_game(client, east=agent).json()
+    assert state["warnings"] == []
+    (warning,) = play_until(client, state, lambda state: state["moves"] == 4)["warnings"]
+    assert warning.startswith(f"{agent} has given no usable reply in 1 of 1 decisions")
 
 
 def test_an_agent_that_cannot_play_is_refused_before_the_table_opens():

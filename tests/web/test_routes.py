@@ -5,6 +5,7 @@ from whist_env.pbn import parse_pbn
 from whist_env.web.review_routes import MAX_BOARDS, MAX_NOTES
 
 DEAL = "N:AKQJT98765432... .AKQJT98765432.. ..AKQJT98765432. ...AKQJT98765432"
+CHESS = b'[Event "Club"]\n[Result "1-0"]\n\n1. e4 e5 1-0'
 
 
 def test_a_revoke_is_taken_back_with_the_reason(client):
@@ -136,10 +137,11 @@ def test_a_bad_board_never_reaches_the_solver(client, board):
     assert client.post("/api/review/costs", json={"board": board}).status_code == 400
 
 
-@pytest.mark.parametrize("data", [b"", b"just words", bytes(range(256)), b'[Deal "N:AK"]'])
+@pytest.mark.parametrize("data", [b"", b"just words", bytes(range(256)), b'[Deal "N:AK"]', CHESS])
 def test_a_file_without_boards_is_refused(client, data):
     response = client.post("/api/pbn/read", content=data)
     assert (response.status_code, response.json()["error"][:8]) == (400, "The file")
+    assert data != CHESS or "not a PBN file" in response.json()["error"]
 
 
 def test_a_long_file_is_cut_short_with_notes(client):

@@ -174,6 +174,11 @@ class Game:
             raise OutOfTurnError("a hint is given only when South is on play")
         return self._adviser.ask(advice.hint, ("hints", self.identity), self.history)
 
+    def warnings(self) -> list[str]:
+        """What the person should know about the agents' play so far."""
+        agents = dict.fromkeys(filter(None, (*self._players, self._adviser)))
+        return [warning for agent in agents if (warning := agent.warning())]
+
     @property
     def _table(self) -> Table:
         return self._tables.records[0]

@@ -1,8 +1,8 @@
 """The agents that may sit at the table, and the one way to ask them a question."""
 
 import importlib.util
-import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from typing import TypeAlias, TypeVar
@@ -103,6 +103,15 @@ class TableAgent:
         last_turns = earlier[(earlier["ply"] >= NUM_CARDS - 4) & (earlier["turn"] == history[-1]["turn"])]
         return self._ask(self._seats, question, episode, np.concatenate([last_turns, history[-1:]]))
 
+    def warning(self) -> str | None:
+        """Say so if some of the agent's cards were not its own choice, as may happen to a language model."""
+        if self._seats is None or not (counters := self._seats.counters)["unusable"]:
+            return None
+        return (
+            f"{self.name} has given no usable reply in {counters['unusable']} of {counters['decisions']} "
+            "decisions. A random legal card was chosen for each."
+        )
+
     def close(self) -> None:
         """End the agent's process, if it has one."""
         self._solver.close()
@@ -119,11 +128,12 @@ class _Seats:
 
     def __init__(self, player: Player, seed: int | None) -> None:
         self.seated: SeatedPlayer = player.seat(seed)
+        self.counters = Counter[str]()  # a copy, which can be read while the agent thinks
         self._referees: dict[Hashable, tuple[Referee, tuple[int, int]]] = {}
 
     def answer(self, question: Question[T], episode: Hashable, turns: Records) -> T:
         """`turns` has the seat's last turn in each earlier deal, and then the position asked about."""
-        now, unusable = turns[-1], self.seated.counters()["unusable"]
+        now = turns[-1]
         tables = Tables(
             1,
             0,
@@ -138,9 +148,7 @@ class _Seats:
         else:
             referee = _DiscreetReferee(tables, [self.seated])
         answer = question(referee)
-        if self.seated.counters()["unusable"] > unusable:
-            warning = f"{self.seated.player.label} named no legal card, so one was chosen for it at random"
-            print(f"warning: {warning}", file=sys.stderr, flush=True)
+        self.counters = self.seated.counters()
         return answer
 
     def _caught_up(self, key: Hashable, tables: Tables, turns: Records) -> Referee:

@@ -92,6 +92,7 @@ def _state(room: Room, key: str, game: Game) -> dict[str, Any]:
         "waiting_for": game.waiting_for,
         "scene": asdict(game.scene()),
         "turn_up_drawn": game.replayed is not None and game.replayed.turn_up_drawn,
+        "warnings": game.warnings(),
         "legal": game.legal(),
         "results": list(map(asdict, game.results)),
         "board": None if board is None else BoardMessage.of(board).model_dump(),

@@ -11,7 +11,7 @@ from whist_env.play.game import Setup
 from whist_env.play.words import read_trumps
 from whist_env.rules import Rules
 
-_MAX_NAME = 80
+_MAX_NAME = 400  # so that a board fits in a request
 
 
 class Message(BaseModel):

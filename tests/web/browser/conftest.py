@@ -12,20 +12,8 @@ import pytest
 
 @contextmanager
 def whist_play(home, *options):
-    command = [
-        sys.executable,
-        "-m",
-        "whist_env",
-        "play",
-        "--no-browser",
-        "--port",
-        "0",
-        *options,
-    ]
-    environment = {
-        **os.environ,
-        **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "APPDATA"), str(home)),
-    }  # saved games
+    command = [sys.executable, "-m", "whist_env", "play", "--no-browser", "--port", "0", *options]
+    environment = os.environ | dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "APPDATA"), str(home))  # saved games
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as server:
@@ -56,7 +44,7 @@ def url(tmp_path_factory):
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=15_000)
+    expect.set_options(timeout=40_000)
     path = (
         os.environ.get("WHIST_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     )

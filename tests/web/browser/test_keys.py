@@ -55,7 +55,7 @@ def test_the_focus_returns_to_where_it_was(visit):
     expect(page.locator("#show-help")).to_be_focused()
 
     page.click("#leave-replay")
-    expect(page.locator("#leave-replay")).to_be_hidden()
+    page.click("#leave-review")
     page.wait_for_selector(".choosing")
     while page.locator(".legal").count() == len(hand(page)):
         play_card(page, by_keyboard)

@@ -13,7 +13,7 @@ SCREENS = [
     *[(1366, 650), (1280, 720), (1280, 600), (1024, 640), (960, 640), (768, 1024)],
     *[(390, 664), (360, 640), (320, 568), (844, 390), (667, 375), (568, 320)],
 ]
-NAMES = ["champion,aim=game", "runs/" + "a-long-experiment/" * 4]
+NAMES = ["champion,aim=game", "runs" + "/a-long-experiment" * 4 + ",temperature=1"]
 # The parts that are off the screen, cut short or, if they are controls, covered by something else.
 FAULTS = """parts => parts.filter(part => {
     const {left, top, right, bottom, width} = part.getBoundingClientRect();
@@ -50,6 +50,7 @@ def test_a_game_and_a_review_fit_every_screen(visit, name):
     page.click("#ask-hint")
     page.wait_for_selector(".tag.best")
     check(page, "nav button, .controls :is(button, select)")
+    assert page.inner_text(".north .player") in (name, "…a-long-experiment,…")
 
     upload(page, pbn_text([Board(LEAD, [39], players=[name] * 4)]))
     page.click("#forward")

@@ -167,3 +167,20 @@ def test_a_game_that_is_gone_is_replaced_and_the_notice_goes(visit, url):
     page.select_option("#pace", "instant")
     page.wait_for_selector("#result")
     expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_an_agents_failure_and_its_replaced_cards_are_shown(visit):
+    def with_warning(route):
+        route.fulfill(json=route.fetch().json() | {"warnings": ["It gave no usable reply."]})
+
+    page = visit()
+    replay(page, LEAD)
+    page.route("**/advance", with_warning)
+    failure = {"error": "the agent at West raised TimeoutError"}
+    page.route("**/advance", lambda route: route.fulfill(status=400, json=failure), times=1)
+    by_mouse(page)
+    expect(page.locator("#alert")).to_contain_text("The agent at West raised TimeoutError.")
+    page.locator("#status").get_by_role("button", name="Try again").click()
+    page.wait_for_selector(".choosing")
+    expect(page.locator("#alert")).to_be_hidden()
+    expect(page.locator("#warnings")).to_have_text("It gave no usable reply.")

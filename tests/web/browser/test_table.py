@@ -102,7 +102,7 @@ def test_review_download_and_replay_on_a_phone(visit):
 
 
 def test_an_upload_stays_text_and_a_bad_one_is_explained(visit):
-    page, markup = visit(), "<img src=x onerror=alert(1)>"
+    page, markup = visit(), "<img src=x onerror=f()>"
     upload(page, "not a record")
     expect(page.locator("#alert")).to_contain_text("not a PBN file")
     upload(page, "%" * (2**20 + 1))

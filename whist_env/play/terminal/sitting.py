@@ -56,13 +56,15 @@ class Sitting:
         self._offered: tuple[str, str] | None = None  # the card that Enter plays, and why
 
     def run(self) -> bool:
-        """Play each deal, and talk it over. Returns whether the person asks for another game."""
+        """Play each deal, and take commands after it. Returns whether the person asks for another game."""
         while True:
             self._screen.deal(self._game.scene(), self._game.number)
             while self._game.board() is None:
                 self._turn()
             self._screen.result(self._game.results[-1])
-            again = self._talk_over()
+            for warning in self._game.warnings():
+                self._screen.say(warning, style="yellow")
+            again = self._after_deal()
             if self._game.waiting_for == "nothing":
                 return again
             self._game.next_deal()
@@ -113,7 +115,7 @@ class Sitting:
             case _:
                 self._game.play(read_card(typed, self._game.legal()))
 
-    def _talk_over(self) -> bool:
+    def _after_deal(self) -> bool:
         """Take commands until Enter, or until `again` once it is all over. Returns whether it was `again`.
 
         Enter does not leave a finished game, or one Enter too many would lose it before it could be saved.

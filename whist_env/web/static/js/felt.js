@@ -41,9 +41,11 @@ export function warn(text) {
   $("#status").className = "warning";
 }
 
+/** A player's name, which a narrow screen may break after its punctuation. */
+export const shortName = (player) => brief(player).split(/(?<=[,:/])/).map((piece) => [piece, el("wbr")]);
+
 function drawName(label, seat, player, deals) {
-  const pieces = player && brief(player).split(/(?<=[,:/])/).map((piece) => [piece, el("wbr")]);
-  const name = player ? el("span.player", { title: player }, pieces) : null;
+  const name = player ? el("span.player", { title: player }, shortName(player)) : null;
   fill(label, el("b", {}, SEATS[seat]), name, deals && el("span.dealer", {}, "Dealer"));
 }
 

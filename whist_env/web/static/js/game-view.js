@@ -1,9 +1,9 @@
 // Draws a game: the table, a line on what is happening, the result and the score sheet.
 import { chip } from "./cards.js";
 import { $, el, fill } from "./dom.js";
-import { drawScene, say } from "./felt.js";
+import { drawScene, say, shortName } from "./felt.js";
 import { drawHint } from "./hint.js";
-import { SEATS, SIDES, SOUTH, SUITS, brief, count, percent } from "./words.js";
+import { SEATS, SIDES, SOUTH, SUITS, count, percent } from "./words.js";
 
 const GO_ON = { deal: "Next deal", nothing: "Play again" };
 const EPISODES = { deal: "One deal", game: "A game", rubber: "A rubber" };
@@ -17,6 +17,8 @@ export function drawGame({ state, swept, hint, paused, parent, wayBack }) {
   say(hint ? advice(hint, setup.adviser) : commentary(state, swept));
   drawResult(state, swept && state.board !== null, parent && wayBack);
   drawSheet(state, parent);
+  const warnings = state.warnings.join(" ");
+  if ($("#warnings").textContent !== warnings) $("#warnings").textContent = warnings; // or it is read out again
   $("#ask-hint").disabled = scene.turn !== SOUTH || (watching && !paused);
   $("#pause").hidden = !watching;
   $("#pause").textContent = paused ? "Resume" : "Pause";
@@ -28,7 +30,7 @@ export function drawGame({ state, swept, hint, paused, parent, wayBack }) {
 
 function advice(hint, adviser) {
   const [card, chance] = Object.entries(hint.preferences)[0];
-  return [`${brief(adviser)} would play `, chip(card), ` (${percent(chance)}).`];
+  return [shortName(adviser), " would play ", chip(card), ` (${percent(chance)}).`];
 }
 
 function commentary({ scene, setup, legal, waiting_for: waitingFor }, swept) {

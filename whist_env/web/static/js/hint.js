@@ -17,8 +17,8 @@ export function drawHint(hint, adviser) {
     cardOnFelt(card).ariaDescription = percent(chance);
   });
   const source = hint.counted
-    ? `${adviser} keeps no beliefs, so every layout that fits the play counts alike.`
-    : `As ${adviser} believes, from your seat's view alone.`;
+    ? `${adviser} makes no estimate of its own, so every deal that fits the play counts as equally likely.`
+    : `As ${adviser} believes, seeing only South's hand.`;
   fill(
     $("#hint"),
     el("h3", {}, `What ${adviser} would play`),

@@ -66,6 +66,7 @@ function choose(key) {
   const target = { ArrowLeft: Math.max(at, 0) - 1, ArrowRight: at + 1, Home: 0, End: -1 }[key];
   if (target === undefined || !choices.length) return false;
   choices.at(target % choices.length).focus();
+  tabbed = false;
   return true;
 }
 

@@ -1,9 +1,9 @@
 // Draws a review: the open hands, the verdict on one card, and the list of all the cards.
 import { bars, chip } from "./cards.js";
 import { $, el, fill, fillSelect } from "./dom.js";
-import { cardOnFelt, drawScene, say } from "./felt.js";
+import { cardOnFelt, drawScene, say, shortName } from "./felt.js";
 import { retryButton } from "./tasks.js";
-import { SEATS, SIDES, SOUTH, SUITS, agentOptions, brief, count, percent, playsOf } from "./words.js";
+import { SEATS, SIDES, SOUTH, SUITS, agentOptions, count, percent, playsOf } from "./words.js";
 
 const MOST_BARS = 4;
 let listed = null; // the scenes whose cards are in the list
@@ -72,7 +72,7 @@ function drawVerdict({ ply, costs, preferences, agent }, seat, card) {
     `${SEATS[seat]} ${ply % 4 === 1 ? "leads" : "plays"} `,
     chip(card),
     cost ? `, which costs ${count(cost, "trick")}.` : ".",
-    better && [` ${brief(agent)} prefers `, chip(better[0]), ` (${percent(better[1])}).`],
+    better && [" ", shortName(agent), " prefers ", chip(better[0]), ` (${percent(better[1])}).`],
   );
 }
 

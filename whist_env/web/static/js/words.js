@@ -14,8 +14,11 @@ export const sentence = (text) => capital(text) + (/[.?']$/.test(text) ? "" : ".
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (chance) => `${Math.round(100 * chance)}%`;
 
-/** A name that fits in a sentence on a phone. It keeps the end, where two paths differ. */
-export const brief = (name) => (name.length > 24 ? `…${name.slice(-19)}` : name);
+/** A name that fits in a sentence on a phone. A long one loses its settings, and then its start. */
+export function brief(name) {
+  const bare = name.length > 24 ? name.replace(/,\w+=.*/, ",…") : name;
+  return bare.length > 24 ? `…${bare.slice(-19)}` : bare;
+}
 
 /** Options for a menu of the room's agents, each with a word on its strength. */
 export function agentOptions({ agents, strengths }, ...others) {
