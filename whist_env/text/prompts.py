@@ -44,8 +44,7 @@ def card_text(card: Card) -> str:
     Returns:
         Text such as `QS` or `10H`.
     """
-    suit, rank = card_name(card)
-    return rank.replace("T", "10") + suit
+    return card_name(card)[::-1].replace("T", "10")
 
 
 def prompt(observation: Mapping[str, Any] | Floats | SeatView) -> str:
