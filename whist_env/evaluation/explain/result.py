@@ -174,11 +174,11 @@ class Explanation(Reported, BaseModel):
         yield Table(table.headers, table.rows)
         yield Heading("Example positions")
         yield "Each is among the first in which its pattern cost a trick. --save writes them as PBN boards."
-        examples = [
-            (
+        examples: list[list[str | Cell]] = [
+            [
                 Cell(f"board {number}", f"{one.seat}, trick {len(one.plays) // 4 + 1}"),
-                *map(str, (place, one.card, one.reference_card, one.cost)),
-            )
+                *(str(place), one.card, one.reference_card, str(one.cost)),
+            ]
             for number, (place, one) in enumerate(self._examples(), 1)
         ]
         yield Table(("", "pattern", "agent", "reference", "cost"), examples)
