@@ -127,7 +127,9 @@ class _OnnxPolicy:
             ) from error
 
     def __call__(self, observation: Floats, mask: Masks, memory: Memory) -> tuple[Floats, Memory]:
-        arrays = dict(zip((*_OBSERVED, *self._memory), (observation, mask, *memory), strict=True))
+        arrays: dict[str, Any] = dict(
+            zip((*_OBSERVED, *self._memory), (observation, mask, *memory), strict=True)
+        )
         size = 1 if self._shapes["observation"][:1] == [1] else len(mask)  # most exporters fix the batch size
         try:
             inputs = {key: arrays[key].astype(dtype, copy=False) for key, dtype in self._dtypes.items()}

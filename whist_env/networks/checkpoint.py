@@ -76,8 +76,8 @@ class Checkpoint:
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the whole player as one safetensors file, replacing any file at that path."""
-        header, arrays = {"format": FILE_FORMAT}, {}
-        game = self.for_aim("game")
+        header, game = {"format": FILE_FORMAT}, self.for_aim("game")
+        arrays: dict[str, Any] = {}
         for prefix, part in {"": self, **({} if game is self else {f"{GAME_FOLDER}/": game})}.items():
             header[prefix + METADATA_FILE] = _json(part.metadata)
             arrays |= {f"{prefix}policy/{name}": array for name, array in part.arrays.items()}

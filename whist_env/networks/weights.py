@@ -128,7 +128,7 @@ def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
 def copy_arrays(arrays: Arrays, tensors: Mapping[str, Any], source: object) -> None:
     """Fill `tensors` from `arrays`. No name may be missing, extra, of another shape or not a number."""
     for name in sorted(arrays.keys() | tensors.keys()):
-        if name in arrays and is_lazy(tensors.get(name)):
+        if name in arrays and name in tensors and is_lazy(tensors[name]):
             tensors[name].materialize(arrays[name].shape)
         if name not in arrays or name not in tensors or arrays[name].shape != tensors[name].shape:
             raise CheckpointError(
