@@ -18,7 +18,7 @@ _TRUMPS = {
     "turnup": "turn_up",
 }
 
-# In the order of the ladder in docs/benchmark.md. A name is looked up without its version or argument.
+# In the order of the ladder in docs/results.md. A name is looked up without its version or argument.
 _STRENGTHS = {
     "search:champion": "strongest, but slower",
     "champion": "very strong",
