@@ -6,11 +6,12 @@ pytest.importorskip("pyspiel")
 
 import pyspiel
 from open_spiel.python.algorithms import mcts
+from open_spiel.python.policy import UniformRandomPolicy
 
 import whist_env
 from whist_env.errors import AgentError
 from whist_env.evaluation import play_match
-from whist_env.openspiel import BotAgent, WhistGame
+from whist_env.openspiel import BotAgent, PolicyAgent, WhistGame
 from whist_env.openspiel.stock import CompiledRollout
 
 
@@ -123,3 +124,17 @@ def test_bad_names_and_settings_fail_on_loading(name, message):
 def test_a_faulty_bot_is_named(bot, message):
     with pytest.raises(AgentError, match=message):
         BotAgent(lambda game, player, rng: bot).act(tables_after(0).observe())
+
+
+@pytest.mark.parametrize("recall", ["deal", "last_trick"])
+def test_a_policy_is_shown_the_recall_of_its_own_game(recall):
+    class Watcher(UniformRandomPolicy):
+        def action_probabilities(self, state, player_id=None):
+            self.seen = state.observation_tensor()
+            return super().action_probabilities(state)
+
+    policy, tables = Watcher(WhistGame({"recall": recall})), whist_env.Tables(1, seed=0)
+    for _ in range(13):
+        tables.step(tables.observe()["action_mask"].argmax(1))
+    PolicyAgent(policy).act(tables.observe())
+    np.testing.assert_allclose(policy.seen, tables.observe(recall=recall)["observation"][0])

@@ -22,10 +22,15 @@ MakeBot: TypeAlias = Callable[[WhistGame, Seat, np.random.RandomState], Any]
 
 
 class BotAgent(ViewAgent):
-    """Plays the cards of the bot that `make_bot(game, player, rng)` returns.
+    """An OpenSpiel bot as an agent.
 
-    The bot's game is the current deal, paid by `reward`. Each state is rebuilt from the observation,
-    with the hidden cards drawn at random, so even a bot that reads them learns nothing.
+    The bot's game is the current deal. Each state is rebuilt from the observation, with the hidden cards
+    drawn at random, so even a bot that reads them learns nothing.
+
+    Args:
+        make_bot: A function `make_bot(game, player, rng)` that returns the bot.
+        seed: The seed of the hidden cards and of `rng`, or `None` for an unpredictable one.
+        reward: The rule option `reward` of the bot's game, which is what the bot tries to maximise.
     """
 
     pace = Pace.SLOW
@@ -37,7 +42,7 @@ class BotAgent(ViewAgent):
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        """Start the draws afresh, with new bots."""
+        """Restart the random draws from `seed`, with new bots."""
         self._rng = np.random.default_rng(seed)
         self._bot_rng = np.random.RandomState(self._rng.integers(2**32))
         self._bots: dict[tuple[Any, ...], tuple[WhistGame, Any]] = {}
@@ -70,7 +75,17 @@ class BotAgent(ViewAgent):
 
 
 def load_bot(name: str, seed: int | None = None, reward: str = "tricks", **settings: Any) -> BotAgent:
-    """The agent `openspiel:NAME`: `ismcts`, `random`, or `module:make_bot`, which gets the `settings`."""
+    """Make the agent that the name `openspiel:NAME` stands for.
+
+    Args:
+        name: `"ismcts"`, `"random"`, or `"module:make_bot"` for a function of your own.
+        seed: The seed of the random draws, or `None` for an unpredictable one.
+        reward: The rule option `reward` of the bot's game.
+        **settings: Further keywords for the function that makes the bot, such as `simulations=100`.
+
+    Returns:
+        The bot as an agent.
+    """
     if ":" in name:
         make_bot = import_factory(name)
     elif name in STOCK_BOTS:

@@ -13,7 +13,10 @@ from whist_env.render.text import table_text
 
 
 class WhistState(pyspiel.State):  # type: ignore[misc]
-    """Players 0 to 3 are North, East, South and West, and an action is a card."""
+    """A state of `python_whist`, from the game's `new_initial_state` or `new_dealt_state`.
+
+    Players 0 to 3 are North, East, South and West, and an action is a card from 0 to 51.
+    """
 
     def __init__(self, game: pyspiel.Game, episode: Episode, moves: Iterable[int] = ()) -> None:
         super().__init__(game)
@@ -72,7 +75,15 @@ class WhistState(pyspiel.State):  # type: ignore[misc]
         return for_each_seat(self._episode.total if self.is_terminal() else 0.0)
 
     def resample_from_infostate(self, player: Seat, sampler: Callable[[], float]) -> "WhistState":
-        """A state that `player` cannot tell from this one, drawn uniformly. `sampler` gives [0, 1)."""
+        """Deal the cards that a player cannot see again, at random.
+
+        Args:
+            player: The seat, from 0 to 3.
+            sampler: A function that returns a random number in [0, 1).
+
+        Returns:
+            A state that the player cannot tell from this one. All such states are equally likely.
+        """
         episode, rng = self._episode, np.random.default_rng(int(sampler() * 2**53))
         moves = episode.resampled_moves(parse_seat(player), rng)
         return WhistState(self.get_game(), Episode(episode.opening, episode.rotation), moves)
