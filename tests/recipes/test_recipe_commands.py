@@ -47,7 +47,8 @@ def test_no_recipe_is_left_out():
     scripts = {
         path.stem for path in (ROOT / "training/recipes").glob("*.py") if "__main__" in path.read_text()
     }
-    assert scripts == {*STEPS, "jax_ppo", "recurrent_ppo", "sb3_recurrent_ppo"}  # tested in other files
+    # These have test files of their own.
+    assert scripts - set(STEPS) == {"jax_ppo", "jaxmarl_mappo", "recurrent_ppo", "sb3_recurrent_ppo"}
 
 
 @pytest.mark.parametrize("recipe", STEPS)

@@ -1,184 +1,181 @@
-"""Self-play PPO in JAX. Dealing, play and learning are one jitted function.
+"""Self-play PPO in JAX. Dealing, play, learning and a match against a shipped network are all compiled.
 
-One network plays all four seats, and shares its weights among the suits. The critic sees every hand.
+One network plays all four seats, and its critic sees every hand. Copy this file and change it.
 """
 
 import argparse
-import os
 import shlex
 import sys
+import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import safetensors.numpy
-
-from whist_env import OBSERVATION_SLICES, WhistError
-from whist_env._support.checks import whole_number
+import whist_env
 from whist_env._support.extras import require
-from whist_env._support.files import user_path, write_whole
-from whist_env.errors import CheckpointError, MissingExtraError
+from whist_env._support.files import user_path
 
 try:
-    jax, optax, Whist = require("jax", "jax"), require("optax", "jax"), require("whist_env.jax", "jax").Whist
-except MissingExtraError as error:
+    jax, optax, whist = (require(module, "jax") for module in ("jax", "optax", "whist_env.jax"))
+except whist_env.WhistError as error:
     sys.exit(f"error: {error}")
 jnp = jax.numpy
 
-TABLES, MINIBATCHES, WIDTH = 128, 8, 48
-LEARNING_RATE, LAMBDA, CLIP, ENTROPY = 4e-3, 0.6, 0.2, 0.01
-SUIT_FEATURES = 52
-FORMAT = {"format": "whist-jax-recipe", "version": "1"}
+BATCH_SIZE, MINIBATCHES = 128 * 52, 4  # the steps of an iteration, and the gradient steps taken on them
+WIDTH, CONTEXT = 48, 64
+LEARNING_RATE, GAE_LAMBDA, CLIP, ENTROPY, VALUE = 0.01, 0.7, 0.2, 0.03, 0.5
+RIVAL, MATCH_DEALS = "club-v1", 500
 
 
-def describe(observation):
-    """Each suit in the same terms, float[n, 4, SUIT_FEATURES], from NumPy's arrays or JAX's."""
-    xp, n = observation.__array_namespace__(), len(observation)
-    field = {name: observation[:, span] for name, span in OBSERVATION_SLICES.items()}
-    hand, trick = field["hand"].reshape(n, 4, 13), field["trick"].reshape(n, 4, 13)
-    unseen = 1 - hand - field["played"].reshape(n, 4, 4, 13).sum(1)
-    topped = xp.minimum(trick @ np.tri(13, dtype=np.float32), 1)  # the ranks up to the trick's highest
-    roles = xp.stack([field["trump"][:, :4], field["led"]], -1)
-    voids = field["voids"].reshape(n, 4, 4)[:, 1:].mT
-    shared = xp.concat([field["position"], field["winning"]], axis=-1)[:, None].repeat(4, 1)
-    return xp.concat([roles, hand, unseen, topped, voids, shared], axis=-1)
+def choose(params, key, observation, mask, hands):
+    """Draw a card at each table. Returns it in a dict, with all that the loss needs."""
+    logits, values = whist.actor_critic(params, observation, mask, hands)
+    cards = jax.random.categorical(key, logits)
+    logs = jnp.take_along_axis(jax.nn.log_softmax(logits), cards[:, None], 1)[:, 0]
+    seen = {"observation": observation, "mask": mask, "hands": hands}
+    return seen | {"card": cards, "log_probability": logs, "value": values}
 
 
-def network(weights, suits):
-    """Outputs for each suit, float[n, 4, k], from its features and the trump's, the lead's and the mean."""
-    xp = suits.__array_namespace__()
-    own = xp.maximum(suits @ weights["suit"] + weights["suit_bias"], 0)
-    table = xp.concat([(suits[..., :1] * own).sum(1), (suits[..., 1:2] * own).sum(1), own.mean(1)], axis=-1)
-    return xp.maximum(own @ weights["own"] + (table @ weights["table"])[:, None], 0) @ weights["out"]
-
-
-def shapes(inputs, outputs):
-    square = {"own": (WIDTH, WIDTH), "table": (3 * WIDTH, WIDTH)}
-    return {"suit": (inputs, WIDTH), "suit_bias": (WIDTH,), **square, "out": (WIDTH, outputs)}
-
-
-def new_weights(key, inputs, outputs):
-    layers = shapes(inputs, outputs).items()
-    return {
-        name: jax.random.normal(part, shape) * (0.01 if name in ("suit_bias", "out") else shape[0] ** -0.5)
-        for (name, shape), part in zip(layers, jax.random.split(key, len(layers)), strict=True)
-    }
-
-
-def log_policy(actor, suits, mask):
-    return jax.nn.log_softmax(jnp.where(mask, network(actor, suits).reshape(-1, 52), -1e4))
-
-
-def value(critic, suits, hands):
-    """The tricks that the side on play will take, less the other side's, halved."""
-    hidden = hands[:, 1:].reshape(-1, 3, 4, 13).swapaxes(1, 2).reshape(-1, 4, 39)
-    return network(critic, jnp.concat([suits, hidden], axis=-1)).sum((1, 2))
-
-
-def play(env, weights, key):
-    """One deal at each table. Returns what the loss needs, with the axes [52, TABLES]."""
+def self_play(env, params, key):
+    """Play one deal at each table. The result has the axes [52, tables], and rewards are North-South's."""
 
     def one_card(states, key):
-        suits, mask, hands = describe(states.observation), states.legal_action_mask, env.hands(states)
-        logs = log_policy(weights["actor"], suits, mask)
-        cards = jax.random.categorical(key, logs)
-        seen = {"suits": suits, "mask": mask, "hands": hands, "cards": cards}
-        sign = 1 - 2 * (states.current_player % 2)  # turns North-South's view into that of the side on play
-        values = sign * value(weights["critic"], suits, hands)
-        states = jax.vmap(env.step)(states, cards)
-        return states, (
-            seen | {"old": logs[jnp.arange(TABLES), cards]},
-            sign,
-            values,
-            states.rewards[:, 0] / 2,
-        )
-
-    def look_back(later, now):
-        (next_value, advantage), (value, reward) = later, now
-        advantage = reward + next_value - value + LAMBDA * advantage
-        return (value, advantage), advantage
+        turn = choose(params, key, states.observation, states.legal_action_mask, jax.vmap(env.hands)(states))
+        sign = 1.0 - 2 * (states.current_player % 2)  # from North-South's view to that of the side on play
+        states = jax.vmap(env.step)(states, turn["card"])
+        return states, turn | {"sign": sign, "reward": states.rewards[:, 0]}
 
     dealing, choosing = jax.random.split(key)
-    states = jax.vmap(env.init)(jax.random.split(dealing, TABLES))
-    _, (batch, signs, values, rewards) = jax.lax.scan(one_card, states, jax.random.split(choosing, 52))
-    _, advantages = jax.lax.scan(look_back, (jnp.zeros(TABLES),) * 2, (values, rewards), reverse=True)
-    return batch | {"advantages": signs * advantages, "returns": signs * (values + advantages)}
+    states = jax.vmap(env.init)(jax.random.split(dealing, BATCH_SIZE // 52))
+    return jax.lax.scan(one_card, states, jax.random.split(choosing, 52))[1]
 
 
-def loss(weights, batch):
-    logs, advantages = log_policy(weights["actor"], batch["suits"], batch["mask"]), batch["advantages"]
-    ratio = jnp.exp((logs * jax.nn.one_hot(batch["cards"], 52)).sum(-1) - batch["old"])
-    gain = jnp.minimum(ratio * advantages, ratio.clip(1 - CLIP, 1 + CLIP) * advantages)
-    entropy = -(jnp.exp(logs) * logs).sum(-1)
-    error = value(weights["critic"], batch["suits"], batch["hands"]) - batch["returns"]
-    return (error**2 - gain - ENTROPY * entropy).mean()
+def gae(batch):
+    """Each turn's advantage, with no discount. A turn with one legal card only passes its reward back."""
+
+    def look_back(later_return, turn):
+        value = turn["sign"] * turn["value"]
+        advantage = turn["reward"] + later_return - value
+        weight = jnp.where(turn["mask"].sum(1) > 1, GAE_LAMBDA, 1)
+        return value + weight * advantage, turn["sign"] * advantage
+
+    return jax.lax.scan(look_back, jnp.zeros_like(batch["reward"][0]), batch, reverse=True)[1]
 
 
-def train(key, iterations):
-    """The actor's weights after `iterations` deals at each table."""
-    env, optimiser = Whist(), optax.adam(optax.linear_schedule(LEARNING_RATE, 0, iterations * MINIBATCHES))
+def loss(params, batch):
+    """PPO's clipped loss, over the turns that offered a choice."""
+    logits, values = whist.actor_critic(params, batch["observation"], batch["mask"], batch["hands"])
+    logs, advantages, chose = jax.nn.log_softmax(logits), batch["advantage"], batch["mask"].sum(1) > 1
+    ratio = jnp.exp((logs * jax.nn.one_hot(batch["card"], 52)).sum(1) - batch["log_probability"])
+    scaled = (advantages - advantages.mean(where=chose)) / (advantages.std(where=chose) + 1e-8)
+    gain = jnp.minimum(ratio * scaled, ratio.clip(1 - CLIP, 1 + CLIP) * scaled)
+    entropy = -(jnp.exp(logs) * logs).sum(1)
+    error = values - (batch["value"] + advantages)
+    return (VALUE * error**2 - gain - ENTROPY * entropy).mean(where=chose)
+
+
+def make_optimiser(updates):
+    """Muon for the hidden matrices and Adam for the rest. The learning rate falls to 0 over the last 70%."""
+
+    def rate(update):
+        return LEARNING_RATE * jnp.minimum((1 - update / updates) / 0.7, 1)
+
+    def label(path, array):
+        is_hidden = "blocks" in path[-1].key or "suit_in" in path[-1].key
+        return "muon" if is_hidden and array.ndim == 2 else "adam"
+
+    parts = {
+        "muon": optax.contrib.muon(rate, beta=0.9, weight_decay=0.01),
+        "adam": optax.adam(lambda update: 0.3 * rate(update), b2=0.99),
+    }
+    return optax.multi_transform(parts, partial(jax.tree.map_with_path, label))
+
+
+def match(policy, rival):
+    """The edge of a policy over its rival, and its standard error. Each deal is played from both sides."""
+    env = whist.Whist()
+
+    def one_card(states, _):
+        seen = states.observation, states.legal_action_mask
+        is_ours = states.current_player % 2 == sides
+        cards = jnp.where(is_ours, policy(*seen).argmax(1), rival(*seen).argmax(1))
+        return jax.vmap(env.step)(states, cards), None
+
+    sides = jnp.arange(2 * MATCH_DEALS) % 2
+    states = jax.vmap(env.init)(env.keys(seed=1, n=MATCH_DEALS).repeat(2, 0))
+    tricks = env.info(jax.lax.scan(one_card, states, length=52)[0])["tricks"]
+    edges = (tricks[::2, 0] + tricks[1::2, 1]) / 2 - 6.5
+    return edges.mean(), edges.std(ddof=1) / MATCH_DEALS**0.5
+
+
+def train(env, rollout, options):
+    """Train on the batches of `rollout(env, params, key)`, report after each tenth, and save the policy."""
+    iterations = -(-options.steps // BATCH_SIZE)
+    optimiser, rival = make_optimiser(iterations * MINIBATCHES), whist.load_policy(RIVAL)
+    starting, playing = jax.random.split(jax.random.key(options.seed))
 
     def update(learner, minibatch):
-        weights, moments = learner
-        changes, moments = optimiser.update(jax.grad(loss)(weights, minibatch), moments)
-        return (optax.apply_updates(weights, changes), moments), None
+        params, moments = learner
+        changes, moments = optimiser.update(jax.grad(loss)(params, minibatch), moments, params)
+        return (optax.apply_updates(params, changes), moments), None
 
-    def by_tables(array):
-        return array.swapaxes(0, 1).reshape(MINIBATCHES, -1, *array.shape[2:])
+    def iterate(number, learner):
+        rolling, shuffling = jax.random.split(jax.random.fold_in(playing, number))
+        batch = rollout(env, learner[0], rolling)
+        batch["advantage"] = gae(batch)
+        rows = jax.random.permutation(shuffling, BATCH_SIZE).reshape(MINIBATCHES, -1)
+        minibatches = jax.tree.map(lambda array: jax.lax.collapse(array, 0, 2)[rows], batch)
+        return jax.lax.scan(update, learner, minibatches)[0]
 
-    def iterate(learner, key):
-        return jax.lax.scan(update, learner, jax.tree.map(by_tables, play(env, learner[0], key)))
+    @jax.jit
+    def advance(learner, start, stop):
+        learner = jax.lax.fori_loop(start, stop, iterate, learner)
+        return learner, match(partial(whist.actor, learner[0]["actor"]), rival)
 
-    actor, critic, playing = jax.random.split(key, 3)
-    weights = {
-        "actor": new_weights(actor, SUIT_FEATURES, 13),
-        "critic": new_weights(critic, SUIT_FEATURES + 39, 1),
-    }
-    (weights, _), _ = jax.lax.scan(
-        iterate, (weights, optimiser.init(weights)), jax.random.split(playing, iterations)
-    )
-    return weights["actor"]
+    params = jax.jit(partial(whist.init_actor_critic, width=WIDTH, context=CONTEXT))(starting)
+    learner, done = (params, optimiser.init(params)), 0
+    curve, seconds_in_matches = ["steps,cpu_seconds,edge,low,high\n"], 0.0
+    for stop in sorted({-(-iterations * tenth // 10) for tenth in range(1, 11)}):
+        (learner, (edge, error)), done = advance(learner, done, stop), stop
+        print(f"{done * BATCH_SIZE:,} steps: {edge:+.2f} ± {1.96 * error:.2f} against {RIVAL}", flush=True)
+        if options.curve:  # the heuristic is no network, so this match runs outside JAX
+            began = time.process_time()
+            with tempfile.TemporaryDirectory() as folder:
+                whist.save_policy(learner[0]["actor"], file := Path(folder, "now.safetensors"), env.rules)
+                result = whist_env.play_match(file, "heuristic-v1", deals=1000, seed=1, workers=1)
+            edges = ",".join(f"{edge:.3f}" for edge in (result.edge, *result.edge_ci95))
+            curve.append(f"{done * BATCH_SIZE},{began - seconds_in_matches:.0f},{edges}\n")
+            (options.out / "curve.csv").write_text("".join(curve))
+            seconds_in_matches += time.process_time() - began
 
-
-class Agent:
-    """Plays the best legal card by the weights that this recipe saves."""
-
-    def __init__(self, weights, seed=None):
-        try:
-            self._actor = safetensors.numpy.load_file(user_path(weights))
-        except (OSError, safetensors.SafetensorError) as error:
-            raise CheckpointError(f"cannot read {weights}: {error}") from None
-        if {name: array.shape for name, array in self._actor.items()} != shapes(SUIT_FEATURES, 13):
-            raise CheckpointError(f"{weights} does not hold this recipe's network")
-
-    def act(self, observation):
-        mask, suits = observation["action_mask"], describe(np.atleast_2d(observation["observation"]))
-        return np.where(mask, network(self._actor, suits).reshape(mask.shape), -np.inf).argmax(-1)
+    whist.save_policy(learner[0]["actor"], file := options.out / "policy.safetensors", env.rules)
+    print("Measure it with:")
+    for opponent in ("heuristic", "random"):
+        print(shlex.join(["whist", "eval", str(file), opponent]))
 
 
-def main():
+def parse_args(description, steps):
+    """Read the options, and make the run's folder."""
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    parser.add_argument("--steps", type=int, default=2_000_000, help="cards to play, rounded up to a batch")
-    parser.add_argument("--seed", type=int, default=0, help="for the weights and the deals")
-    parser.add_argument("--out", type=user_path, default="runs/jax_ppo", help="a new folder")
+    add = parser.add_argument
+    add("--steps", type=int, default=steps, help="cards for the learner to play, rounded up to a batch")
+    add("--seed", type=int, default=0, help="for the weights and the deals")
+    add("--out", type=user_path, default=f"runs/{Path(parser.prog).stem}", help="a new folder")
+    add("--curve", action="store_true", help="play heuristic-v1 after each tenth of the run, for curve.csv")
     options = parser.parse_args()
+    for name, least in {"steps": 1, "seed": 0}.items():
+        if not least <= (value := getattr(options, name)) < 2**31:
+            parser.error(f"--{name}: {value} is not a whole number from {least} to {2**31 - 1}")
     try:
-        iterations = -(-whole_number("--steps", options.steps, 1) // (52 * TABLES))
-        key = jax.random.key(whole_number("--seed", options.seed, 0, 2**31 - 1))
         options.out.mkdir(parents=True, exist_ok=True)
-    except (OSError, WhistError) as error:
-        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: cannot make the folder {options.out}: {error.strerror}")
     if any(options.out.iterdir()):
         sys.exit(f"error: {options.out} is not empty: choose another folder with --out")
-
-    print(f"Training on {iterations * TABLES:,} deals, in one call that prints nothing.", flush=True)
-    actor = jax.device_get(jax.jit(train, static_argnums=1)(key, iterations))
-    write_whole(saved := options.out / "weights.safetensors", safetensors.numpy.save(actor, FORMAT))
-    recipe = Path(__file__)
-    command = shlex.join(["whist", "eval", f"{recipe.stem}:Agent,weights={saved}", "random"])
-    print(f"Measure it with:\nPYTHONPATH={shlex.quote(os.path.relpath(recipe.parent))} {command}")
+    return options
 
 
 if __name__ == "__main__":
-    main()
+    train(whist.Whist(), self_play, parse_args(__doc__, steps=4_000_000))

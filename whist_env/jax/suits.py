@@ -4,7 +4,9 @@ A network's parameters are a flat dict, with the names of the torch module's `st
 shape [inputs, outputs], as Flax and Optax expect, which is the transpose of torch's.
 """
 
+import math
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import TypeAlias
 
 import jax
@@ -152,10 +154,14 @@ def _linear_shapes(layer: str, inputs: int, outputs: int) -> Shapes:
 
 def _initial(key: Array, shapes: Shapes) -> Params:
     """The trunk's matrices are drawn as torch draws them. Biases and output layers start at 0."""
-    draw = jax.nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
+    sizes = [math.prod(shape) for shape in shapes.values()]
+    # One draw for all of them, because XLA takes a while to compile each.
+    draws = jnp.split(
+        jax.random.uniform(key, (sum(sizes),), jnp.float32, -1, 1), list(accumulate(sizes[:-1]))
+    )
     return {
-        name: draw(part, shape, jnp.float32)
+        name: draw.reshape(shape) / math.sqrt(shape[0])
         if name.startswith("trunk") and len(shape) == 2
         else jnp.zeros(shape, jnp.float32)
-        for (name, shape), part in zip(shapes.items(), jax.random.split(key, len(shapes)), strict=True)
+        for (name, shape), draw in zip(shapes.items(), draws, strict=True)
     }
