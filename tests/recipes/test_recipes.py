@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 
 import whist_env
@@ -107,6 +108,52 @@ def test_the_single_file_ppo_stands_alone_and_takes_opponents(run):
         run(*options)
     with pytest.raises(SystemExit, match="no agent or file is named 'nobody'"):
         run(*options, "--opponents", "nobody")
+
+
+COUNTER = """
+import numpy as np
+
+class Counter:
+    recall = "last_trick"
+
+    def __init__(self, seed=None):
+        pass
+
+    def initial_memory(self, n):
+        return np.zeros(n)
+
+    def act(self, observation, memory):
+        assert (observation["observation"][:, :52].sum(1) == 13 - memory).all()
+        return observation["action_mask"].argmax(1), memory + 1
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.* is set to None")
+@pytest.mark.parametrize(
+    ("library", "recipe", "options"),
+    [("torch", "cleanrl_ppo", ["--num-envs", "2", "--opponents"]), ("minari", "minari_dataset", ["--agent"])],
+)
+def test_a_recipe_seats_an_agent_with_memory(run, library, recipe, options, monkeypatch, tmp_path):
+    pytest.importorskip(library)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))  # so that the recipe's setting is undone
+    (tmp_path / "turn_counter.py").write_text(COUNTER)
+    monkeypatch.syspath_prepend(tmp_path)
+    agent = run(recipe, "--steps", "110", *options, "turn_counter:Counter")
+    assert agent.checkpoint.metadata.play.score_shown("game") is not None  # it saw only single deals
+
+
+def test_the_weights_of_the_old_jax_recipe_play_the_same_cards(run):
+    rng = np.random.RandomState(0)
+    shapes = {"suit": (52, 48), "suit_bias": (48,), "own": (48, 48), "table": (144, 48), "out": (48, 13)}
+    weights = {name: rng.normal(size=shape).astype("float32") for name, shape in shapes.items()}
+    safetensors.numpy.save_file(weights, "old.safetensors", {"format": "whist-jax-recipe", "version": "1"})
+    agent, tables = (
+        whist_env.load_agent("jax_old_weights:Agent,weights=old.safetensors"),
+        whist_env.Tables(1, 0),
+    )
+    for card in [35, 38, 36, 32, 48, 42, 51, 46, 43, 39, 45, 44, 22, 23, 13, 25, 11, 10, 12, 9, 5, 6, 4, 7]:
+        assert agent.act(tables.observe()) == [card]
+        tables.step([card])
 
 
 def test_the_single_file_ppo_passes_rewards_over_forced_turns_and_between_the_sides(run):

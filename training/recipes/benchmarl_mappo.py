@@ -27,7 +27,7 @@ class WhistModel(Model):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.network = HandsCritic() if self.is_critic else MaskedActor()
+        self.network = (HandsCritic() if self.is_critic else MaskedActor()).to(self.device)
 
     def _forward(self, data: TensorDictBase) -> TensorDictBase:
         return data.set(self.out_key, self._values(data) if self.is_critic else self._logits(data))
@@ -54,7 +54,7 @@ class WhistModelConfig(ModelConfig):
 
 
 class WithMuon(Callback):
-    """Puts Muon, with a falling rate, where BenchMARL has Adam."""
+    """Puts Muon, with a falling learning rate, where BenchMARL has Adam."""
 
     def __init__(self, options: argparse.Namespace) -> None:
         super().__init__()

@@ -15,6 +15,8 @@ from torch.distributions import Categorical
 import whist_env
 from whist_env._support.files import user_path
 from whist_env.agents.network import NetworkAgent
+from whist_env.agents.player import Player
+from whist_env.agents.referee import Referee
 from whist_env.networks import ActorCritic, Muon, save_network
 
 
@@ -44,16 +46,16 @@ def parse_args() -> argparse.Namespace:
 
 
 @torch.no_grad()
-def rollout(tables: whist_env.Tables, network: ActorCritic, opponents: whist_env.Agent | None) -> dict:
+def rollout(tables: whist_env.Tables, network: ActorCritic, opponents: Referee | None) -> dict:
     """Play a deal at each table. `chose` and `rewards` are [52, tables]; the rest have a row a choice."""
     steps = []
     for _ in range(tables.rules.deal_length):
         seen = tables.observe()
         cards = seen["action_mask"].argmax(1)  # right wherever only one card is legal
         chose, is_east_west = seen["action_mask"].sum(1) > 1, tables.turn % 2 == 1
-        if opponents is not None and (theirs := chose & is_east_west).any():
-            cards[theirs] = opponents.act({key: part[theirs] for key, part in seen.items()})
-            chose &= ~theirs
+        if opponents is not None and is_east_west.any():  # the referee keeps their memory, if they have one
+            cards[is_east_west] = opponents.ask(0, np.flatnonzero(is_east_west))
+            chose &= ~is_east_west
         obs, masks = (torch.from_numpy(seen[key][chose]) for key in ("observation", "action_mask"))
         states = torch.from_numpy(tables.hands(rows=chose)).flatten(1)  # only the critic reads them
         logits, values = network(obs, masks, states)
@@ -116,7 +118,9 @@ def main() -> None:
     args = parse_args()
     try:
         tables = whist_env.Tables(args.num_envs, seed=args.seed)
-        opponents = None if args.opponents == "self" else whist_env.load_agent(args.opponents, args.seed)
+        opponents = None
+        if args.opponents != "self":
+            opponents = Referee(tables, [Player.of(args.opponents).seat(args.seed)])
         args.out.mkdir(parents=True, exist_ok=True)
     except (OSError, whist_env.WhistError) as error:
         sys.exit(f"error: {error}")
@@ -149,7 +153,7 @@ def main() -> None:
             (args.out / "curve.csv").write_text("".join(curve))
             seconds_in_matches += time.process_time() - began
 
-    save_network(network.actor, args.out)
+    save_network(network.actor, args.out, rules={"episode": "deal"})
     print("Measure it with:")
     for opponent in ("heuristic", "random"):
         print(shlex.join(["whist", "eval", str(args.out), opponent]))

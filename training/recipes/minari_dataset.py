@@ -10,6 +10,8 @@ import torch
 from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
 
 import whist_env
+from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.referee import Referee
 from whist_env.networks import MaskedActor, Muon
 
 with needs("minari"):
@@ -21,13 +23,14 @@ DATASET = "whist/recorded-v0"
 TABLES, PASSES, MINIBATCH = 512, 8, 512
 
 
-def play(agent: whist_env.Agent, seeds: range) -> list[EpisodeBuffer]:
+def play(agent: SeatedPlayer, seeds: range) -> list[EpisodeBuffer]:
     """A deal for each seed, with the agent as North and South. `DataCollector` would play them one by one."""
     env = gymnasium.make_vec("whist_env:Whist-v0", len(seeds), seat="NS")
     observation, info = env.reset(seed=seeds)  # each table deals what a single environment would
     observations, infos, steps = [observation], [info], []
+    referee = Referee(env.unwrapped.tables, [agent])  # it keeps the agent's memory, if it has one
     for _ in range(26):
-        cards = agent.act(observation)
+        cards = referee.ask(0, np.arange(len(seeds)))
         observation, rewards, ends, cuts, info = env.step(cards)
         observations.append(observation)
         infos.append(info)
@@ -46,7 +49,7 @@ def by_table(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def record(name: str, steps: int, seed: int) -> None:
     """Write whole deals, of 26 steps each. Their seeds are stored, so that they can be played again."""
-    agent, deals = whist_env.load_agent(name, seed=seed), -(-steps // 26)
+    agent, deals = Player.of(name).seat(seed), -(-steps // 26)
     seeds = range(seed * deals, (seed + 1) * deals)
     minari.create_dataset_from_buffers(
         DATASET,

@@ -1,4 +1,4 @@
-"""What the recipes share: their command line, learning rate and curve, and their first and last words."""
+"""What the PyTorch recipes share: the command line, the learning rate, the learning curve and saving."""
 
 import argparse
 import contextlib
@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from whist_env._support.files import user_path
-from whist_env.agents.network import NetworkAgent
+from whist_env.agents.network import network_agent
 from whist_env.errors import MissingExtraError
 from whist_env.evaluation import play_match
 from whist_env.networks import save_network
@@ -62,7 +62,7 @@ def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
 
 
 def learning_rate(left: float) -> float:
-    """Muon's rate, by the share of the run that is left: steady at first, then falling to 0."""
+    """Muon's learning rate when this fraction of the run is left. It falls to 0 over the last 70%."""
     return 0.01 * min(max(left / 0.7, 0), 1)
 
 
@@ -83,7 +83,7 @@ class Curve:
         if not self.is_due(steps):
             return
         self._tenths, began = 10 * steps // self._steps, time.process_time()
-        match = play_match(NetworkAgent(actor), "heuristic-v1", deals=1000, seed=1, workers=1)
+        match = play_match(network_agent(actor), "heuristic-v1", deals=1000, seed=1, workers=1)
         edges = ",".join(f"{edge:.3f}" for edge in (match.edge, *match.edge_ci95))
         with self._file.open("a") as file:
             print(f"{steps},{began - self._seconds_in_matches:.0f},{edges}", file=file)
@@ -93,19 +93,19 @@ class Curve:
         """`add`, for a model's `learn`."""
         from stable_baselines3.common.callbacks import ConvertCallback
 
-        from whist_env.agents.sb3 import FrozenPolicy
+        from whist_env.agents.sb3 import frozen_policy
 
         def on_step(variables: dict[str, Any], _: object) -> bool:
             if self.is_due((model := variables["self"]).num_timesteps):
-                self.add(model.num_timesteps, FrozenPolicy(vars(model), model.policy.state_dict()))
+                self.add(model.num_timesteps, frozen_policy(vars(model), model.policy.state_dict()))
             return True
 
         return ConvertCallback(on_step)
 
 
 def finish(actor: torch.nn.Module, out: Path) -> None:
-    """Save a trained actor as a checkpoint, and say how to measure it."""
-    save_network(actor, out)
+    """Save an actor that was trained on single deals, and say how to measure it."""
+    save_network(actor, out, rules={"episode": "deal"})
     announce(out)
 
 
