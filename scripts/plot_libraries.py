@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 DOCS = Path(__file__).parents[1] / "docs"
-COLUMNS = 5
+COLUMNS = 4
 
 
 def main() -> None:
