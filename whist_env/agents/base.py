@@ -105,7 +105,10 @@ class ViewAgent(ABC):
 
 
 def for_views(
-    answer: Callable[[Records], Any], seen: Seen, idle: NDArray[Any] | None = None, recall: str = "deal"
+    answer: Callable[[Records], Any],
+    seen: Seen,
+    idle: NDArray[Any] | None = None,
+    recall: str | None = "deal",
 ) -> Any:
     """`answer(views)` for a batch of observations or views, or its only row for one observation.
 

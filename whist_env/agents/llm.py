@@ -126,7 +126,7 @@ class LanguageModelAgent:
         Raises:
             AgentError: If the server cannot be reached, or refuses the request.
         """
-        cards = for_views(self._choose, observation, np.arange(NUM_CARDS), recall=None)  # type: ignore[arg-type]
+        cards = for_views(self._choose, observation, np.arange(NUM_CARDS), recall=None)
         return cards if np.ndim(cards) else int(cards)
 
     def _choose(self, views: Records) -> Ints:
