@@ -1,6 +1,6 @@
 """Train one seat to play from memory with sb3-contrib's RecurrentPPO, beside and against fixed agents."""
 
-from recipe_tools import announce, command_line, learning_rate, needs, start
+from recipe_tools import Curve, announce, command_line, learning_rate, needs, start
 
 with needs("sb3"):
     from sb3_contrib import RecurrentPPO
@@ -11,7 +11,7 @@ with needs("sb3"):
 
 
 def main() -> None:
-    options = start(command_line(__doc__, steps=2_000_000))
+    options = start(command_line(__doc__, steps=500_000))
     # The learner holds one seat, because SB3 keeps one memory for each table. The other three seats are
     # heuristic-v1, which is shown the whole deal. Only the critic reads the state.
     env = VecMonitor(WhistVecEnv(256, seat="random", recall="last_trick", state=True))
@@ -30,7 +30,7 @@ def main() -> None:
         seed=options.seed,
         verbose=1,
     )
-    model.learn(options.steps, log_interval=40)
+    model.learn(options.steps, Curve(options).sb3_callback(), log_interval=20)
     model.save(agent := options.out / "model.zip")
     announce(agent)
 
