@@ -123,3 +123,12 @@ def test_ways_to_type_a_card(typed):
 def test_an_unclear_card_is_refused(typed):
     with pytest.raises(InvalidCardError):
         read_card(typed, ["H2", "S2"])
+
+
+def test_the_review_of_a_later_deal_agrees_with_an_agent_that_has_memory(monkeypatch):
+    monkeypatch.setattr("whist_env.play.review.solver_available", lambda: False)
+    agent = "web.test_agents:Counting"
+    options = "--watch", "--points-to-win", "30", "--partner", agent, "--opponents", agent
+    output = run(["", "review", "all", "quit"], *options)
+    verdicts = re.findall(rf"(\S+) +{agent}: (\S+) 100%", output)
+    assert len(verdicts) == 52 and all(played == preferred for played, preferred in verdicts)

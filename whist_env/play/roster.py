@@ -118,7 +118,8 @@ class TableAgent:
 
     def _ask(self, seats: "_Seats", question: Question[T], episode: Hashable, turns: Records) -> T:
         if (player := seats.seated.player).traits.calls_solver:
-            return self._solver.call(_answer_in_worker, player, self._seed, question, episode, turns)
+            answer: T = self._solver.call(_answer_in_worker, player, self._seed, question, episode, turns)
+            return answer
         with self._asking:
             return seats.answer(question, episode, turns)
 

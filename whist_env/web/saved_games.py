@@ -44,7 +44,8 @@ class SavedGame(Message):
 
     def game(self, roster: Roster, setup: Setup) -> Game:
         """The game where it stopped, with the agents of `setup`."""
-        game = Game(roster, setup, self.seed, self.replayed and self.replayed.board(), self.dealt)
+        replayed = None if self.replayed is None else self.replayed.board()
+        game = Game(roster, setup, self.seed, replayed, self.dealt)
         game.resume(list(map(parse_card, self.cards.split())), self.moves, self.players)
         return game
 
