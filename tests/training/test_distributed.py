@@ -32,12 +32,12 @@ play, leads = Rollouts.play, []
 def watched(*arguments):
     batch = list(play(*arguments))
     leads.append(batch[0].positions.legal[0].numpy().tobytes())
-    return batch
+    return iter(batch)
 
 Rollouts.play = watched
 learner = train(out="run", settings=["deals=192"], resume=True, quiet=True).learner
 weights = b"".join(tensor.numpy().tobytes() for tensor in learner.tensors().values())
-print(hashlib.sha256(weights).hexdigest(), leads[0].hex())
+print(hashlib.sha256(weights).hexdigest(), leads[-1].hex())
 """
 
 

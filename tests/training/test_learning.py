@@ -133,6 +133,11 @@ def test_a_checkpoint_at_the_limit_of_divergence_resumes(tmp_path, monkeypatch):
     [(TorchRollouts, "play", "ppo.batch_deals"), (Learner, "learn", "ppo.minibatch_deals")],
 )
 def test_running_out_of_memory_names_the_setting_to_lower(tmp_path, monkeypatch, part, method, setting):
-    monkeypatch.setattr(part, method, lambda *arguments: torch.empty(2**50))
+    usual = getattr(part, method)
+
+    def greedy(owner, first, *rest):
+        return usual(owner, first, *rest) if first == loop._REHEARSAL else torch.empty(2**50)
+
+    monkeypatch.setattr(part, method, greedy)
     with pytest.raises(ConfigError, match=f"out of memory: lower {setting}"):
         train(tiny_config("engine=torch"), tmp_path, quiet=True)

@@ -51,10 +51,11 @@ def load_config(
     """
     file, changes = _find(os.fspath(name_or_file)), parse_settings(settings)
     values = _read(file)
-    given = merged(values, changes)
+    given, source = merged(values, changes), str(file)
     if isinstance(init := given.get("init"), str):
         values = merged(_inherited(init, trust, given), {} if name_or_file == DEFAULT else values)
-    config = make_config(values, settings, str(file))
+        source = f"the config of {init}" if name_or_file == DEFAULT else source
+    config = make_config(values, settings, source)
     for part in ("network", "critic"):
         sizes = sorted(Shape.model_fields.keys() & changes.get(part, {}))
         if sizes and getattr(config, part).architecture in (*config.imports.values(), SUIT_NETWORK):
