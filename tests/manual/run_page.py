@@ -34,7 +34,7 @@ def commands_in(block):
 def shrunk(words):
     words = [SIZES.get(before, word) for before, word in zip(["", *words], words, strict=False)]
     if words[0] == "train":
-        return words + SMALL_RUN.split()
+        return [{"--minutes": "--deals"}.get(word, word) for word in words] + SMALL_RUN.split()
     return words + ["--deals", "2"] * (words[0] in MATCHES and not {*SIZES, "--deals-file"} & {*words})
 
 
