@@ -85,8 +85,9 @@ def single_deal_target(config: Config, before: Play | None) -> int:
 
 def rules_as_shown(config: Config, target: int) -> list[Rules]:
     """The run's rules as its network sees them, with `target` as the `points_to_win` of single deals."""
+    single: dict[str, Any] = {"points_to_win": target}
     return [
-        Rules(**rules.model_dump() | ({"points_to_win": target} if rules.episode == "deal" else {}))
+        Rules(**rules.model_dump() | (single if rules.episode == "deal" else {}))
         for rules in config.all_rules
     ]
 

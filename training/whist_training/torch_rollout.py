@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -164,7 +164,8 @@ class TorchRollouts(Rollouts):
         return ObservedPositions(observation, seen["action_mask"])
 
     def _scores(self) -> Tensor:
-        return encode(self._shown(self._score, seat=self._device_seats.new_zeros(())).observation).table
+        shown = self._shown(self._score, seat=self._device_seats.new_zeros(()))
+        return cast(Tensor, encode(shown.observation).table)
 
     def _minibatch(self, start: int, stop: int) -> Minibatch:
         kept = _Turns(*(part[start:stop].flatten(0, 1) for part in self._turns))

@@ -30,7 +30,7 @@ class Player:
         if isinstance(given, Player):
             return given
         if isinstance(given, str | os.PathLike):
-            given, name = Spec.parse(given), name or os.fspath(given)
+            return cls.of(Spec.parse(given), name or os.fspath(given))
         if isinstance(given, Spec):
             name = name or given.fixed_name
             return cls(name, Traits.of(_load(given, name, 0)), given)

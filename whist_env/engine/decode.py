@@ -148,7 +148,8 @@ def _read_play(values: Floats, view: View, order: Any) -> bool:
     gone = view.played[0] | view.played[1] | view.played[2] | view.played[3]
     ranks = view.ranks = count(hand | view.played[0]) + view.forgotten // 4
     is_pack = MIN_RANKS <= ranks <= NUM_RANKS and plies <= 4 * ranks and (hand | gone) & ~pack(view) == 0
-    return is_pack and hand & gone == 0 and (view.turn_up == NO_CARD or pack(view) >> view.turn_up & 1 == 1)
+    turn_up_fits = view.turn_up == NO_CARD or pack(view) >> view.turn_up & 1 == 1
+    return bool(is_pack and hand & gone == 0 and turn_up_fits)
 
 
 @kernel

@@ -8,7 +8,7 @@ from whist_env.agents.player import Player
 from whist_env.agents.spec import AgentLike
 from whist_env.errors import AgentError
 
-SideLike: TypeAlias = AgentLike | Sequence[AgentLike]
+SideLike: TypeAlias = AgentLike | Player | Sequence[AgentLike | Player]
 Side: TypeAlias = tuple[Player, Player]
 
 

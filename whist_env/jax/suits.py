@@ -7,7 +7,7 @@ shape [inputs, outputs], as Flax and Optax expect, which is the transpose of tor
 import math
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -123,7 +123,7 @@ def _trunk(params: Params, features: Features) -> tuple[Array, Array]:
     shared, context = jnp.split(_linear(params, "trunk.table_in", features.table), [suits.shape[2]], 1)
     suits = jax.nn.relu(suits + shared[:, None])
     for block in (f"trunk.blocks.{index}" for index in range(count_blocks(params))):
-        pooled = sum(features.pools[:, :, suit, None] * suits[:, None, suit] for suit in range(4))
+        pooled: Any = sum(features.pools[:, :, suit, None] * suits[:, None, suit] for suit in range(4))
         context += _linear(params, f"{block}.gather", jax.lax.collapse(pooled, 1))
         spread = _linear(params, f"{block}.spread", jax.nn.relu(context))
         mixed = jax.nn.relu(_linear(params, f"{block}.inner", suits) + spread[:, None])

@@ -1,7 +1,7 @@
 """What torch networks read: the features of `arrays.features` on tensors, and the history of play."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -57,12 +57,12 @@ def encode(observation: Tensor) -> Features:
 
 def encode_hands(observation: Tensor, hands: Tensor) -> Tensor:
     """What a critic also reads, float[n, 4, HANDS_SIZE], from the hands, [n, 4, 52], from the observer on."""
-    return _encoder(observation).hands(hands)
+    return cast(Tensor, _encoder(observation).hands(hands))
 
 
 def may_hold(observation: Tensor) -> Tensor:
     """Whether the rules let seat 1, 2 or 3 hold each card, bool[n, 3, 52]."""
-    return _encoder(observation).may_hold()
+    return cast(Tensor, _encoder(observation).may_hold())
 
 
 def in_pack(dealt: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """The built-in policy and the critic. One set of weights serves all four suits, which meet in a context."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -176,7 +178,7 @@ def score_critic(width: int) -> nn.Sequential:
 def seen_by_critic(features: Features, hidden: Tensor | None) -> Tensor:
     """What the critic is told about each suit: the policy's state for that suit, or else its features."""
     if hidden is None:
-        return features.suits
+        return cast(Tensor, features.suits)
     if hidden.ndim == 3:
         return hidden
     return torch.cat([features.suits, hidden[:, None].expand(-1, 4, -1)], 2)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -59,7 +59,7 @@ def command(
     from whist_env.evaluation import play_match
     from whist_env.pbn.board import check_full_pack
 
-    rules = options.rule_options(episode, honours, points_to_win, trump) | {"ranks": ranks}
+    rules: dict[str, Any] = options.rule_options(episode, honours, points_to_win, trump) | {"ranks": ranks}
     if deals_file:
         check_full_pack(ranks)
     given, rules = read_deals(deals_file, deals, seed, rules) if deals_file else (None, rules)
