@@ -173,8 +173,10 @@ def _run(
 
         # Before the clock starts: the first run after installing spends half a minute compiling kernels.
         if config.share_spent(progress) < 1:
+            # Agents that sit at only some tables need more deals to get a turn.
+            deals = min(config.ppo.batch_deals, 128 if config.seating.stranger_share else 4)
             for engine in rollouts:
-                learner.rehearse(next(engine.play(_REHEARSAL, 4, 1)))
+                learner.rehearse(next(engine.play(_REHEARSAL, deals, max(deals // 4, 1))))
         peers.total(0)  # so that nothing is saved if another process has failed
         if reporter:
             stack.callback(reporter.close)
