@@ -36,8 +36,8 @@ def example(unfinished=0.0):
         sign=torch.tensor([1.0, -1.0, 1.0]),
         weight=torch.ones(3),
     )
-    belief_logits = torch.zeros(1, 3, 52)
-    belief_logits[0, 0, 7] = math.log(2)
+    belief_logits = torch.zeros(3, 3, 52)
+    belief_logits[:2, 0, 7] = math.log(2)
     predicted = Predictions(
         logits=torch.stack([row(math.log(3), 0), row(0, 0), row(9, 0)]),  # North is now at 3 to 1
         belief_logits=belief_logits,

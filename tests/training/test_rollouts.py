@@ -3,13 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from playing import tables_after
 from tiny_runs import minibatches, rollouts_of, tiny_config
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
 
 import whist_env
 from whist_env.networks.protocol import ViewPositions, log_chances, run
-from whist_training.kernels import uncertainties
 from whist_training.learner import Learner
 from whist_training.loss import losses
 from whist_training.seating import LEARNER, PAST_SELF, draw_seats, table_rules
@@ -135,22 +133,7 @@ def test_sure_choices_are_thinned_and_the_rest_stand_for_them():
     assert torch.equal(whole.deals.rewards, thin.deals.rewards) and (whole.weight == 1).all()
     assert len(thin.at) == thin.deals.is_choice.sum() < 0.97 * len(whole.at)
     assert thin.weight.sum() == pytest.approx(len(whole.at), rel=0.02)
-    assert thin.weight.min() == 1 and thin.weight.max() == pytest.approx(5)
-
-
-def test_touching_cards_count_as_nearly_one_choice():
-    tables = tables_after(1, n=200, ranks=5)
-    legal = tables.observe()["action_mask"].astype(bool)
-    others = tables.hands()[:, 1:].any(1)
-    others[np.arange(200), tables.records["plays"][:, 0]] = True
-    uniform = np.where(legal, -np.log(legal.sum(1, keepdims=True)), -1e30).astype(np.float32)
-    runs = others.cumsum(1) + np.arange(52) // 13 * 52
-    by_run = np.array(
-        [1 - np.sum((np.bincount(run[own]) / own.sum()) ** 2) for run, own in zip(runs, legal, strict=True)]
-    )
-    by_card = 1 - 1 / legal.sum(1)
-    found = uncertainties(tables.records, np.arange(200), uniform, 0.1)
-    assert found == pytest.approx(0.9 * by_run + 0.1 * by_card, abs=1e-5) and (by_run < by_card - 0.1).any()
+    assert (thin.weight[thin.old_log_probabilities.exp().amax(1) < 0.6] == 1).all()
 
 
 def test_bfloat16_sees_few_shapes_and_its_padding_counts_for_nothing():

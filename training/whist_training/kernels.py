@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from whist_env.cards import NUM_CARDS, NUM_RANKS
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.bits import count, lowest
 from whist_env.engine.jit import kernel
 from whist_env.engine.play import legal_cards
 from whist_env.engine.record import Floats, Ints, Records
-from whist_env.networks.kernels import trick_cards
 
 FORCED = -3  # in place of a player's number, where only one card is legal
 ILLEGAL = -1e30  # the log-probability that `log_chances` gives an illegal card
@@ -54,28 +53,3 @@ def sample_cards(
             if rest >= 0 and log_probability > ILLEGAL:
                 cards[index], rest = legal[option], rest - np.exp(log_probability)
     return cards
-
-
-@kernel
-def uncertainties(positions: Records, rows: Ints, log_probabilities: Floats, signal_weight: float) -> Floats:
-    """For each of `rows`, the probability that two samples from the policy are different cards.
-
-    Cards of one hand *touch* if no other card in play lies between them. They win the same tricks, and differ
-    only as signals, so two such samples count for `signal_weight`.
-    """
-    found = np.empty(len(rows), np.float32)
-    for index, row in enumerate(rows):
-        table = positions[row]
-        held = table.hands[0] | table.hands[1] | table.hands[2] | table.hands[3]
-        others, left = held & ~table.hands[table.turn] | trick_cards(table), legal_cards(table)
-        same_card, same_run, run, below = 0.0, 0.0, 0.0, 0
-        while left:
-            card = lowest(left)
-            if card // NUM_RANKS != below // NUM_RANKS or others & (1 << card) - (1 << below):
-                run = 0.0
-            probability = np.exp(log_probabilities[row, card])
-            same_card += probability**2
-            same_run += probability * (probability + 2 * run)
-            run, below, left = run + probability, card, left & left - 1
-        found[index] = max(1 - same_run + signal_weight * (same_run - same_card), 0)
-    return found

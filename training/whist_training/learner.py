@@ -17,7 +17,7 @@ from whist_env.networks.suits import Critic, seen_by_critic
 from whist_training.config import NO_RECURRENCE, PPO, Config, Optimiser
 from whist_training.extensions import ExtraLoss, OwnCritic
 from whist_training.hardware import uses_bfloat16
-from whist_training.loss import BELIEF_ROWS, Minibatch, Predictions, losses
+from whist_training.loss import Minibatch, Predictions, losses
 
 _WARM_UP_ITERATIONS = 2
 _LARGEST_OUTPUT = 1e4  # trained logits and values stay far below it, and squaring it overflows nothing
@@ -81,7 +81,7 @@ class Learner:
     def predict(self, policy: nn.Module, batch: Minibatch, settings: PPO, in_game: bool) -> Predictions:
         """Run a policy and the critic. `in_game` says whether later deals belong to the episode."""
         logits, hidden = run(policy, batch.positions)
-        belief_head = getattr(policy, "belief_logits", None)
+        belief_head = None if hidden is None else getattr(policy, "belief_logits", None)
         if isinstance(self.critic, OwnCritic):
             hands = batch.hands
             if settings.blind_critic:
@@ -97,7 +97,7 @@ class Learner:
             )
         return Predictions(
             logits,
-            belief_head(hidden[BELIEF_ROWS].contiguous()) if belief_head and hidden is not None else None,
+            belief_head(hidden) if belief_head else None,
             values.float(),
             card_values.float(),
             self.critic.standing(batch.deals.scores)[..., 0].float() if in_game else None,

@@ -14,9 +14,6 @@ from torch import Tensor, nn
 from whist_env.networks.protocol import Positions, log_chances
 from whist_training.config import PPO
 
-# The rows that train the belief head. All the turns of a deal have much the same hidden cards to predict.
-BELIEF_ROWS = slice(None, None, 3)
-
 
 class Deals(NamedTuple):
     """How `d` deals of `length` cards went. A *choice* is a learner's turn with more than one legal card."""
@@ -51,7 +48,7 @@ class Predictions(NamedTuple):
     """The networks' outputs for a minibatch. Values are for the side on play, except `score_values`."""
 
     logits: Tensor  # [n, 52]
-    belief_logits: Tensor | None  # [k, 3, 52], for `BELIEF_ROWS`
+    belief_logits: Tensor | None  # [n, 3, 52]
     values: Tensor  # [n]
     card_values: Tensor  # [n, 52], known only up to a constant
     score_values: Tensor | None = None  # [d, 2], in games: North-South's value at each of `Deals.scores`
@@ -97,8 +94,8 @@ def losses(
     }
     loss = parts["policy"] - entropy_weight * parts["entropy"] + settings.value_weight * parts["value"]
     if predicted.belief_logits is not None:
-        holders = batch.hands[BELIEF_ROWS, 1:].float().mul_(counted[BELIEF_ROWS, None, None]).flatten()
-        log_beliefs = log_chances(predicted.belief_logits, batch.positions.possible[BELIEF_ROWS])
+        holders = batch.hands[:, 1:].float().mul_(counted[:, None, None]).flatten()
+        log_beliefs = log_chances(predicted.belief_logits, batch.positions.possible)
         parts["belief"] = -(log_beliefs.flatten() @ holders) / holders.sum().clamp(min=1)
         loss = loss + settings.belief_weight * parts["belief"]
     if extra:

@@ -20,13 +20,12 @@ from whist_env.networks.metadata import ZeroScore
 from whist_env.networks.protocol import ViewPositions, log_chances, padded, run
 from whist_training.config import Config
 from whist_training.fixed_agents import FixedAgents
-from whist_training.kernels import sample_cards, turns, uncertainties
+from whist_training.kernels import sample_cards, turns
 from whist_training.learner import Learner
 from whist_training.loss import Deals, Minibatch
 from whist_training.seating import LEARNER, PAST_SELF, draw_seats, late_scores, reward_scale, table_rules
 
-_UNCERTAIN = 0.5  # a choice is always kept if two samples from the policy would differ this often
-_SIGNAL_WEIGHT = 0.1  # what a difference between touching cards counts for in that
+_UNCERTAIN = 0.3  # a choice is always kept if two samples from the policy would differ this often
 _ROLLOUT_ROWS, _MINIBATCH_ROWS = 32, 128  # in bfloat16, the networks' batches come in multiples of these
 
 
@@ -139,11 +138,9 @@ class NumbaRollouts(Rollouts):
     def _keep(self, is_choice: NDArray[np.bool_], rng: np.random.Generator) -> None:
         """Drop some near-deterministic choices from `is_choice`, and weight the rest to make up for them."""
         at = np.flatnonzero(is_choice)
-        log_probabilities = self._log_probabilities.reshape(-1, NUM_CARDS)
+        probabilities = torch.from_numpy(self._log_probabilities.reshape(-1, NUM_CARDS)[at]).softmax(1)
         # A choice's gradient is about as large as the root of the chance that two samples differ.
-        differ = np.nan_to_num(
-            uncertainties(self._positions.reshape(-1), at, log_probabilities, _SIGNAL_WEIGHT)
-        )
+        differ = (1 - probabilities.square_().sum(1)).clamp(min=0).nan_to_num(1).numpy()
         self._weights = np.ones(is_choice.size, np.float32)
         self._weights[at] = 1 / np.clip(np.sqrt(differ / _UNCERTAIN), self._config.ppo.sure_share, 1)
         is_choice.flat[at] = rng.random(len(at)) * self._weights[at] < 1
