@@ -3,14 +3,17 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from whist_env import Tables, card_name, load_agent
 from whist_env._support.bundled import CHECKPOINTS
+from whist_env.agents.player import Player
+from whist_env.agents.referee import Referee
 from whist_env.agents.spec import LATEST
 from whist_env.evaluation import Scorecard
 from whist_env.networks.checkpoint import read_checkpoint
-from whist_env.networks.names import SHIPPED
+from whist_env.networks.names import SHIPPED, SHORT_RECALL
 
 PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "pinned-cards.json").read_text())
 CHECKSUMS = {
@@ -20,10 +23,12 @@ CHECKSUMS = {
     "champion-v2": "f1bbb89a03e9f1aabe53fb5d0b1e860cf6101d574dca88b6b8aade162cc4b7a0",
     "champion-v3": "14f8ef1dbee8afe424974bcda465a70f5137f7e6857cd82841b2276bcb6dbf15",
     "champion-v3/game": "218694c1eea67019dc233185f27706e59cf2d0c09b5e50cac5a502c73c18d1f6",
+    "forgetful-v1": "35bcd622d90049b860220f772a1678f2ad813996192e23fcc5d8092b4deb66bf",
+    "recurrent-v1": "22c817ff850d668b1a9d0dd6926999b6a335e510b9da5806a93e0d3b2b7aa3cd",
 }
 
 
-@pytest.mark.parametrize("name", [*SHIPPED, "champion-v3/game"])
+@pytest.mark.parametrize("name", [*SHIPPED, *SHORT_RECALL, "champion-v3/game"])
 def test_shipped_weights_are_unchanged(name):
     assert read_checkpoint(CHECKPOINTS / name).digest == CHECKSUMS[name]
 
@@ -34,18 +39,23 @@ def test_shipped_weights_have_their_scorecard(name):
     assert card.complete and [agent.name for agent in card.agents] == [name]
 
 
-@pytest.mark.parametrize("name", PINNED)
-def test_a_fixed_name_plays_the_cards_that_it_was_released_with(name):
-    agent, size, deals = load_agent(name, seed=0), len(PINNED[name]) // 2, []
+def cards_played(name, size):
+    agent, rows, deals = load_agent(name, seed=0), np.arange(size), []
     for rules in ({}, {"trump": "NT", "honours": True, "points_to_win": 7}):
         tables = Tables(size, seed=11, autoreset=False, **rules)
         if rules:
             tables.reset(deals={"score": (4, 2)})
+        referee = Referee(tables, [Player.of(agent).seat()])  # it keeps the memories
         for _ in range(52):
-            tables.step(agent.act(tables.observe()))
+            tables.step(referee.ask(0, rows) if name in SHORT_RECALL else agent.act(tables.observe()))
         deals += [" ".join(map(card_name, tables.plays(row))) for row in range(size)]
-    assert deals == PINNED[name]
+    return deals
+
+
+@pytest.mark.parametrize("name", PINNED)
+def test_a_fixed_name_plays_the_cards_that_it_was_released_with(name):
+    assert cards_played(name, len(PINNED[name]) // 2) == PINNED[name]
 
 
 def test_every_fixed_name_is_pinned():
-    assert {*SHIPPED, *LATEST.values()} <= PINNED.keys()
+    assert {*SHIPPED, *SHORT_RECALL, *LATEST.values()} <= PINNED.keys()

@@ -17,10 +17,11 @@ LATEST = {
     "heuristic-imitation": "heuristic-imitation-v1",
 }
 SHIPPED = ("novice-v1", "club-v1", "champion-v1", "champion-v2", "champion-v3")  # the ladder
+SHORT_RECALL = ("forgetful-v1", "recurrent-v1")
 _PARTNERS = ("partner-suits-a-v1", "partner-suits-b-v1", "partner-transformer-v1")
 
 FOLDERS = {
-    **{name: CHECKPOINTS / name for name in (*SHIPPED, "heuristic-imitation-v1")},
+    **{name: CHECKPOINTS / name for name in (*SHIPPED, *SHORT_RECALL, "heuristic-imitation-v1")},
     **{name: CHECKPOINTS / "partners" / name for name in _PARTNERS},
 }
 
