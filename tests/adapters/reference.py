@@ -43,13 +43,15 @@ class Scrambler:
 
 
 class Reseedable(Scrambler):
-    """Notes the seeds of its latest instance."""
+    """Notes the seeds of all its instances."""
 
     seeds: list[int] = []  # noqa: RUF012
+    loads = 0
 
     def __init__(self, seed):
         super().__init__()
-        Reseedable.seeds = [seed]
+        Reseedable.loads += 1
+        self.reseed(seed)
 
     def reseed(self, seed):
         Reseedable.seeds.append(seed)

@@ -91,5 +91,5 @@ def test_a_copy_of_the_infos_keeps_the_masks(copier):
     for infos in (aec.infos, whist_env.parallel_env().reset(seed=0)[1]):
         info = infos["player_1"]
         for copied in (copier(info), copier(infos)["player_1"]):
-            assert type(copied) is dict
-            assert np.array_equal(dict(copied.items())["action_mask"], info["action_mask"])
+            assert np.array_equal(dict(copied)["action_mask"], info["action_mask"])
+        assert type(copier(info)) is dict

@@ -96,11 +96,14 @@ def test_a_seed_repeats_random_agents_too():
 
 
 def test_a_named_agent_that_can_be_reseeded_is_loaded_once():
+    Reseedable.loads = 0
     env = SingleSeatEnv(opponents="adapters.reference:Reseedable")
-    for seed in (1, 2, None, 1):
-        env.reset(seed=seed)
-    _, first, second, third = Reseedable.seeds
-    assert first == third != second
+    seeds = []
+    for seed in (1, 2, 1):
+        play(env, seed)
+        seeds.append(set(Reseedable.seeds[-2:]))
+    assert seeds[0] == seeds[2] != seeds[1]
+    assert Reseedable.loads == 3  # once to read its traits, and once for each of its seats
 
 
 def test_one_member_of_a_pool_plays_both_opponents_for_a_whole_episode():

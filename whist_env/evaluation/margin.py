@@ -10,6 +10,8 @@ from whist_env.evaluation.intervals import Estimate
 _LEAST_PILOT = 32  # deals
 _PILOT_SHARE = 0.1  # of the match's length
 _SPARE = 1.2  # so that the match seldom turns out too short
+# Close agents tie on most deals, and an interval is only right if enough of the others have come up.
+_UNTIED_DEALS = 30
 
 _Play: TypeAlias = Callable[[int], Estimate]
 
@@ -28,4 +30,6 @@ def play_to_margin(margin: float, pilot: _Play, match: _Play) -> None:
 
 
 def _needed(margin: float, deals: int, edge: Estimate) -> int:
-    return max(math.ceil(_SPARE * deals * (figures.margin(*edge) / margin) ** 2), _LEAST_PILOT)
+    variance = deals * (figures.margin(*edge) / 1.96) ** 2  # which is about the share of untied deals
+    by_spread = _SPARE * variance * (1.96 / margin) ** 2
+    return math.ceil(max(by_spread, _UNTIED_DEALS / max(variance, margin), _LEAST_PILOT))

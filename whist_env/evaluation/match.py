@@ -152,8 +152,9 @@ class Match:
         totals = np.concatenate([result.totals for result in results])
         played = np.concatenate([result.played for result in results]) if self.keep_boards else None
         counters = [summed(result.counters[place] for result in results) for place in range(4)]
-        rules = replace(self.rules, illegal_move=self.illegal_move)
-        return MatchResult(self.a, self.b, rules, self.seed, self.pairs, totals, played, counters)
+        return MatchResult(
+            self.a, self.b, self.rules, self.seed, self.pairs, self.illegal_move, totals, played, counters
+        )
 
     def _chunk(self, seating: Seating, pairs: range) -> Chunk:
         deals = None if isinstance(self.deals, int) else self.deals[pairs.start : pairs.stop]

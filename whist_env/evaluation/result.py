@@ -45,6 +45,7 @@ class MatchResult(Reported):
         rules: The rule options of the match.
         seed: The seed of its deals.
         deals_requested: How many deals were asked for. `deals` is smaller if the match was cut short.
+        illegal_move: `"raise"` or `"replace"`, as given to `play_match`.
     """
 
     _a: Side
@@ -52,6 +53,7 @@ class MatchResult(Reported):
     rules: Rules
     seed: int
     deals_requested: int
+    illegal_move: str
     _totals: Records
     _played: Records | None
     _counters: Sequence[Counter[str]]  # of North, East, South and West at the first table
@@ -156,7 +158,7 @@ class MatchResult(Reported):
             "deals_requested": self.deals_requested,
             "seed": self.seed,
             "rules": rules | {"trump": trump if isinstance(trump := self.rules.trump, str) else list(trump)},
-            **({"illegal_cards": self._illegal_cards()} if self.rules.illegal_move == "replace" else {}),
+            **({"illegal_cards": self._illegal_cards()} if self.illegal_move == "replace" else {}),
             "players": self.players,
         }
 
@@ -174,7 +176,7 @@ class MatchResult(Reported):
         played = counted(self.deals, f"duplicate {self.rules.episode}")
         pack = f" with {self.rules.ranks} ranks" * (self.rules.ranks < NUM_RANKS)
         remarks = [remark for side in self.players.values() for one in side for remark in remarks_on(one)]
-        if self.rules.illegal_move == "replace" and not any(self._illegal_cards().values()):
+        if self.illegal_move == "replace" and not any(self._illegal_cards().values()):
             remarks.append("No illegal card was played.")
         return Report(
             f"{self.a} against {self.b}",
