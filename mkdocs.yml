@@ -51,11 +51,13 @@ plugins:
         python:
           paths: [., training]
           options:
+            preload_modules: [whist_training]
             heading_level: 3
             show_root_heading: true
             show_source: false
             merge_init_into_class: true
             separate_signature: true
             members_order: source
-            filters: ["!^_"]
+            # The second pattern hides methods that only the package itself calls.
+            filters: ["!^_", "!^(from_record|kind_rows|read|report|state_of|trick_rows|trump_rotation)$"]
             docstring_options: {warn_missing_types: false, returns_multiple_items: false, returns_named_value: false}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+HIDDEN = "|".join(re.findall(r'"!(\S+)"', (ROOT / "mkdocs.yml").read_text(encoding="utf-8")))
 
 
 def lacks(function, text):
@@ -35,6 +36,6 @@ def test_public_functions_have_args_and_returns():
             if method.is_function and name == "__init__" and method.lineno:
                 faults += lacks(method, text_of(item) + text_of(method))
             # A method without a docstring implements another library's interface, and is not shown.
-            elif method.is_function and method.docstring and not name.startswith("_"):
+            elif method.is_function and method.docstring and not re.match(HIDDEN, name):
                 faults += lacks(method, text_of(method))
     assert names and not faults, "\n".join(faults)

@@ -100,7 +100,17 @@ class WhistVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
     ) -> list[Any]:
-        """`action_masks` and `render` answer for each table. Any other method runs once, for them all."""
+        """`action_masks` and `render` answer for each table. Any other method runs once, for them all.
+
+        Args:
+            method_name: The method's name.
+            *method_args: Its arguments.
+            indices: The tables to ask, or `None` for all.
+            **method_kwargs: Its keyword arguments.
+
+        Returns:
+            One result for each of those tables.
+        """
         rows = list(self._get_indices(indices))
         if method_name == "action_masks":
             return list(self.action_masks()[slice(None) if indices is None else rows])
@@ -112,7 +122,15 @@ class WhistVecEnv(VecEnv):
         return [method(*method_args, **method_kwargs)] * len(rows)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """Each table has its own method `action_masks`. They share their other attributes."""
+        """Each table has its own method `action_masks`. They share their other attributes.
+
+        Args:
+            attr_name: The attribute's name.
+            indices: The tables to ask, or `None` for all.
+
+        Returns:
+            One value for each of those tables.
+        """
         if attr_name == "action_masks":
             return [partial(self._mask_at, row) for row in self._get_indices(indices)]
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]

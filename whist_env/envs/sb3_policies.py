@@ -141,12 +141,8 @@ class _SeeingCritic(_ActorCritic):
 class MaskableWhistPolicy(_SeeingCritic, MaskableActorCriticPolicy):
     """A policy for `MaskablePPO`: the built-in actor, and a critic that sees all four hands.
 
-    The environment needs `state=True`. The optimiser is `Muon`. Give these arguments in `policy_kwargs`.
-
-    Args:
-        width: Hidden units for each suit in the actor. The default is 64.
-        context: Hidden units that the four suits share.
-        blocks: Number of residual blocks.
+    The environment needs `state=True`. The optimiser is `Muon`. `policy_kwargs` may set the actor's `width`
+    (64 by default), `context` and `blocks`, as for `Suits`.
     """
 
 

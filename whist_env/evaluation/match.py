@@ -30,7 +30,11 @@ _PILOT_SEED = 2**32  # added to the seed, so that the pilot match has deals of i
 
 
 class Interrupted(KeyboardInterrupt, Generic[T]):
-    """Ctrl-C, with the `result` of what had finished. If nothing had, it is a plain `KeyboardInterrupt`."""
+    """Raised for Ctrl-C once some deals have finished. Before that, it is a plain `KeyboardInterrupt`.
+
+    Args:
+        result: The result of what had finished, which is kept as the attribute `result`.
+    """
 
     def __init__(self, result: T) -> None:
         super().__init__()

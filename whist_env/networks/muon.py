@@ -57,7 +57,14 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Take one optimisation step. Returns what `closure` does, if one is given."""
+        """Take one optimisation step.
+
+        Args:
+            closure: An optional function that recomputes the loss.
+
+        Returns:
+            What `closure` returns, or `None`.
+        """
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:

@@ -95,5 +95,9 @@ class Recurrent(nn.Module):
         return card_scores(self.card_head(hidden), features.picks), hidden
 
     def muon_weights(self) -> list[Tensor]:
-        """The matrices, besides the trunk's, that `Muon` updates."""
+        """List the parameters that `Muon` updates, besides the trunk's.
+
+        Returns:
+            The matrices of the GRU and of its input layer.
+        """
         return [self.gru_in.weight, self.gru.weight_ih, self.gru.weight_hh]

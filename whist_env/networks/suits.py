@@ -99,7 +99,15 @@ class Suits(nn.Module):
         return self.with_hidden(observation, mask)[0].reshape(*observation.shape[:-1], NUM_CARDS)
 
     def with_hidden(self, observation: Tensor, mask: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Logits, [n, 52], and the suits' hidden state, [n, 4, width]."""
+        """Run the network, and also return its hidden state.
+
+        Args:
+            observation: float32[n, 465].
+            mask: Unused, since the caller masks the logits.
+
+        Returns:
+            The logits, float32[n, 52], and each suit's hidden state, float32[n, 4, width].
+        """
         return self.read(encode(observation))
 
     def read(self, features: Features) -> tuple[Tensor, Tensor]:
@@ -108,18 +116,33 @@ class Suits(nn.Module):
         return card_scores(self.card_head(hidden), features.picks), hidden
 
     def belief_logits(self, hidden: Tensor) -> Tensor:
-        """For each card, logits over the seats 1, 2 and 3 that may hold it: [n, 3, 52]."""
+        """Predict who holds each unseen card.
+
+        Args:
+            hidden: The hidden state from `with_hidden`, float32[n, 4, width].
+
+        Returns:
+            Logits over the seats 1, 2 and 3 places to the left, float32[n, 3, 52].
+        """
         logits: Tensor = self.belief_head(hidden)
         return logits.view(-1, 4, 3, NUM_RANKS).transpose(1, 2).reshape(-1, 3, NUM_CARDS)
 
     def fix_score(self, observation: Tensor) -> None:
-        """Play at every score as at that of this observation, float[1, 465], until trained otherwise."""
+        """Change the weights so that the network ignores the score until it is trained further.
+
+        Args:
+            observation: float32[1, 465]. The network then plays as it did at this observation's score.
+        """
         fields = slices(TABLE_FIELDS)
         score = slice(fields["needed"].start, fields["honours"].stop)
         fix_inputs(self.trunk.table_in, score, encode(observation).table[0, score])
 
     def grow_from(self, smaller: "Suits") -> None:
-        """Take a smaller network's weights, so that the extra units and blocks change nothing yet."""
+        """Take a smaller network's weights, so that the extra units and blocks change nothing yet.
+
+        Args:
+            smaller: A network that is no larger in any dimension.
+        """
         for block in self.trunk.blocks[len(smaller.trunk.blocks) :]:
             for name in ("gather.weight", "gather.bias", "outer.weight"):
                 block.get_parameter(name).zero_()

@@ -94,10 +94,18 @@ class Transformer(nn.Module):
         return torch.zeros_like(field["hand"]).scatter(1, hand, scores)
 
     def fix_score(self, observation: Tensor) -> None:
-        """Play at every score as at that of this observation, float[1, 465], until trained otherwise."""
+        """Change the weights so that the network ignores the score until it is trained further.
+
+        Args:
+            observation: float32[1, 465]. The network then plays as it did at this observation's score.
+        """
         score = slice(OBSERVATION_SLICES["score"].start - OBSERVATION_SIZE, None)  # the last inputs of both
         fix_inputs(self.table, score, observation[0, score])
 
     def muon_weights(self) -> list[Tensor]:
-        """The layers' matrices. Embeddings, biases and the head are left to Adam."""
+        """List the parameters that `Muon` updates.
+
+        Returns:
+            The layers' matrices. Embeddings, biases and the head are left to Adam.
+        """
         return [weight for weight in self.layers.parameters() if weight.ndim == 2]

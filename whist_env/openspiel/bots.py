@@ -42,7 +42,11 @@ class BotAgent(ViewAgent):
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        """Restart the random draws from `seed`, with new bots."""
+        """Restart the random draws from `seed`, with new bots.
+
+        Args:
+            seed: The new seed, or `None` for an unpredictable one.
+        """
         self._rng = np.random.default_rng(seed)
         self._bot_rng = np.random.RandomState(self._rng.integers(2**32))
         self._bots: dict[tuple[Any, ...], tuple[WhistGame, Any]] = {}

@@ -72,7 +72,11 @@ class PolicyAgent(ViewAgent):
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        """Restart the random draws from `seed`."""
+        """Restart the random draws from `seed`.
+
+        Args:
+            seed: The new seed, or `None` for an unpredictable one.
+        """
         self._rng = np.random.default_rng(seed)
 
     def choose(self, views: Records) -> Ints:
