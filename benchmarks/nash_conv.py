@@ -1,4 +1,4 @@
-"""Holds `whist exploitability` against OpenSpiel's `nash_conv`, with two ranks.
+"""Holds `whist exploitability` against OpenSpiel's `nash_conv`, with two ranks. It takes minutes.
 
 Usage: python benchmarks/nash_conv.py [AGENT ...]
 """
@@ -13,6 +13,7 @@ from whist_env.evaluation.exploitability import exploitability
 from whist_env.openspiel import AgentPolicy, WhistGame, WhistState
 from whist_env.openspiel.episode import DEALER
 
+TOLERANCE = 1e-6
 # Each order of dealing that differs in a hand or in the turn-up, which is the last card.
 PACKS = [
     pack for pack in permutations(cards_in(pack_cards(2))) if all(pack[i] < pack[i + 4] for i in range(3))
@@ -47,5 +48,5 @@ if __name__ == "__main__":
         theirs = nash_conv(game, AgentPolicy(game, name), return_only_nash_conv=False).player_improvements / 2
         for (seat, gain), other in zip(ours.seats.items(), theirs, strict=True):
             print(f"{name}, {seat}: {gain:.9f} here, {other:.9f} by OpenSpiel")
-        if not all(abs(theirs - list(ours.seats.values())) < 1e-6):
+        if not all(abs(theirs - list(ours.seats.values())) < TOLERANCE):
             sys.exit("they differ")

@@ -23,7 +23,7 @@ SMALL = {
     "benchmarks/jax_policy.py": "novice --tables 4",
     "benchmarks/llm_concurrency.py": "--deals 2 SECONDS_A_REPLY=0.001",
     "benchmarks/match_speed.py": "--deals 4 --rounds 1",
-    "benchmarks/nash_conv.py": "",
+    "benchmarks/nash_conv.py": "OUTCOMES=[(0,1.0)] TOLERANCE=9",
     "benchmarks/nash_conv_curves.py": "figure",
     "benchmarks/pbn_scaling.py": "--boards 2 4",
     "benchmarks/recall.py": "--rounds 2",

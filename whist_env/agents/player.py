@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from whist_env.agents.spec import AgentLike, Spec, load_agent
@@ -36,7 +37,7 @@ class Player:
             return cls(name, Traits.of(_load(given, name, 0)), given)
         return cls(name or type(given).__name__, Traits.of(load_agent(given)), agent=given)
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The name as every output shows it."""
         return label(printable(self.name), self.traits.sees_hidden_cards)

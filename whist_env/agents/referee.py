@@ -78,7 +78,7 @@ class Referee:
         """
         cards, on_play = np.full(len(self.tables), NO_CARD), np.where(self.tables.done, -1, on_play)
         for number in range(len(self.players)):
-            if len(rows := np.flatnonzero(on_play == number)):
+            if len(rows := (on_play == number).nonzero()[0]):
                 cards[rows] = self.ask(number, rows)
         return cards
 
