@@ -51,7 +51,7 @@ def test_every_program_is_listed():
 @pytest.mark.manual
 @pytest.mark.parametrize("name", SMALL)
 def test_a_program_runs(name, tmp_path):
-    for folder in ("benchmarks", "scripts", "docs"):
+    for folder in ("benchmarks", "configs", "docs", "scripts"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     program, arguments = tmp_path / name, []
     for word in SMALL[name].split():

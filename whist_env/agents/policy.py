@@ -17,6 +17,8 @@ from whist_env.errors import AgentError, InvalidInputError
 
 Memory: TypeAlias = tuple[NDArray[Any], ...]
 
+_ROUNDING = 2e-5  # by which builds of torch and ONNX Runtime may differ in a log-probability
+
 
 class Policy(Protocol):
     """A policy on NumPy arrays. One without memory has an empty tuple for it."""
@@ -49,6 +51,10 @@ class _Sampling:
             log_probabilities += self.temperature * np.take_along_axis(
                 noise, legal.cumsum(axis=1) - 1, axis=1
             )
+        elif self.recall != "deal":
+            # With tricks forgotten, two suits often look alike. Rounding must not choose between them.
+            best = log_probabilities.max(axis=1, keepdims=True)
+            return np.asarray((log_probabilities >= best - _ROUNDING).argmax(axis=1))
         return np.asarray(log_probabilities.argmax(axis=1))
 
     def __repr__(self) -> str:
