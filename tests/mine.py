@@ -135,7 +135,7 @@ def lowest_card(step):
 
 def noted(step):
     STEPS.append(step)
-    return step.log_probabilities.sum() * 0
+    return step.log_probabilities.sum() * 0 + 0.25
 
 
 def per_row(step):

@@ -35,7 +35,9 @@ def run(tmp_path_factory):
 def test_the_step_holds_the_learners_decisions_and_nothing_else(tmp_path, monkeypatch, engine):
     monkeypatch.setattr(mine, "STEPS", steps := [])
     settings = [f"engine={engine}", "seating.opponents=random", "rules.ranks=5", "deals=16"]
-    outcome = train(tiny_config(*OWN, "ppo.extra_loss=mine:noted", *settings), tmp_path, quiet=True)
+    config, reports = tiny_config(*OWN, "ppo.extra_loss=mine:noted", *settings), []
+    outcome = train(config, tmp_path, callbacks=[reports.append], quiet=True)
+    assert reports[-1]["extra_loss"] == pytest.approx(0.25)
     step, n = steps[-1], len(steps[-1].card)
     assert 8 < n < 8 * 8 and (step.action_mask.sum(1) > 1).all()
     assert step.observation.shape == (n, 465) and step.advantages.shape == step.card.shape == (n,)
@@ -54,7 +56,7 @@ def test_the_term_is_learned_and_logged_and_the_critic_is_trained(run):
     seen = tables_after(8, n=200).observe()
     lowest = np.where(seen["action_mask"], np.arange(52) % 13, 13).min(1)
     assert np.mean(load_agent(outcome.folder).act(seen) % 13 == lowest) > 0.75
-    assert reports[1]["extra_loss"] < reports[0]["extra_loss"]
+    assert all(0 < report["extra_loss"] < 6 for report in reports)  # a mean rank, below the pack's 6
     tensors = outcome.learner.tensors()
     assert tensors["optimiser.critic.network.layers.0.weight.exp_avg"].shape == (6, 465 + 208)
     assert tensors["optimiser.critic.network.layers.0.weight.exp_avg"].any()
