@@ -45,6 +45,7 @@ Ranks = Annotated[
     int, typer.Option("--ranks", help="Deal only the top ranks, 2 to 13.", rich_help_panel=_RULES)
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
+Seed = Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
 Workers = Annotated[
     int | None,

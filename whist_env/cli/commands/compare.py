@@ -20,7 +20,7 @@ def command(
     ] = None,
     against: Annotated[str, typer.Option(help="The opponent in every match.")] = "heuristic-v1",
     deals: Annotated[int, typer.Option(help="Duplicate deals for each run.")] = 4000,
-    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")] = 0,
+    seed: options.Seed = 0,
     figure: Annotated[
         Path | None,
         typer.Option(

@@ -16,7 +16,7 @@ def command(
     ],
     against: Annotated[str, typer.Option(help="The opponents of every partnership.")] = "heuristic-v1",
     deals: Annotated[int, typer.Option(help="Duplicate deals for each partnership.")] = 2000,
-    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")] = 0,
+    seed: options.Seed = 0,
     figure: Annotated[
         Path | None,
         typer.Option(help="Draw the heat map to this .pdf, .png or .svg file.", callback=options.expanded),

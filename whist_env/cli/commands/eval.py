@@ -32,7 +32,7 @@ def command(
             metavar="raise|replace", help="Stop at an illegal card, or count it and play a random legal one."
         ),
     ] = "raise",
-    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")] = 0,
+    seed: options.Seed = 0,
     partner_a: Annotated[str | None, typer.Option(metavar="AGENT", help="A's partner, if not A.")] = None,
     partner_b: Annotated[str | None, typer.Option(metavar="AGENT", help="B's partner, if not B.")] = None,
     deals_file: Annotated[

@@ -15,7 +15,7 @@ def command(
         str, typer.Option(help="Its opponent, whose cards it is compared with.")
     ] = "champion",
     deals: Annotated[int, typer.Option(help="Deals, each played twice.")] = 1000,
-    seed: Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")] = 0,
+    seed: options.Seed = 0,
     html: Annotated[
         Path | None,
         typer.Option(help="Write the report, with plots, to this file.", callback=options.expanded),
