@@ -8,29 +8,17 @@ from whist_env.errors import InvalidInputError
 
 contrib = pytest.importorskip("sb3_contrib")
 
-from stable_baselines3 import A2C, DQN, PPO  # noqa: E402
+from recipes.sb3_models import small  # noqa: E402
+from stable_baselines3 import DQN, PPO  # noqa: E402
 from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
 from stable_baselines3.common.vec_env import VecMonitor  # noqa: E402
 
 from whist_env.envs.sb3 import WhistVecEnv  # noqa: E402
-from whist_env.envs.sb3_policies import MaskableSuitPolicy, SuitPolicy, SuitQPolicy  # noqa: E402
 from whist_env.envs.sb3_self_play import SelfPlayCallback  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::whist_env.errors.IllegalCardWarning")
 
 MaskablePPO = contrib.MaskablePPO
-SMALL = {
-    MaskablePPO: {"n_steps": 8, "batch_size": 16, "n_epochs": 1},
-    PPO: {"n_steps": 8, "batch_size": 16, "n_epochs": 1},
-    A2C: {},
-    DQN: {"buffer_size": 100, "learning_starts": 8},
-}
-SHARED = {MaskablePPO: MaskableSuitPolicy, PPO: SuitPolicy, A2C: SuitPolicy, DQN: SuitQPolicy}
-
-
-def small(algorithm, policy=None, env=None, **options):
-    env = WhistVecEnv(2) if env is None else env
-    return algorithm(policy or SHARED[algorithm], env, seed=0, **SMALL[algorithm], **options)
 
 
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, DQN])

@@ -26,7 +26,8 @@ from whist_env.errors import AgentError, CheckpointError, MissingExtraError
 
 contrib = pytest.importorskip("sb3_contrib")
 
-from stable_baselines3 import A2C, DQN, PPO  # noqa: E402
+from recipes.sb3_models import SMALL, small  # noqa: E402
+from stable_baselines3 import PPO  # noqa: E402
 from stable_baselines3.common.policies import MultiInputActorCriticPolicy  # noqa: E402
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize  # noqa: E402
 
@@ -35,8 +36,6 @@ from whist_env.envs.sb3 import WhistVecEnv  # noqa: E402
 from whist_env.envs.sb3_policies import (  # noqa: E402
     MaskableSuitPolicy,
     MaskableWhistPolicy,
-    SuitPolicy,
-    SuitQPolicy,
 )
 from whist_env.envs.sb3_recurrent import RecurrentWhistPolicy  # noqa: E402
 
@@ -46,18 +45,6 @@ pytestmark = pytest.mark.filterwarnings(
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/learners"
 MaskablePPO = contrib.MaskablePPO
-SMALL = {
-    MaskablePPO: {"n_steps": 8, "batch_size": 16, "n_epochs": 1},
-    PPO: {"n_steps": 8, "batch_size": 16, "n_epochs": 1},
-    A2C: {},
-    DQN: {"buffer_size": 100, "learning_starts": 8},
-}
-SHARED = {MaskablePPO: MaskableSuitPolicy, PPO: SuitPolicy, A2C: SuitPolicy, DQN: SuitQPolicy}
-
-
-def small(algorithm, policy=None, env=None, **options):
-    env = WhistVecEnv(2) if env is None else env
-    return algorithm(policy or SHARED[algorithm], env, seed=0, **SMALL[algorithm], **options)
 
 
 def recurrent(env):
