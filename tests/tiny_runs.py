@@ -21,7 +21,11 @@ TINY = [
     "ppo.batch_deals=16",
     "ppo.minibatch_deals=8",
     "ppo.sure_share=1",
-    "optimiser.muon_rate=0.01",
+    "ppo.entropy=0.015",
+    *(
+        f"optimiser.{each}"
+        for each in ("muon_rate=0.01", "momentum=0.9", "weight_decay=0.01", "decay_share=0.7")
+    ),
     "reports.matches=0",
     "reports.final_deals=20",
 ]

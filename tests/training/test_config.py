@@ -119,6 +119,7 @@ def test_a_size_that_a_users_network_would_ignore_draws_a_warning():
         (["overlap=true"], "unknown key 'overlap'"),
         (["network.options.sizes=(3, 4)"], "network.options.sizes is not valid TOML"),
         (["network.architecture=recurrent"], "feed-forward.*training/recipes/recurrent_ppo.py"),
+        (["init=recurrent-v1"], "^whist train trains only .* recurrent-v1 is recurrent.*recurrent_ppo.py$"),
         pytest.param(["mix=" + "[" * 5000], "the setting mix is nested more than 16", id="open brackets"),
         pytest.param(["mix=" + "[" * 20 + "]" * 20], "the setting mix is nested more than 16", id="nested"),
         pytest.param(["a." * 5000 + "a=1"], "the setting a.a.* exceeds the limit", id="long key"),

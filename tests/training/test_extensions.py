@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from playing import tables_after
-from tiny_runs import tiny_config
+from tiny_runs import minibatches, tiny_config
 
 import whist_env
 from whist_env import load_agent, train
@@ -49,6 +49,16 @@ def test_the_step_holds_the_learners_decisions_and_nothing_else(tmp_path, monkey
     assert torch.equal(hands[:, 0], step.observation[:, whist_env.OBSERVATION_SLICES["hand"]])
     played = step.observation[:, whist_env.OBSERVATION_SLICES["played"]].view(n, 4, 52)
     assert hands.dtype == torch.float32 and ((hands + played).sum(2) == 5).all()
+
+
+def test_a_plain_mean_over_a_sampled_step_is_the_mean_over_all_decisions(monkeypatch):
+    monkeypatch.setattr(mine, "STEPS", steps := [])
+    for share in (1, 0.1):
+        learner, batch = minibatches("ppo.extra_loss=mine:noted", f"ppo.sure_share={share}", deals=600)
+        learner.learn(batch, 0, 0, False, lambda gradients: None)
+    whole, sample = (step.advantages.abs() for step in steps)
+    assert batch[0].targets.advantages.abs().mean() > 1.2 * whole.mean()  # the rows kept are not typical
+    assert sample.mean().item() == pytest.approx(whole.mean().item(), rel=0.04)
 
 
 def test_the_term_is_learned_and_logged_and_the_critic_is_trained(run):

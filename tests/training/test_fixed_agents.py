@@ -31,7 +31,7 @@ both_engines = pytest.mark.parametrize("engine", ["engine=numba", "engine=torch"
 )
 def test_fixed_agents_hold_their_seats(engine, settings, fixed, signs):
     _, (batch,) = minibatches(engine, "rules.ranks=4", *settings)
-    seated = batch.fixed_seats[batch.is_choice]
+    seated = batch.secrets.fixed_seats[batch.is_choice]
     assert set(batch.sign[batch.is_choice].tolist()) == signs
     assert (seated == torch.tensor(fixed)).all() if fixed else seated[:, 1].all()
 

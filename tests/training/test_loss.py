@@ -1,13 +1,14 @@
 """The loss, against examples worked by hand."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 from whist_training.config import PPO
-from whist_training.loss import Deals, Minibatch, Predictions, gae, losses
+from whist_training.loss import Deals, Minibatch, Predictions, Secrets, gae, gradient_sizes, losses, targets
 
 
 def row(*values):
@@ -28,9 +29,7 @@ def example(unfinished=0.0):
         deals=Deals(is_choice[None], rewards[None], None, torch.tensor([unfinished])),
         at=torch.tensor([0, 5, 6]),
         positions=SimpleNamespace(legal=legal, possible=possible),
-        hands=hands,
-        hand_features=None,
-        fixed_seats=None,
+        secrets=Secrets(hands, None, None),
         old_log_probabilities=torch.where(legal, math.log(0.5), -1e30),
         card=torch.tensor([[0], [1], [0]]),
         sign=torch.tensor([1.0, -1.0, 1.0]),
@@ -79,7 +78,7 @@ def test_in_a_game_the_deal_is_also_paid_the_change_in_the_value_of_the_score(un
 
 def test_at_lambda_1_with_no_critic_the_advantage_is_all_that_follows_the_choice():
     batch, _ = example()
-    late = batch._replace(deals=batch.deals._replace(is_choice=row(0, 0, 0, 0, 0, 1, 1).bool()[None]))
+    late = replace(batch, deals=batch.deals._replace(is_choice=row(0, 0, 0, 0, 0, 1, 1).bool()[None]))
     nothing = torch.zeros(3)
     assert gae(batch, batch.deals.rewards, nothing, nothing, 1.0).tolist() == [0, 0.5, 0]
     assert gae(late, batch.deals.rewards, nothing, nothing, 1.0).tolist() == [0, 0.5, -0.5]
@@ -91,3 +90,11 @@ def test_an_extra_term_gets_the_advantage_of_each_card_played():
     weights = torch.tensor([1.0, 10.0, 0.0])
     loss, parts = losses(predicted, batch, PPO(gae_lambda=0.5), 0, lambda _, advantages: advantages @ weights)
     assert parts["extra"].item() == pytest.approx((0.2 - 0.15) + 10 * 0.3) == (loss - plain).item()
+
+
+def test_a_turns_gradient_size_is_that_of_its_logits_and_a_part_of_its_values():
+    # North's gains are -0.05 and -0.1, which leave 0.025 and -0.025 for the logits. East's leave 0.15 each.
+    batch, predicted = example()
+    wanted = targets(batch, predicted.values, predicted.card_values, None, PPO(gae_lambda=0.5))
+    squares = gradient_sizes(batch, wanted.card_gains)[:2].square()
+    assert squares.tolist() == pytest.approx([2 * 0.025**2 + 0.2 * 0.15**2, 2 * 0.15**2 + 0.2 * 0.3**2])

@@ -1,5 +1,7 @@
 """The minibatches of both engines."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTens
 import whist_env
 from whist_env.networks.protocol import ViewPositions, log_chances, run
 from whist_training.learner import Learner
-from whist_training.loss import losses
+from whist_training.loss import losses, targets
 from whist_training.seating import LEARNER, PAST_SELF, draw_seats, table_rules
 
 both_engines = pytest.mark.parametrize("engine", ["engine=numba", "engine=torch"])
@@ -21,13 +23,16 @@ def test_a_minibatch_tells_what_was_played(engine):
     learner, (batch,) = minibatches(engine, *OTHERS)
     chosen, positions = batch.is_choice, batch.positions
     assert chosen.sum() == batch.deals.is_choice.sum() and (positions.legal[chosen].sum(1) > 1).all()
-    assert positions.legal.gather(1, batch.card).all() and (batch.hands[:, 1:] <= positions.possible).all()
+    assert (
+        positions.legal.gather(1, batch.card).all()
+        and (batch.secrets.hands[:, 1:] <= positions.possible).all()
+    )
     assert np.isin(batch.deals.rewards.sum(1) + 6.5, range(14)).all() and not batch.deals.unfinished.any()
     again = log_chances(run(learner.policy, positions)[0], positions.legal)
     torch.testing.assert_close(again, batch.old_log_probabilities, atol=1e-4, rtol=1e-4)
     views = whist_env.decode_batch(positions.observation)
     assert [len(view.history) for view in views] == (batch.at % 52).tolist()
-    assert [len(view.unseen) for view in views] == batch.hands[:, 1:].sum((1, 2)).tolist()
+    assert [len(view.unseen) for view in views] == batch.secrets.hands[:, 1:].sum((1, 2)).tolist()
 
 
 @both_engines
@@ -42,9 +47,11 @@ def test_cards_are_sampled_with_the_policys_probabilities(engine):
     )
 
 
-def test_a_minibatch_without_a_choice_teaches_nothing():
+@pytest.mark.parametrize("share", [1, 0.1])
+def test_a_minibatch_without_a_choice_teaches_nothing(share):
+    others = "seating.partners=random", "seating.opponents=random"
     learner, batches = minibatches(
-        "rules.ranks=2", "seating.partners=random", "seating.opponents=random", deals=1, iterations=12
+        "rules.ranks=2", f"ppo.sure_share={share}", *others, deals=1, iterations=12
     )
     empty = next(batch for batch in batches if not batch.is_choice.any())
     assert not any(learner.learn([empty], 0, 0, False, lambda gradients: None).values())
@@ -128,26 +135,55 @@ def test_each_networks_gradient_is_limited_apart():
         torch.testing.assert_close(after, before * min(1, limit / float(before.norm())))
 
 
-def test_sure_choices_are_thinned_and_the_rest_stand_for_them():
-    whole, thin = (minibatches(f"ppo.sure_share={share}", deals=200)[1][0] for share in (1, 0.2))
-    assert torch.equal(whole.deals.rewards, thin.deals.rewards) and (whole.weight == 1).all()
-    assert len(thin.at) == thin.deals.is_choice.sum() < 0.97 * len(whole.at)
-    assert thin.weight.sum() == pytest.approx(len(whole.at), rel=0.02)
-    assert (thin.weight[thin.old_log_probabilities.exp().amax(1) < 0.6] == 1).all()
+def sampled(share, *settings, deals=200):
+    """A learner whose critic has opinions, and all that it trains on from one iteration."""
+    config = tiny_config(f"ppo.sure_share={share}", *settings)
+    torch.manual_seed(0)
+    learner = Learner(config, torch.device("cpu"))
+    learner.policy.card_head.weight.data.normal_(std=3)
+    for weight in learner.critic.parameters():
+        weight.data += 0.02 * torch.randn_like(weight)
+    return learner, config.ppo, next(rollouts_of(config, learner).play(0, deals, 1))
 
 
-def test_bfloat16_sees_few_shapes_and_its_padding_counts_for_nothing():
-    config, sizes = tiny_config("precision=bfloat16"), set()
+@pytest.mark.parametrize(
+    "settings", [OTHERS, ["rules.episode=game", "rules.reward=win"], ["ppo.blind_critic=true"]], ids=str
+)
+def test_a_sample_of_the_choices_has_the_targets_that_it_would_have_among_them_all(settings):
+    (learner, ppo, whole), (_, _, sample) = (sampled(share, *settings, deals=20) for share in (1, 0.1))
+    assert whole.targets is None and (whole.weight == 1).all() and len(sample.at) < 0.6 * len(whole.at)
+    predicted = learner.predict(learner.policy, whole, ppo, "rules.episode=game" in settings)
+    expected = targets(whole, predicted.values, predicted.card_values, predicted.score_values, ppo)
+    rows = torch.searchsorted(whole.at, sample.at)
+    torch.testing.assert_close(tuple(sample.targets), tuple(part[rows] for part in expected))
+    torch.testing.assert_close(tuple(sample.secrets), tuple(part[rows] for part in whole.secrets))
+
+
+def test_the_weighted_sample_has_the_losses_of_all_the_choices():
+    (learner, ppo, whole), (_, _, sample) = (sampled(share, deals=600) for share in (1, 0.1))
+    assert sample.weight.sum() == pytest.approx(len(whole.at), rel=0.03) and sample.weight.max() <= 10
+    expected, estimated = (
+        losses(learner.predict(learner.policy, one, ppo, False), one, ppo, 0.01)[1] for one in (whole, sample)
+    )
+    torch.testing.assert_close(estimated, expected, rtol=0.03, atol=0.005)
+
+
+@pytest.mark.parametrize("share", [1, 0.1])
+def test_bfloat16_sees_few_shapes_and_its_padding_counts_for_nothing(share):
+    config, sizes = tiny_config("precision=bfloat16", f"ppo.sure_share={share}"), set()
     learner = Learner(config, torch.device("cpu"))
     for head in (learner.policy.card_head, learner.critic.card_head):
         torch.nn.init.normal_(head.weight)
-    learner.policy.card_head.register_forward_hook(lambda _, inputs, scores: sizes.add(len(scores)))
+        head.register_forward_hook(lambda _, inputs, scores: sizes.add(len(scores)))
     _, batch = rollouts_of(config, learner).play(0, 40, 2)
-    real = int(batch.deals.is_choice.sum())
+    real = int(batch.is_choice.sum())
     assert sizes == {32, 64} and real < len(batch.at) and len(batch.at) % 128 == 0
 
-    rows = {name: part[:real] for name, part in batch._asdict().items() if torch.is_tensor(part)}
-    bare = batch._replace(positions=ViewPositions(batch.positions.views[:real], learner.device), **rows)
+    rows = {name: part[:real] for name, part in vars(batch).items() if torch.is_tensor(part)}
+    for name in ("secrets", "targets"):
+        parts = getattr(batch, name)
+        rows[name] = parts and parts._make(part[:real] for part in parts)
+    bare = replace(batch, positions=ViewPositions(batch.positions.views[:real], learner.device), **rows)
     with_padding, without = (
         losses(learner.predict(learner.policy, one, config.ppo, False), one, config.ppo, 0.01)
         for one in (batch, bare)

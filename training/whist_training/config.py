@@ -107,8 +107,8 @@ class PPO(Section):
         1.0,
         gt=0,
         le=1,
-        description="Fraction of near-deterministic decisions kept in each batch. Lower is faster. "
-        "The torch engine keeps them all.",
+        description="Below 1, the update uses a sample of the decisions, and this is the lowest probability "
+        "of being in it. The torch engine uses them all.",
     )
     clip: float = Field(0.2, gt=0, description="PPO's clipping range for the probability ratio.")
     gae_lambda: float = Field(

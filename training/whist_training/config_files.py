@@ -17,8 +17,8 @@ from whist_env.errors import CheckpointError
 from whist_env.networks import migrations
 from whist_env.networks.checkpoint import Checkpoint, read_checkpoint, read_metadata
 from whist_env.networks.metadata import Shape
-from whist_env.networks.protocol import ARCHITECTURES, SUIT_NETWORK
-from whist_training.config import CONFIG_VERSION, Config
+from whist_env.networks.protocol import ARCHITECTURES, RECURRENT, SUIT_NETWORK
+from whist_training.config import CONFIG_VERSION, NO_RECURRENCE, Config
 from whist_training.fixed_agents import needs_trust, takes_aim
 from whist_training.settings import (
     MAX_BYTES,
@@ -145,6 +145,8 @@ def _inherited(init: str, trust: bool, given: Mapping[str, Any]) -> dict[str, An
     metadata, trust = checkpoint.metadata, trust or split_settings(init)[1].get("trust") is True
     if ":" in metadata.architecture and not (trust or _sets(given, "network.architecture")):
         raise _untrusted(init, "network.architecture", metadata.architecture)
+    if metadata.architecture == RECURRENT:
+        raise ConfigError(NO_RECURRENCE.format(init))
     takes_sizes = metadata.architecture in ARCHITECTURES and metadata.architecture != SUIT_NETWORK
     options = metadata.options if takes_sizes else {"options": metadata.options}
     rules = {"ranks": metadata.play.ranks, "recall": metadata.play.recall}

@@ -22,7 +22,9 @@ _ILLEGAL = -100.0  # as a log-probability: in effect 0, yet safe to square or to
 class Step:
     """What the function in `ppo.extra_loss` is given: the learner's `n` decisions in one gradient step.
 
-    Turns with a single legal card, and the turns of fixed agents, are left out.
+    Turns with a single legal card, and the turns of fixed agents, are left out. With `ppo.sure_share` below 1
+    the decisions are a random sample, in which some occur more than once. A plain mean over them estimates
+    the mean over all decisions.
 
     Attributes:
         observation: What the policy saw, float32[n, 465].
@@ -31,7 +33,6 @@ class Step:
         log_probabilities: The policy's output, float32[n, 52], with gradients. Illegal cards have -100.
         card: The card that was played, int64[n].
         advantages: The advantage of that card, float32[n], without gradients.
-        weight: The importance weight of each decision, float32[n]. It is 1 unless `ppo.sure_share` is lower.
         network: The policy network, for a loss that uses a head of its own.
         hidden: The state that the network's `with_hidden` returns, with gradients, or None if it has none.
     """
@@ -42,7 +43,6 @@ class Step:
     log_probabilities: Tensor
     card: Tensor
     advantages: Tensor
-    weight: Tensor
     network: nn.Module
     hidden: Tensor | None
 
@@ -61,18 +61,19 @@ class ExtraLoss:
         log_probabilities: Tensor,
         advantages: Tensor,
     ) -> Tensor:
-        rows = batch.is_choice.nonzero()[:, 0]
+        # Rows repeat as often as their importance weights say, so that the function needs no weights.
+        repeats = batch.weight.long() + (torch.rand_like(batch.weight) < batch.weight.frac())
+        rows = torch.repeat_interleave(repeats * batch.is_choice)
         if not len(rows):  # the user's mean would be NaN
             return advantages.new_zeros(())
         legal = batch.positions.legal[rows]
         step = Step(
             observation=batch.positions.observation[rows],
             action_mask=legal,
-            state=batch.hands[rows].flatten(1).float(),
+            state=batch.secrets.hands[rows].flatten(1).float(),
             log_probabilities=log_probabilities[rows].where(legal, _ILLEGAL),
             card=batch.card[rows, 0],
             advantages=advantages[rows],
-            weight=batch.weight[rows],
             network=network,
             hidden=None if hidden is None else hidden[rows].float(),
         )

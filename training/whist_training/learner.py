@@ -8,16 +8,17 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.legal import recalled
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError
 from whist_env.networks.muon import Muon
-from whist_env.networks.protocol import DivergedError, ViewPositions, build_network, run
+from whist_env.networks.protocol import DivergedError, Positions, ViewPositions, build_network, run
 from whist_env.networks.suits import Critic, seen_by_critic
 from whist_training.config import NO_RECURRENCE, PPO, Config, Optimiser
 from whist_training.extensions import ExtraLoss, OwnCritic
 from whist_training.hardware import uses_bfloat16
-from whist_training.loss import Minibatch, Predictions, losses
+from whist_training.loss import Deals, Minibatch, Predictions, Secrets, losses
 
 _WARM_UP_ITERATIONS = 2
 _LARGEST_OUTPUT = 1e4  # trained logits and values stay far below it, and squaring it overflows nothing
@@ -82,27 +83,33 @@ class Learner:
         """Run a policy and the critic. `in_game` says whether later deals belong to the episode."""
         logits, hidden = run(policy, batch.positions)
         belief_head = None if hidden is None else getattr(policy, "belief_logits", None)
-        if isinstance(self.critic, OwnCritic):
-            hands = batch.hands
-            if settings.blind_critic:
-                hands = nn.functional.pad(hands[:, :1], (0, 0, 0, 3))
-            values, card_values = self.critic(batch.positions.observation, hands), torch.zeros_like(logits)
-        else:
-            seen = seen_by_critic(batch.positions.features, hidden)
-            values, card_values = self.critic(
-                batch.positions.features,
-                seen if settings.shared_trunk else seen.detach(),
-                torch.zeros_like(batch.hand_features) if settings.blind_critic else batch.hand_features,
-                batch.fixed_seats,
-            )
+        seen = hidden if settings.shared_trunk or hidden is None else hidden.detach()
         return Predictions(
             logits,
             belief_head(hidden) if belief_head else None,
-            values.float(),
-            card_values.float(),
-            self.critic.standing(batch.deals.scores)[..., 0].float() if in_game else None,
+            *self.values(batch.positions, seen, batch.secrets),
+            self.score_values(batch.deals) if in_game else None,
             hidden,
         )
+
+    def values(self, positions: Positions, hidden: Tensor | None, secrets: Secrets) -> tuple[Tensor, Tensor]:
+        """The critic's values of positions, [n], and of their cards, [n, 52]. `hidden` is the policy's."""
+        hands, hand_features, fixed_seats = secrets
+        if self._config.ppo.blind_critic:
+            hands, hand_features = nn.functional.pad(hands[:, :1], (0, 0, 0, 3)), 0 * hand_features
+        if isinstance(self.critic, OwnCritic):
+            values = self.critic(positions.observation, hands).float()
+            return values, values.new_zeros(len(values), NUM_CARDS)
+        features = positions.features
+        values, card_values = self.critic(
+            features, seen_by_critic(features, hidden), hand_features, fixed_seats
+        )
+        return values.float(), card_values.float()
+
+    def score_values(self, deals: Deals) -> Tensor:
+        """North-South's value at each of `deals.scores`, [d, 2]."""
+        values: Tensor = self.critic.standing(deals.scores)
+        return values[..., 0].float()
 
     def rehearse(self, batch: Minibatch) -> None:
         """Compute one gradient and change no weights, so that kernels compile and mistakes show early."""

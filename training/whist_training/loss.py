@@ -6,6 +6,7 @@ this is plain PPO with GAE. Nothing here copies a value back from the device.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -13,6 +14,8 @@ from torch import Tensor, nn
 
 from whist_env.networks.protocol import Positions, log_chances
 from whist_training.config import PPO
+
+_VALUE_SIZE = 0.2  # how much the critic's squared gradient counts beside the policy's
 
 
 class Deals(NamedTuple):
@@ -24,24 +27,46 @@ class Deals(NamedTuple):
     unfinished: Tensor  # [d]: 1 where the episode goes on to that next deal
 
 
-class Minibatch(NamedTuple):
-    """`n` turns of some whole deals: all their choices, and perhaps other turns, which the loss ignores."""
+@dataclass(frozen=True)
+class Plays:
+    """`n` turns of some deals. The loss ignores those that are not choices."""
 
     deals: Deals
     at: Tensor  # int[n]: length * the deal's index in `deals` + the cards already played
-    positions: Positions
-    hands: Tensor  # bool[n, 4, 52]: the cards held, clockwise from the seat on play
-    hand_features: Tensor  # [n, 4, HANDS_SIZE], from `encode_hands`
-    fixed_seats: Tensor  # [n, 3]: 1 for each of the other seats that the learner does not hold
     old_log_probabilities: Tensor  # [n, 52]
     card: Tensor  # int[n, 1]: the one played
     sign: Tensor  # [n]: 1 for North-South, -1 for East-West
-    weight: Tensor  # [n]: the importance weight, above 1 where similar choices were dropped
 
     @property
     def is_choice(self) -> Tensor:
         """Which rows the loss counts, bool[n]."""
         return self.deals.is_choice.flatten()[self.at]
+
+
+class Secrets(NamedTuple):
+    """What the critic is told about `n` positions, and the policy is not."""
+
+    hands: Tensor  # bool[n, 4, 52]: the cards held, clockwise from the seat on play
+    hand_features: Tensor  # [n, 4, HANDS_SIZE], from `encode_hands`
+    fixed_seats: Tensor  # [n, 3]: 1 for each of the other seats that the learner does not hold
+
+
+class Targets(NamedTuple):
+    """What the networks learn from at `n` turns, for the side on play."""
+
+    returns: Tensor  # [n]: the lambda-return
+    advantages: Tensor  # [n]: that return minus the position's value
+    card_gains: Tensor  # [n, 52]: what the surrogate objective multiplies each card's probability ratio by
+
+
+@dataclass(frozen=True)
+class Minibatch(Plays):
+    """The turns of one gradient step: every choice of its deals, or a sample that comes with its targets."""
+
+    positions: Positions
+    secrets: Secrets
+    weight: Tensor  # [n]: the importance weight, which is 1 over the probability of being in the sample
+    targets: Targets | None = None
 
 
 class Predictions(NamedTuple):
@@ -66,47 +91,66 @@ def losses(
 
     `extra` is a further term. It gets the log-probabilities, [n, 52], and the played cards' advantages, [n].
     """
-    counted = batch.is_choice.float()
-    share = counted * batch.weight
-    share = share / share.sum().clamp(min=1)
+    counted = batch.is_choice * batch.weight
+    share = counted / counted.sum().clamp(min=1)
     log_probabilities = log_chances(predicted.logits, batch.positions.legal)
     # softmax gives what exp would, several times faster where most results underflow to 0.
     probabilities, old_probabilities = log_probabilities.softmax(1), batch.old_log_probabilities.softmax(1)
-
-    baseline = (old_probabilities * predicted.card_values).sum(1, keepdim=True)
-    played_advantages = (predicted.card_values.gather(1, batch.card) - baseline)[:, 0] * settings.card_values
-    action_values = predicted.values + played_advantages
-    rewards, score_loss = _with_later_deals(batch.deals, predicted.score_values)
-    with torch.no_grad():
-        residuals = gae(batch, rewards, predicted.values, action_values, settings.gae_lambda)
-        returns = action_values + residuals
-        advantages = (predicted.card_values - baseline).mul_(old_probabilities).mul_(settings.card_values)
-        advantages.scatter_add_(1, batch.card, residuals[:, None])
+    values, card_values = predicted.values, predicted.card_values
+    returns, advantages, gains = batch.targets or targets(
+        batch, values, card_values, predicted.score_values, settings
+    )
+    action_values = values + _centred(card_values, old_probabilities, settings).gather(1, batch.card)[:, 0]
+    score_loss = _with_later_deals(batch.deals, predicted.score_values)[1]
 
     log_ratios = log_probabilities - batch.old_log_probabilities
     ratios = log_ratios.clamp(max=10).exp()
     clipped_ratios = ratios.clamp(1 - settings.clip, 1 + settings.clip)
     parts = {
-        "policy": -torch.minimum(ratios * advantages, clipped_ratios * advantages).sum(1) @ share,
-        "value": (action_values - returns).square() @ counted / counted.sum().clamp(min=1) + score_loss,
+        "policy": -torch.minimum(ratios * gains, clipped_ratios * gains).sum(1) @ share,
+        "value": (action_values - returns).square() @ share + score_loss,
         "entropy": -(probabilities * log_probabilities).sum(1) @ share,
         "kl": -(old_probabilities * log_ratios.detach()).sum(1) @ share,
     }
     loss = parts["policy"] - entropy_weight * parts["entropy"] + settings.value_weight * parts["value"]
     if predicted.belief_logits is not None:
-        holders = batch.hands[:, 1:].float().mul_(counted[:, None, None]).flatten()
+        holders = batch.secrets.hands[:, 1:].float().mul_(counted[:, None, None]).flatten()
         log_beliefs = log_chances(predicted.belief_logits, batch.positions.possible)
         parts["belief"] = -(log_beliefs.flatten() @ holders) / holders.sum().clamp(min=1)
         loss = loss + settings.belief_weight * parts["belief"]
     if extra:
-        parts["extra"] = extra(log_probabilities, played_advantages.detach() + residuals)
+        parts["extra"] = extra(log_probabilities, advantages)
         loss = loss + parts["extra"]
     return loss, {name: part.detach() for name, part in parts.items()}
 
 
-def gae(
-    batch: Minibatch, rewards: Tensor, values: Tensor, action_values: Tensor, gae_lambda: float
-) -> Tensor:
+@torch.no_grad()
+def targets(
+    plays: Plays, values: Tensor, card_values: Tensor, score_values: Tensor | None, settings: PPO
+) -> Targets:
+    """The targets for `plays`, which must hold every choice of its deals, from the critic's outputs there."""
+    probabilities = plays.old_log_probabilities.softmax(1)
+    card_advantages = _centred(card_values, probabilities, settings)
+    action_values = values + card_advantages.gather(1, plays.card)[:, 0]
+    rewards = _with_later_deals(plays.deals, score_values)[0]
+    residuals = gae(plays, rewards, values, action_values, settings.gae_lambda)
+    gains = card_advantages.mul_(probabilities).scatter_add_(1, plays.card, residuals[:, None])
+    return Targets(action_values + residuals, action_values + residuals - values, gains)
+
+
+def gradient_sizes(plays: Plays, gains: Tensor) -> Tensor:
+    """About how large each turn's gradient is, [n], from its `Targets.card_gains`."""
+    residuals = gains.sum(1, keepdim=True)  # the critic's error, since its own advantages average 0
+    of_logits = gains - plays.old_log_probabilities.softmax(1) * residuals
+    return (of_logits.square().sum(1) + _VALUE_SIZE * residuals[:, 0].square()).sqrt()
+
+
+def _centred(card_values: Tensor, probabilities: Tensor, settings: PPO) -> Tensor:
+    """Each card's advantage according to the critic, [n, 52]."""
+    return (card_values - (probabilities * card_values).sum(1, keepdim=True)) * settings.card_values
+
+
+def gae(batch: Plays, rewards: Tensor, values: Tensor, action_values: Tensor, gae_lambda: float) -> Tensor:
     """The undiscounted lambda-return minus the played card's value, [n], for the side on play.
 
     A time step runs from one choice to the next, whichever side makes it. Later cards enter through their own

@@ -22,10 +22,10 @@ from whist_training.config import Config
 from whist_training.fixed_agents import FixedAgents
 from whist_training.kernels import sample_cards, turns
 from whist_training.learner import Learner
-from whist_training.loss import Deals, Minibatch
+from whist_training.loss import Deals, Minibatch, Plays, Secrets, Targets, gradient_sizes, targets
 from whist_training.seating import LEARNER, PAST_SELF, draw_seats, late_scores, reward_scale, table_rules
 
-_UNCERTAIN = 0.3  # a choice is always kept if two samples from the policy would differ this often
+_ALWAYS_KEPT = 2.2  # times the mean size of a gradient; it keeps about two fifths of the choices
 _ROLLOUT_ROWS, _MINIBATCH_ROWS = 32, 128  # in bfloat16, the networks' batches come in multiples of these
 
 
@@ -66,6 +66,7 @@ class Rollouts(ABC):
         self._seats[redrawn] = draw_seats(self._config.seating, deals, rng)[redrawn]
         self._fixed.begin_deal(self._finished, rng)
         self._learner.policy.eval()
+        self._learner.critic.eval()
         with torch.no_grad():
             self._play(rng)
         return (self._minibatch(deals * step // steps, deals * (step + 1) // steps) for step in range(steps))
@@ -96,55 +97,83 @@ class Rollouts(ABC):
 
 
 class NumbaRollouts(Rollouts):
-    """Runs the network only where the learner has a choice, since a forced card teaches nothing."""
+    """Runs the network only where the learner has a choice, since a forced card teaches nothing.
+
+    With `ppo.sure_share` below 1, the critic runs during play too, and the minibatches hold only a sample of
+    the choices. That saves more than half of the backward passes, and adds little variance.
+    """
 
     def _open_tables(self, seed: int, first_deals: Ints) -> None:
         super()._open_tables(seed, first_deals)
         # By table and ply. Only the learner's choices are written, and the rest just hold valid values.
         self._positions = np.repeat(self._tables.records[:, None], self._length, axis=1)
         self._log_probabilities = np.zeros((*self._positions.shape, NUM_CARDS), np.float32)
+        self._values = np.zeros(self._positions.shape, np.float32)
+        self._card_values = np.zeros_like(self._log_probabilities)
+        self._targets: Targets | None = None
 
     def _play(self, rng: np.random.Generator) -> None:
         tables, seating, shape = self._tables, self._config.seating, self._positions.shape
         draws = rng.random(shape[::-1], np.float32)
         is_choice, rewards, before = np.zeros(shape, np.bool_), np.zeros(shape, np.float32), self._scores()
-        self._cards = np.zeros(shape, np.int64)
+        self._cards, is_sampled = np.zeros(shape, np.int64), self._config.ppo.sure_share < 1
         for ply in range(self._length):
             players, choosers, cards = turns(tables.records, self._seats)
             if self._players:
                 cards = self._fixed.cards(players, choosers, cards)
             if seating.past_share and len(rows := np.flatnonzero(choosers == PAST_SELF)):
-                logits, positions = self._run(self._learner.past, rows)
+                logits, _, positions = self._run(self._learner.past, rows)
                 cards[rows] = log_chances(logits, positions.legal).argmax(1).cpu().numpy()[: len(rows)]
             is_choice[:, ply] = chooses = choosers == LEARNER
             if len(rows := chooses.nonzero()[0]):
-                scores = self._run(self._learner.policy, rows)[0].float().contiguous().cpu().numpy()
+                logits, hidden, positions = self._run(self._learner.policy, rows)
+                if is_sampled:
+                    self._run_critic(rows, ply, positions, hidden)
+                scores = logits.float().contiguous().cpu().numpy()
                 cards[rows] = sample_cards(
                     tables.records, rows, scores, draws[ply], self._positions, self._log_probabilities
                 )
             paid, self._finished = tables.step(cards)
             self._cards[:, ply], rewards[:, ply] = cards, paid[:, 0]
 
-        self._keep(is_choice, rng)
         parts = is_choice, rewards * reward_scale(self._config.rules), np.stack([before, self._scores()], 1)
         self._deals = Deals(*map(self._tensor, (*parts, (~self._finished).astype(np.float32))))
+        self._at, self._targets = np.flatnonzero(is_choice), None
+        self._weights = torch.ones(len(self._at), device=self._learner.device)
+        if is_sampled and len(self._at):
+            self._sample(rng)
 
-    def _run(self, network: nn.Module, rows: Ints) -> tuple[Tensor, ViewPositions]:
-        rows = padded(rows, _ROLLOUT_ROWS) if self._learner.bfloat16 else rows
-        positions = ViewPositions(self._views(self._tables.records, rows), self._learner.device)
+    def _run(self, network: nn.Module, rows: Ints) -> tuple[Tensor, Tensor | None, ViewPositions]:
+        positions = ViewPositions(self._views(self._tables.records, self._padded(rows)), self._learner.device)
         with self._learner.autocast():
-            return run(network, positions)[0], positions
+            return *run(network, positions), positions
 
-    def _keep(self, is_choice: NDArray[np.bool_], rng: np.random.Generator) -> None:
-        """Drop some near-deterministic choices from `is_choice`, and weight the rest to make up for them."""
-        at = np.flatnonzero(is_choice)
-        probabilities = torch.from_numpy(self._log_probabilities.reshape(-1, NUM_CARDS)[at]).softmax(1)
-        # A choice's gradient is about as large as the root of the chance that two samples differ.
-        differ = (1 - probabilities.square_().sum(1)).clamp(min=0).nan_to_num(1).numpy()
-        self._weights = np.ones(is_choice.size, np.float32)
-        self._weights[at] = 1 / np.clip(np.sqrt(differ / _UNCERTAIN), self._config.ppo.sure_share, 1)
-        is_choice.flat[at] = rng.random(len(at)) * self._weights[at] < 1
-        self._at = np.flatnonzero(is_choice)
+    def _run_critic(self, rows: Ints, ply: int, positions: ViewPositions, hidden: Tensor | None) -> None:
+        tables = self._padded(rows)
+        secrets = self._secrets(self._tables.records, tables, tables, positions.views)
+        with self._learner.autocast():
+            outputs = self._learner.values(positions, hidden, secrets)
+        self._values[rows, ply], self._card_values[rows, ply] = (
+            output.cpu().numpy()[: len(rows)] for output in outputs
+        )
+
+    def _padded(self, rows: Ints) -> Ints:
+        return padded(rows, _ROLLOUT_ROWS) if self._learner.bfloat16 else rows
+
+    def _sample(self, rng: np.random.Generator) -> None:
+        """Keep each choice with a probability in proportion to its gradient, and weight it by the inverse."""
+        at, settings = self._at, self._config.ppo
+        plays = self._plays(at, 0, len(self._tables))
+        values, card_values = self._values.ravel()[at], self._card_values.reshape(-1, NUM_CARDS)[at]
+        score_values = (
+            None if self._config.rules.episode == "deal" else self._learner.score_values(self._deals)
+        )
+        wanted = targets(plays, self._tensor(values), self._tensor(card_values), score_values, settings)
+        sizes = gradient_sizes(plays, wanted.card_gains)
+        chances = (sizes / (_ALWAYS_KEPT * sizes.mean())).nan_to_num(1).clamp(settings.sure_share, 1)
+        kept = np.flatnonzero(rng.random(len(at)) < chances.cpu().numpy())
+        self._at, self._weights = at[kept], 1 / chances[kept]
+        self._targets = Targets(*(part[kept] for part in wanted))
 
     def _views(self, records: Records, rows: Ints, seats: Ints | None = None) -> Records:
         """What the learner is shown at these rows, by default in each seat on play."""
@@ -158,25 +187,43 @@ class NumbaRollouts(Rollouts):
         return encode_views(self._views(self._tables.records, rows, np.zeros_like(rows)))[1]
 
     def _minibatch(self, start: int, stop: int) -> Minibatch:
-        at = self._at[slice(*np.searchsorted(self._at, [self._length * start, self._length * stop]))]
+        rows = slice(*np.searchsorted(self._at, [self._length * start, self._length * stop]))
+        at = self._at[rows]
         # A deal's last card is never a choice, so it serves as padding.
         padding = -len(at) % (_MINIBATCH_ROWS if self._learner.bfloat16 else 1) if len(at) else 2
         at = np.append(at, np.full(padding, self._length * stop - 1))
+
+        def part_of(whole: Tensor) -> Tensor:
+            return torch.cat([whole[rows], whole.new_zeros(padding, *whole.shape[1:])])
+
         records = self._positions.reshape(-1)
-        turn = records["turn"][at].astype(np.int64)
-        clockwise = (turn[:, None] + np.arange(4)) % 4
-        views, players = self._views(records, at, turn), self._seats[at[:, None] // self._length, clockwise]
+        views = self._views(records, at)
         return Minibatch(
+            **vars(self._plays(at, start, stop)),
+            positions=ViewPositions(views, self._learner.device),
+            secrets=self._secrets(records, at, at // self._length, views),
+            weight=part_of(self._weights),
+            targets=self._targets and Targets(*map(part_of, self._targets)),
+        )
+
+    def _plays(self, at: Ints, start: int, stop: int) -> Plays:
+        """The turns `at`, which lie in the deals from `start` to `stop`."""
+        return Plays(
             deals=Deals(*(part[start:stop] for part in self._deals)),
             at=self._tensor(at - self._length * start),
-            positions=ViewPositions(views, self._learner.device),
-            hands=self._tensor(hands_of_tables(records, at, turn)),
-            hand_features=self._tensor(encode_view_hands(views, records["hands"][at[:, None], clockwise])),
-            fixed_seats=self._tensor((players[:, 1:] != LEARNER).astype(np.float32)),
             old_log_probabilities=self._tensor(self._log_probabilities.reshape(-1, NUM_CARDS)[at]),
             card=self._tensor(self._cards.reshape(-1, 1)[at]),
-            sign=self._tensor((1 - 2 * (turn % 2)).astype(np.float32)),
-            weight=self._tensor(self._weights[at]),
+            sign=self._tensor(1 - 2 * (self._positions.reshape(-1)["turn"][at] % 2).astype(np.float32)),
+        )
+
+    def _secrets(self, records: Records, rows: Ints, tables: Ints, views: Records) -> Secrets:
+        """For these rows of `records`, which arose at `tables`, and which the learner saw as `views`."""
+        turn = records["turn"][rows].astype(np.int64)
+        clockwise = (turn[:, None] + np.arange(4)) % 4
+        return Secrets(
+            self._tensor(hands_of_tables(records, rows, turn)),
+            self._tensor(encode_view_hands(views, records["hands"][rows[:, None], clockwise])),
+            self._tensor((self._seats[tables[:, None], clockwise[:, 1:]] != LEARNER).astype(np.float32)),
         )
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:

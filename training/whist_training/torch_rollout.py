@@ -22,7 +22,7 @@ from whist_training.config import Config
 from whist_training.cuda_graph import Graphed
 from whist_training.kernels import turns
 from whist_training.learner import Learner
-from whist_training.loss import Deals, Minibatch
+from whist_training.loss import Deals, Minibatch, Secrets
 from whist_training.rollout import Rollouts
 from whist_training.seating import LEARNER, PAST_SELF, late_scores, reward_scale, table_rules, tables_of
 
@@ -174,9 +174,7 @@ class TorchRollouts(Rollouts):
             deals=Deals(*(part[start:stop] for part in self._deals)),
             at=at[:, :-_FORCED_PLIES].flatten(),
             positions=ObservedPositions(kept.observation, kept.legal),
-            hands=kept.hands,
-            hand_features=encode_hands(kept.observation, kept.hands),
-            fixed_seats=kept.fixed_seats,
+            secrets=Secrets(kept.hands, encode_hands(kept.observation, kept.hands), kept.fixed_seats),
             old_log_probabilities=kept.log_probabilities,
             card=kept.card[:, None],
             sign=kept.sign,
