@@ -131,7 +131,7 @@ def test_a_graph_is_freed_with_its_owner_and_not_by_a_later_collection(graphs):
 
 @pytest.mark.parametrize(
     ("hardware", "width", "expected"),
-    [("avx2", 384, False), ("avx512_bf16", 96, False), ("avx512_bf16", 192, True), ("amx_bf16", 96, True)],
+    [("avx2", 384, False), ("avx512_bf16", 64, False), ("avx512_bf16", 80, True), ("amx_bf16", 96, True)],
 )
 def test_auto_takes_bfloat16_only_where_it_pays(monkeypatch, hardware, width, expected):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {hardware: True}, raising=False)

@@ -16,7 +16,7 @@ from whist_training.settings import ConfigError
 _MOST_THREADS = 4  # the matrices are too small to keep more busy
 _FEWEST_DEALS = 16  # in a process's part of a step; with fewer, the work that all repeat outweighs it
 _LARGE_BLOCK = 31 * 2**20  # bytes; glibc learns from the freeing of blocks up to 32 MiB
-_BFLOAT16_FROM = {"amx_bf16": 96, "avx512_bf16": 192}  # the least width at which each was seen to gain
+_BFLOAT16_WIDTH = 80  # narrower networks can lose more to conversions than their products gain
 
 
 def choose_device(config: Config) -> torch.device:
@@ -67,8 +67,8 @@ def uses_bfloat16(config: Config, device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    width = config.network.keywords().get("width", 0)
-    return any(capabilities.get(name) and width >= least for name, least in _BFLOAT16_FROM.items())
+    is_wide = config.network.keywords().get("width", 0) >= _BFLOAT16_WIDTH
+    return bool(is_wide and (capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")))
 
 
 @contextmanager
