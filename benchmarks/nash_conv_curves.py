@@ -21,6 +21,7 @@ from open_spiel.python.algorithms.external_sampling_mccfr import ExternalSamplin
 import whist_env
 from whist_env.evaluation.exploitability import Exploitability, exploitabilities, exploitability
 from whist_env.openspiel import PolicyAgent
+from whist_training.config import Config
 from whist_training.run_folder import SNAPSHOTS
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -46,13 +47,13 @@ CURVES = {
 
 def ppo(curve: Curve, seed: int) -> Points:
     """Self-play by `whist train`. The policy is measured as trained, drawing its cards."""
-    settings = f"rules.ranks={curve.ranks} deals={curve.deals} seed={seed} reports.snapshots={2**DOUBLINGS}"
-    quietly = "device=cpu processes=1 threads=1 precision=float32 reports.matches=0"
-    # Stated here, so that a change to `quick` leaves the curves as they are.
-    sizes = "network.width=64 network.context=128 critic.width=64 critic.context=128 ppo.batch_deals=512"
-    changes = f"{settings} {quietly} {sizes} optimiser.muon_rate=0.007".split()
+    # Not `quick`, so that a better recipe there leaves the curves as they are.
+    config = Config(deals=curve.deals, seed=seed, device="cpu", threads=1, precision="float32")
+    sizes = "critic.blocks=1 ppo.batch_deals=512 ppo.minibatch_deals=64 ppo.sure_share=0.1"
+    reports = f"reports.matches=0 reports.snapshots={2**DOUBLINGS}"
+    settings = f"rules.ranks={curve.ranks} optimiser.muon_rate=0.007 {sizes} {reports}".split()
     with tempfile.TemporaryDirectory() as folder:
-        whist_env.train("quick", folder, settings=changes, quiet=True)
+        whist_env.train(config, folder, settings=settings, quiet=True)
         snapshots = sorted(Path(folder, SNAPSHOTS).iterdir())
         kept = [snapshots[2**doubling - 1] for doubling in range(DOUBLINGS + 1)]
         results = exploitabilities([f"{path},temperature=1" for path in kept], curve.ranks, progress=True)

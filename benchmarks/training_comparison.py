@@ -8,6 +8,7 @@ first: the same for this checkout with no compiled kernels, as after installing,
 speed: deals a CPU-second on one thread, with the networks and batches of this checkout's `quick`.
 cores: deals a second on all cores against one thread, on a quiet machine and beside a busy process.
 
+The last two time full-size batches, without the smaller ones of `ppo.warm_up_deals`.
 Each figure is a mean over the seeds with its 95% interval. Only `speed` can be trusted on a busy machine.
 """
 
@@ -27,6 +28,7 @@ from scipy import stats
 
 HERE = Path(__file__).resolve().parents[1]
 PARTS = ("strength", "first", "speed", "cores")
+WARM_UP = "ppo.warm_up_deals"
 CHILD = """import json, sys, whist_env
 reports = []
 whist_env.train("quick", "run", settings=sys.argv[1:], callbacks=[reports.append], quiet=True)
@@ -50,16 +52,17 @@ def train(checkout: Path, *settings: str, cold: bool = False, busy: bool = False
 
 def rate(checkout: Path, clock: str, *settings: str, busy: bool = False) -> float:
     """Deals a second of this clock, after the first eighth of a run, which may include start-up."""
-    brief = "reports.matches=8", "reports.match_deals=2", "reports.final_deals=2"
+    brief = ["reports.matches=8", "reports.match_deals=2", "reports.final_deals=2"]
+    brief += [f"{WARM_UP}=0"] * (WARM_UP in settings_of_quick(checkout))
     first, *_, last = train(checkout, *brief, *settings, busy=busy)
     return (last["deals"] - first["deals"]) / (last[clock] - first[clock])
 
 
-def sizes_of_quick() -> list[str]:
-    """The settings that give any checkout the networks, batches and learning rates of this one's `quick`."""
-    quick = tomllib.loads((HERE / "configs" / "quick.toml").read_text(encoding="utf-8"))
+def settings_of_quick(checkout: Path) -> dict[str, object]:
+    """The networks, batches and learning rates of a checkout's `quick`."""
+    quick = tomllib.loads((checkout / "configs" / "quick.toml").read_text(encoding="utf-8"))
     sections = {name: section for name, section in quick.items() if isinstance(section, dict)}
-    return [f"{name}.{key}={value}" for name, section in sections.items() for key, value in section.items()]
+    return {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
 
 
 def show(name: str, values: NDArray[np.float64], style: str) -> None:
@@ -76,7 +79,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="runs for each figure")
     parser.add_argument("--minutes", type=float, default=3.5, help="the budget for strength and first")
     parser.add_argument("--deals", type=int, default=10_000, help="duplicate deals that measure an edge")
-    parser.add_argument("--timed-deals", type=int, default=8192, help="the budget for speed and cores")
+    parser.add_argument("--timed-deals", type=int, default=32_768, help="the budget for speed and cores")
     options = parser.parse_args()
     other = options.other and options.other.resolve()
     if other and not (other / "training" / "whist_training").is_dir():
@@ -100,13 +103,15 @@ def main() -> None:
         show("edge, first run less a later one", final(HERE, "edge", True) - final(HERE, "edge"), "+.3f")
         show("deals, first run over a later one", final(HERE, "deals", True) / final(HERE, "deals"), ".2f")
     if "speed" in options.parts:
-        equal = [timed, "threads=1", *sizes_of_quick()]
-        rates = np.array(
-            [[rate(each, "cpu_seconds", seed, *equal) for each in checkouts.values()] for seed in seeds]
-        )
-        show("deals a CPU-second", rates[:, 0], ".0f")
-        if other:
-            show("deals a CPU-second, this over the other", rates[:, 0] / rates[:, 1], ".2f")
+        sizes = [f"{key}={value}" for key, value in settings_of_quick(HERE).items() if key != WARM_UP]
+        for precision in ("precision=auto", "precision=float32"):
+            equal = [timed, "threads=1", precision, *sizes]
+            rates = np.array(
+                [[rate(each, "cpu_seconds", seed, *equal) for each in checkouts.values()] for seed in seeds]
+            )
+            show(f"deals a CPU-second, {precision}", rates[:, 0], ".0f")
+            if other:
+                show("the same, this over the other", rates[:, 0] / rates[:, 1], ".2f")
     if "cores" in options.parts:
         for name, checkout in checkouts.items():
             one = np.array([rate(checkout, "seconds", timed, seed, "threads=1") for seed in seeds])

@@ -21,11 +21,13 @@ TINY = [
     "ppo.batch_deals=16",
     "ppo.minibatch_deals=8",
     "ppo.sure_share=1",
+    "ppo.warm_up_deals=0",
     "ppo.entropy=0.015",
-    *(
-        f"optimiser.{each}"
-        for each in ("muon_rate=0.01", "momentum=0.9", "weight_decay=0.01", "decay_share=0.7")
-    ),
+    "ppo.gae_lambda=0.7",
+    "optimiser.muon_rate=0.01",
+    "optimiser.momentum=0.9",
+    "optimiser.weight_decay=0.01",
+    "optimiser.decay_share=0.7",
     "reports.matches=0",
     "reports.final_deals=20",
 ]

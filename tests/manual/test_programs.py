@@ -32,7 +32,7 @@ SMALL = {
     "benchmarks/speed.py": "ROUNDS=1",
     "benchmarks/table_latency.py": "heuristic --deals 1",
     "benchmarks/training.py": "quick device=cpu",
-    "benchmarks/training_comparison.py": "--parts speed --seeds 1 --timed-deals 512",
+    "benchmarks/training_comparison.py": "--parts speed --seeds 1 --timed-deals 4096",
     "benchmarks/vector.py": "--tables 4 --seconds 0.01",
     "scripts/animate.py": "heuristic",
     "scripts/baselines.py": "--seeds 1 --deals 16",

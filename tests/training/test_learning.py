@@ -1,6 +1,7 @@
 import itertools
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -40,6 +41,17 @@ def test_a_run_keeps_its_curves(short_runs):
     assert [event.step for event in events.Scalars("match/edge")] == [1536, 3072, 4608]
     assert "finished after 4,608 deals" in repr(short_runs[0]) and "3,072" in short_runs[0]._repr_html_()
     assert events.Scalars("train/belief")[-1].value < events.Scalars("train/belief")[0].value
+
+
+@pytest.mark.parametrize(
+    ("minibatch", "batches"),
+    [(128, [64, 64, 64, 64, 128, 128, 256]), (64, [128, 128, 128, 128, 256]), (32, [256, 256, 256])],
+)
+def test_batches_double_during_the_warm_up_and_a_step_keeps_32_deals(tmp_path, minibatch, batches):
+    sizes = "ppo.batch_deals=256", f"ppo.minibatch_deals={minibatch}", "ppo.warm_up_deals=512"
+    reports = "reports.matches=12", "reports.match_deals=2"
+    run = train(tiny_config("rules.ranks=2", "deals=768", *sizes, *reports), tmp_path, quiet=True)
+    assert np.diff([0, *(point.deals for point in run.metadata.curve)]).tolist() == batches
 
 
 @pytest.mark.parametrize("setting", ["engine=numba", "engine=torch", "network.architecture=transformer"])

@@ -103,6 +103,9 @@ class PPO(Section):
 
     batch_deals: int = Field(128, ge=1, le=65_536, description="Deals played in each iteration.")
     minibatch_deals: int = Field(32, ge=1, description="Deals in each gradient step.")
+    warm_up_deals: int = Field(
+        0, ge=0, description="Both sizes start smaller, and double until they are full after this many deals."
+    )
     sure_share: float = Field(
         1.0,
         gt=0,

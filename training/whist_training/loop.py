@@ -34,6 +34,7 @@ from whist_training.run_folder import Start
 from whist_training.torch_rollout import TorchRollouts
 
 _REHEARSAL = 2**31  # an iteration that no run reaches, so that its deals are never played again
+_SMALLEST_WARM_UP = 32  # deals in a gradient step
 
 
 class Outcome(NamedTuple):
@@ -219,9 +220,12 @@ def _run(
 
 def _batch_sizes(config: Config, played: int, peers: Peers) -> tuple[int, int, int]:
     """The next iteration's deals, this process's part of them, and its gradient steps."""
-    whole = config.ppo.batch_deals * peers.batches
+    batch, minibatch, until = config.ppo.batch_deals, config.ppo.minibatch_deals, config.ppo.warm_up_deals
+    while played < until and min(batch, minibatch) >= 2 * _SMALLEST_WARM_UP:
+        batch, minibatch, until = batch // 2, minibatch // 2, until // 2
+    whole = batch * peers.batches
     deals = max(min(whole, config.deals - played) if config.deals else whole, peers.size)
-    steps = min(max(deals // peers.batches // config.ppo.minibatch_deals, 1), deals // peers.size)
+    steps = min(max(deals // peers.batches // minibatch, 1), deals // peers.size)
     return deals, len(range(peers.number, deals, peers.size)), steps
 
 
