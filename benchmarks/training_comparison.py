@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure")
     parser.add_argument("--seeds", type=int, default=3, help="runs for each figure")
     parser.add_argument("--minutes", type=float, default=3.5, help="the budget for strength and first")
-    parser.add_argument("--deals", type=int, default=10_000, help="duplicate deals that measure an edge")
+    parser.add_argument("--deals", type=int, default=30_000, help="duplicate deals that measure an edge")
     parser.add_argument("--timed-deals", type=int, default=32_768, help="the budget for speed and cores")
     options = parser.parse_args()
     other = options.other and options.other.resolve()
@@ -89,11 +89,15 @@ def main() -> None:
     for checkout in checkouts.values():  # which compiles its kernels
         train(checkout, "deals=16", "threads=1", "reports.final_deals=2")
 
+    budget = f"minutes={options.minutes}", f"reports.final_deals={options.deals}"
+
     def final(checkout: Path, key: str, cold: bool = False) -> NDArray[np.float64]:
-        budget = f"minutes={options.minutes}", f"reports.final_deals={options.deals}"
         return np.array([train(checkout, seed, *budget, cold=cold)[-1][key] for seed in seeds])
 
     if "strength" in options.parts:
+        for seed in seeds:  # the checkouts take turns, since a shared machine's speed drifts
+            for checkout in checkouts.values():
+                train(checkout, seed, *budget, cold=False)
         for name, checkout in checkouts.items():
             show(f"edge, {name}", final(checkout, "edge"), "+.3f")
             show(f"deals played, {name}", final(checkout, "deals"), ".0f")
@@ -114,10 +118,12 @@ def main() -> None:
                 show("the same, this over the other", rates[:, 0] / rates[:, 1], ".2f")
     if "cores" in options.parts:
         for name, checkout in checkouts.items():
-            one = np.array([rate(checkout, "seconds", timed, seed, "threads=1") for seed in seeds])
-            for busy, where in ((False, "quiet"), (True, "beside a busy process")):
-                rates = np.array([rate(checkout, "seconds", timed, seed, busy=busy) for seed in seeds])
-                show(f"all cores over one, {where}, {name}", rates / one, ".2f")
+            timing = functools.partial(rate, checkout, "seconds", timed)
+            one, quiet, busy = np.transpose(
+                [[timing(seed, "threads=1"), timing(seed), timing(seed, busy=True)] for seed in seeds]
+            )
+            show(f"all cores over one, quiet, {name}", quiet / one, ".2f")
+            show(f"all cores over one, beside a busy process, {name}", busy / one, ".2f")
 
 
 if __name__ == "__main__":
