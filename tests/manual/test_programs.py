@@ -31,7 +31,7 @@ SMALL = {
     "benchmarks/seed_cover.py": "--trials 2",
     "benchmarks/speed.py": "ROUNDS=1",
     "benchmarks/table_latency.py": "heuristic --deals 1",
-    "benchmarks/training.py": "quick device=cpu",
+    "benchmarks/training.py": "quick device=cpu ppo.batch_deals=256",
     "benchmarks/training_comparison.py": "--parts speed --seeds 1 --timed-deals 4096",
     "benchmarks/vector.py": "--tables 4 --seconds 0.01",
     "scripts/animate.py": "heuristic",
