@@ -104,6 +104,7 @@ def next_episode(table: Table, rotation: Ints) -> None:
         table.score[side] = table.games[side] = table.points[side] = table.game_values[side] = 0
     table.rubber_value = table.illegal_moves = table.retries = 0
     table.deal_number += 1
+    table.first_deal = table.deal_number
     shuffle(table)
     _name_trump(table, below(deal_key(table), _DEALER_DRAW, 4), rotation[table.deal_number % len(rotation)])
 

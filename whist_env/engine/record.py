@@ -45,6 +45,7 @@ TABLE = np.dtype(
         ("illegal_moves", np.int64),
         ("key", np.uint64),  # stands for the seed and the table's number
         ("deal_number", np.int64),
+        ("first_deal", np.int64),  # the `deal_number` with which the episode began
     ],
     align=True,
 )
