@@ -10,7 +10,7 @@ ADDED := $(addprefix requirements/,recipes.txt browser.txt llm.txt hub.txt docs.
 train: setup
 	$(BIN)/whist train $(ARGS)
 
-play: setup
+play: .venv/.base
 	$(BIN)/whist play $(ARGS)
 
 # These JAX tests compile for seconds and run for milliseconds.
@@ -39,17 +39,21 @@ gpu:
 	$(PYTHON) -m whist_env train --config gpu --out runs/gpu --continue --minutes $(MINUTES) \
 		$(addprefix --set ,device=$(DEVICE) $(SET)) $(ARGS)
 
-setup: .venv/.base
+setup: .venv/.train
 
 .venv/.base: pyproject.toml requirements/dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "whist-env needs Python 3.11 or later: set PYTHON")'
 	$(PYTHON) -m venv .venv
-	$(INSTALL) $(LOCKED) torch==2.13.0
-	$(INSTALL) $(LOCKED) --editable '.[sb3]'
+	$(INSTALL) $(LOCKED) --editable .
 	$(INSTALL) $(LOCKED) --only-binary endplay endplay || echo "No solver for this platform: pimc, oracle and open-hand figures are off."
 	touch $@
 
-.venv/.dev: .venv/.base requirements/recipes.txt $(ADDED)
+.venv/.train: .venv/.base
+	$(INSTALL) $(LOCKED) torch==2.13.0
+	$(INSTALL) $(LOCKED) --editable ".[train,sb3]"
+	touch $@
+
+.venv/.dev: .venv/.train $(ADDED)
 	$(INSTALL) --requirement requirements/dev.txt
 	$(INSTALL) --no-deps $(addprefix --requirement ,$(ADDED))
 	touch $@

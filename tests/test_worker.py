@@ -1,3 +1,4 @@
+import io
 import os
 import select
 import signal
@@ -10,7 +11,7 @@ from functools import partial
 import pytest
 
 from whist_env import parse_card
-from whist_env._support.worker import Worker
+from whist_env._support.worker import Worker, usable_cores
 from whist_env.errors import InvalidCardError, WorkerError
 
 PARENT = """
@@ -18,6 +19,18 @@ import functools, sys
 from whist_env._support.worker import Worker
 Worker().call(functools.partial(exec, sys.argv[1]), "a hang")
 """
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")
+@pytest.mark.parametrize(("quota", "cores"), [("200000 100000", 2), ("50000 100000", 1), ("max 100000", 16)])
+def test_a_containers_quota_limits_the_cores_of_a_large_host(quota, cores, monkeypatch):
+    from loky.backend import context
+
+    monkeypatch.setattr(os, "cpu_count", lambda: 96)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(96)))
+    monkeypatch.setattr(os.path, "exists", lambda path: path == "/sys/fs/cgroup/cpu.max")
+    monkeypatch.setattr(context, "open", lambda _: io.StringIO(quota), raising=False)
+    assert usable_cores() == cores
 
 
 def test_a_worker_outlasts_errors_and_the_thread_that_made_it():
@@ -38,8 +51,8 @@ def test_a_worker_outlasts_errors_and_the_thread_that_made_it():
 @pytest.mark.parametrize(
     ("ending", "hang"),
     [
-        (signal.SIGTERM, "say(); sum(range(10**12))"),  # which holds the interpreter's lock
-        (signal.SIGKILL, "ctypes.CDLL(None).prctl(1, 0); say(); time.sleep(600)"),  # by the pipe alone
+        ("SIGTERM", "say(); sum(range(10**12))"),  # which holds the interpreter's lock
+        ("SIGKILL", "ctypes.CDLL(None).prctl(1, 0); say(); time.sleep(600)"),  # by the pipe alone
     ],
 )
 def test_a_busy_worker_ends_with_its_parent(ending, hang):
@@ -47,7 +60,7 @@ def test_a_busy_worker_ends_with_its_parent(ending, hang):
     work = f"import ctypes, time; {say}; {hang}"
     with subprocess.Popen([sys.executable, "-c", PARENT, work], stderr=subprocess.PIPE) as parent:
         worker = int(parent.stderr.readline())
-        parent.send_signal(ending)
+        parent.send_signal(signal.Signals[ending])
         # The worker shares the pipe, so it closes only when both have gone.
         if not select.select([parent.stderr], [], [], 60)[0]:
             os.kill(worker, signal.SIGKILL)

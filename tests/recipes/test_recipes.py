@@ -226,5 +226,5 @@ def test_a_bad_option_is_named(run, capsys, option):
 def test_a_missing_library_gets_one_line(run, monkeypatch, recipe, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, recipe, raising=False)
-    with pytest.raises(SystemExit, match=rf"^error: \S+ is not installed.*pip install '\.\[{extra}\]'$"):
+    with pytest.raises(SystemExit, match=rf'^error: \S+ is not installed.*pip install "\.\[{extra}\]"$'):
         run(recipe)

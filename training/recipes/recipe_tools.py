@@ -26,9 +26,8 @@ def needs(extra: str) -> Iterator[None]:
     except MissingExtraError as error:
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
-        sys.exit(
-            f"error: {error.name} is not installed. In the whist-env checkout, run: pip install '.[{extra}]'"
-        )
+        command = f'pip install ".[{extra}]"'
+        sys.exit(f"error: {error.name} is not installed. In the whist-env checkout, run: {command}")
 
 
 def command_line(description: str | None, steps: int) -> argparse.ArgumentParser:

@@ -1,4 +1,4 @@
-"""Users' files: their paths, their text, and writing one whole or not at all."""
+"""Files: where the shipped ones are, users' paths and text, and writing one whole or not at all."""
 
 import os
 import stat
@@ -9,6 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from whist_env.errors import InvalidInputError
+
+# The shipped configs and weights lie inside a wheel, and beside the package in a checkout.
+_PACKAGE = Path(__file__).parents[1]
+_SHIPPED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
+CONFIGS = _SHIPPED / "configs"
+CHECKPOINTS = _SHIPPED / "checkpoints"
 
 DRAFTS = ".whist-*.partial"  # what a killed process may leave behind
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]

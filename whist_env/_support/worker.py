@@ -1,8 +1,8 @@
-"""A worker process, from both ends of its pipes.
+"""Worker processes: how many to start, and both ends of their pipes.
 
-It is a fresh interpreter that never runs the caller's script. `multiprocessing` would either do so or fork
-a process that may hold torch's threads, and loky replaces a worker whose memory grows, which would load
-its agents again.
+A worker is a fresh interpreter that never runs the caller's script. `multiprocessing` would either do so or
+fork a process that may hold torch's threads, and loky's pool replaces a worker whose memory grows, which
+would load its agents again.
 """
 
 import contextlib
@@ -31,6 +31,15 @@ _START = (
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _PR_SET_PDEATHSIG = 1
+_SIGKILL = 9  # the module `signal` lacks it on Windows
+_MOST_CORES = 16  # a large machine is usually shared, so taking more is left to the user
+
+
+def usable_cores() -> int:
+    """How many cores to use by default: at most 16, within the process's affinity and a container's quota."""
+    import loky  # a twentieth of a second, which most programs need not pay
+
+    return min(int(loky.cpu_count()), _MOST_CORES)
 
 
 class Worker:
@@ -82,7 +91,7 @@ class Worker:
     def _fate(self) -> str:
         if (code := self._process.returncode) >= 0:
             return f"exited with status {code}"
-        hint = " (out of memory? try fewer workers)" if -code == signal.SIGKILL else ""
+        hint = " (out of memory? try fewer workers)" if -code == _SIGKILL else ""
         return f"died of signal {-code}, {signal.strsignal(-code)}{hint}"
 
 
@@ -103,7 +112,7 @@ def _keep(started: Future[subprocess.Popen[bytes]]) -> None:
 def serve() -> None:
     """The worker's end: answer requests until the parent goes."""
     if sys.platform == "linux":  # this also ends compiled code, during which no Python thread can run
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, _SIGKILL)
     # Moved aside, and left open until the process is gone: an agent that prints or reads must not
     # touch the pipes, and the parent takes their end to mean that the exit status is known.
     requests = open(os.dup(0), "rb", closefd=False)  # noqa: SIM115

@@ -50,7 +50,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     before = signal.signal(signal.SIGTERM, _interrupt)
     try:
-        build_app()(prog_name="whist")
+        # Typer would expand "runs/a-*" on Windows, but a pattern names one method with all its runs.
+        build_app()(prog_name="whist", windows_expand_args=False)
     except (WhistError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)
