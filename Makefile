@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCKED := --constraint requirements/dev.txt
-ADDED := $(addprefix requirements/,recipes.txt browser.txt llm.txt hub.txt docs.txt)
+ADDED := $(addprefix requirements/,recipes.txt browser.txt llm.txt hub.txt trl.txt docs.txt)
 
 .PHONY: train play test lint docs setup gpu
 
