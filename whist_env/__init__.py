@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import lazy_loader
 
 from whist_env.agents.base import Agent, AgentWithMemory
+from whist_env.agents.referee import Referee
 from whist_env.agents.spec import load_agent
 from whist_env.cards import card_name, parse_card
 from whist_env.deals import Deal
@@ -45,6 +46,7 @@ __all__ = [
     "Board",
     "Deal",
     "Play",
+    "Referee",
     "Rules",
     "SeatView",
     "Tables",

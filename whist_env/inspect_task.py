@@ -8,7 +8,7 @@ import numpy as np
 
 from whist_env._support.checks import one_of, whole_number
 from whist_env._support.extras import require
-from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_RANKS
 from whist_env.engine.tables import Tables
@@ -55,7 +55,7 @@ def whist(
     def play_pair() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             rng = np.random.default_rng([number := int(state.sample_id) - 1, state.epoch])
-            seated = [player.seat(int(rng.integers(2**31))) for player in players]
+            seated = [player.copy(int(rng.integers(2**31))) for player in players]
             state.store.set("totals", await _play(seated, number, rng, recall))
             # The partner or the opponents may be language models too.
             for role, one in zip(others, seated, strict=True):
@@ -75,19 +75,22 @@ def whist(
     )
 
 
-async def _play(
-    seated: list[SeatedPlayer], number: int, rng: np.random.Generator, recall: str
-) -> dict[str, float]:
+async def _play(seated: list[Player], number: int, rng: np.random.Generator, recall: str) -> dict[str, float]:
     """As in a match, the model sits North at the first table and East at the second."""
     tables = Tables(2, 0, autoreset=False, illegal_move="raise")
     tables.reset(deals=benchmark_deal(number))
-    referee = Referee(tables, seated, lambda row: f"deal {number + 1}, table {row + 1}", evaluation=True)
     seats = np.array([_MODEL, _OPPONENT, _PARTNER if len(seated) > 1 else _MODEL, _OPPONENT])
+    referee = Referee(
+        tables,
+        seated,
+        seating=seats[np.arange(4) ^ np.arange(2)[:, None]],
+        place=lambda row: f"deal {number + 1}, table {row + 1}",
+        evaluation=True,
+    )
     counts = Counter(decisions=0, unusable=0)
     while not tables.done.all():
-        on_play = seats[tables.turn ^ np.arange(2)]
-        cards = referee.cards(on_play)
-        for row in np.flatnonzero(on_play == _MODEL):
+        cards = referee.cards()
+        for row in np.flatnonzero(referee.waiting):
             dialogue = Dialogue(decode(tables.observe(rows=[row]), recall), rng.random())
             counts["decisions"] += not dialogue.done
             await _talk(dialogue)

@@ -1,14 +1,12 @@
 import time
 
 import gymnasium
-import numpy as np
 import pytest
 from evaluation.match_bots import FearsTheAce, Highest, Lowest, Revokes
 
 import whist_env
+from whist_env import Referee
 from whist_env.agents import watchdog
-from whist_env.agents.player import Player
-from whist_env.agents.referee import Referee
 from whist_env.errors import AgentError, IllegalCardError, IllegalCardWarning
 from whist_env.evaluation import play_match
 
@@ -25,8 +23,8 @@ def test_each_agent_gets_its_own_tables_and_the_rest_get_no_card():
     for _ in range(52):
         tables.step(Lowest().act(tables.observe(rows=[4])), rows=[4])
     low, high = Lowest().act(tables.observe()), Highest().act(tables.observe())
-    referee = Referee(tables, [Player.of(Lowest()).seat(), Player.of(Highest()).seat()])
-    assert referee.cards(np.array([1, -1, 0, 1, 0])).tolist() == [high[0], -1, low[2], high[3], -1]
+    referee = Referee(tables, [Lowest(), Highest()], seating=[[number] * 4 for number in (1, -1, 0, 1, 0)])
+    assert referee.cards().tolist() == [high[0], -1, low[2], high[3], -1]
 
 
 @pytest.mark.parametrize(
@@ -41,13 +39,13 @@ def test_a_bad_card_is_blamed_on_its_agent_and_table(answer, blame):
     tables = whist_env.Tables(3, 0, illegal_move="raise")
     row = int(tables.observe()["action_mask"][:, 0].argmin())
     with pytest.raises(AgentError, match=f"(?s)^Odd {blame}.*position: table {row},"):
-        Referee(tables, [Player.of(Odd()).seat()]).cards(np.where(np.arange(3) == row, 0, -1))
+        Referee(tables, Odd()).cards([row])
 
 
 def test_only_evaluation_shows_hidden_cards():
     pytest.importorskip("endplay")
     with pytest.raises(AgentError, match="only evaluation can seat it"):
-        Referee(whist_env.Tables(1, 0), [Player.of("oracle").seat()])
+        Referee(whist_env.Tables(1, 0), "oracle")
 
 
 def test_an_environment_keeps_the_errors_type_and_notes_the_blame():

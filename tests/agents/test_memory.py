@@ -10,9 +10,7 @@ import pytest
 from playing import tables_after
 
 import whist_env
-from whist_env import OBSERVATION_SLICES, load_agent, play_match
-from whist_env.agents.player import Player
-from whist_env.agents.referee import Referee
+from whist_env import OBSERVATION_SLICES, Referee, load_agent, play_match
 from whist_env.agents.remembering import Remembering
 from whist_env.errors import AgentError, MatchError
 from whist_env.evaluation.analysis import analyse_board
@@ -88,11 +86,11 @@ def test_each_agent_is_shown_its_own_recall_in_an_environment_with_short_recall(
 
 
 def test_a_turn_that_is_asked_about_again_does_not_reach_the_agent():
-    tables, rows = whist_env.Tables(3, 0), np.arange(3)
-    referee = Referee(tables, [Player.of(Strict()).seat()])
+    tables = whist_env.Tables(3, 0)
+    referee = Referee(tables, Strict())
     for _ in range(60):
-        cards = referee.ask(0, rows)
-        assert (referee.probabilities(0, rows).argmax(axis=1) == cards).all()
+        cards = referee.cards()
+        assert (referee.probabilities().argmax(axis=1) == cards).all()
         tables.step(cards)
 
 
@@ -111,10 +109,10 @@ def test_probabilities_get_the_memory_from_before_the_turn():
             return observation["action_mask"], self.act(observation, memory)[1]
 
     tables = tables_after(22, n=4)
-    referee, legal = Referee(tables, [Player.of(States()).seat()]), tables.observe()["action_mask"]
+    referee, legal = Referee(tables, States()), tables.observe()["action_mask"]
     for _ in range(2):
-        assert referee.probabilities(0, np.arange(4)) == pytest.approx(legal / legal.sum(axis=1)[:, None])
-        referee.ask(0, np.arange(4))
+        assert referee.probabilities() == pytest.approx(legal / legal.sum(axis=1)[:, None])
+        referee.cards()
 
 
 class Pair(NamedTuple):

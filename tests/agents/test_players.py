@@ -12,9 +12,7 @@ from evaluation.match_bots import Lowest
 from playing import tables_after
 
 import whist_env
-from whist_env import load_agent, play_match
-from whist_env.agents.player import Player
-from whist_env.agents.referee import Referee
+from whist_env import Referee, load_agent, play_match
 from whist_env.agents.spec import Spec
 from whist_env.errors import AgentError
 from whist_env.networks.names import FOLDERS
@@ -51,7 +49,7 @@ def notes():
 
 def test_no_instance_sees_two_hands_of_a_deal_or_is_loaded_twice(notes):
     boards = play_match(notes, "random", 40, workers=1, keep_boards=True).boards()
-    assert len(Notes.made) == 1 + 4  # the first is only asked for its traits
+    assert len(Notes.made) == 1 + 4  # the first is only asked what it declares
     for board in boards:
         hands = {tuple(whist_env.cards.cards_in(hand)) for hand in board.deal.hands}
         assert sorted(len(agent.hands & hands) for agent in Notes.made) == [0, 1, 1, 1, 1]
@@ -119,7 +117,7 @@ def test_parsing_a_name_runs_no_code(name, fixed_name, runs_code):
 def test_the_referee_and_search_use_a_users_probabilities():
     tables, name = tables_after(30, n=4), f"{__name__}:LikesLowCards"
     stated = LikesLowCards().probabilities(tables.observe())
-    found = Referee(tables, [Player.of(name).seat()]).probabilities(0, np.arange(4))
+    found = Referee(tables, name).probabilities()
     assert found == pytest.approx(stated / stated.sum(axis=1, keepdims=True))
     assert load_agent(f"search:{name},start=13").probabilities(tables.observe()) == pytest.approx(found)
     searched = load_agent(f"search:{name},budget=400").probabilities(tables.observe())

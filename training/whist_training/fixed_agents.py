@@ -7,7 +7,7 @@ import numpy as np
 
 from whist_env._support.references import import_factory
 from whist_env._support.settings import split_settings
-from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.agents.spec import Spec
 from whist_env.engine.record import Flags, Ints
@@ -27,14 +27,13 @@ def fixed_players(config: Config) -> dict[str, Player]:
 class FixedAgents:
     """The referee of one set of training tables. `players` are in the order of `Seating.agents`."""
 
-    def __init__(self, tables: Tables, players: Sequence[SeatedPlayer]) -> None:
-        self._referee = Referee(tables, players, "training table {}".format)
-        self._with_memory = [number for number, seated in enumerate(players) if seated.traits.has_memory]
+    def __init__(self, tables: Tables, players: Sequence[Player]) -> None:
+        self._referee = Referee(tables, players, seating=[-1] * 4, place="training table {}".format)
+        self._with_memory = [number for number, seated in enumerate(players) if seated.has_memory]
         self.have_memory = bool(self._with_memory)
 
     def begin_deal(self, new_episode: Flags, rng: np.random.Generator) -> None:
         """Seed the agents, and clear their memories at the tables that start a new episode."""
-        self._referee.forget(np.flatnonzero(new_episode))
         for seated in self._referee.players:
             seated.reseed(int(rng.integers(2**63)))
 
@@ -46,7 +45,8 @@ class FixedAgents:
         asked = (
             np.where(np.isin(players, self._with_memory), players, choosers) if self.have_memory else choosers
         )
-        return np.where(asked >= 0, self._referee.cards(asked), cards)
+        self._referee.seat(np.maximum(asked, -1)[:, None].repeat(4, axis=1))
+        return np.where(asked >= 0, self._referee.cards(), cards)
 
 
 def needs_trust(name: str) -> bool:

@@ -38,7 +38,7 @@ def imitate(name: str, deals: int = 200_000, seed: int = 0) -> tuple[Suits, floa
     tables = Tables(_TABLES, seed, trump=_TRUMPS, illegal_move="raise")
     tables.skip_to(np.arange(_TABLES))
     tables.reset()
-    referee = Referee(tables, [Player.of(name).seat(seed)])
+    referee = Referee(tables, Player.of(name).copy(seed))
     batches = -(-whole_number("deals", deals, 1) // _TABLES)
     for batch in range(batches):
         for group in optimiser.param_groups:
@@ -59,7 +59,7 @@ def _choices(referee: Referee, student: NetworkAgent, rng: np.random.Generator) 
     tables, views, answers = referee.tables, [], []
     is_student = rng.permuted(np.tile([True, True, False, False], (len(tables), 1)), axis=1)
     for _ in range(NUM_CARDS):
-        seen, cards = tables.views(), referee.cards(np.zeros(len(tables), np.int64))
+        seen, cards = tables.views(), referee.cards()
         is_free, own = legal_masks(seen).sum(axis=1) > 1, is_student[np.arange(len(tables)), tables.turn]
         views.append(seen[is_free])
         answers.append(cards[is_free])

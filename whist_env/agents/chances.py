@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from whist_env._support.checks import whole_number
 from whist_env.agents.base import Pace
 from whist_env.agents.player import Player
-from whist_env.agents.positions import AnyPosition
+from whist_env.agents.referee import AnyPosition
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.legal import legal_masks, random_cards
 from whist_env.engine.record import Ints, Records
@@ -31,8 +31,9 @@ class Chances:
     """
 
     def __init__(self, player: Player, draws: int | None = None, **rules: Any) -> None:
-        self.seated = player.seat(0)
-        self._agent, self._traits, self.name = AnyPosition(self.seated), player.traits, player.label
+        self.player = self.seated = player.copy()  # TEMPORARY: seated
+        self.name = player.label
+        self._agent = AnyPosition(self.player)
         self.draws = 1 if draws is None else whole_number("draws", draws, 1, 10**6)
         self.temperature: float | None = None  # at which it plays its `probabilities`, if it does
         self.symmetric = False  # whether renaming the suits renames its `preferences`
@@ -52,10 +53,10 @@ class Chances:
         return _tempered(preferences, cards, 1 if self.temperature is None else self.temperature)
 
     def _try_out(self, rules: dict[str, Any]) -> None:
-        positions, repeats = _SLOW_TRIAL if self._traits.pace == Pace.SLOW else _TRIAL
+        positions, repeats = _SLOW_TRIAL if self.player.pace == Pace.SLOW else _TRIAL
         views = _free_positions(positions, rules)
-        tally, temperature = self._tally(views, repeats), self._traits.temperature
-        states, symmetric = self._traits.has_probabilities, self._traits.symmetric_suits
+        tally, temperature = self._tally(views, repeats), self.player.temperature
+        states, symmetric = self.player.has_probabilities, self.player.symmetric_suits
         stated = self._stated(views) if states else tally
         # Search seldom changes its card, but its probabilities show that it samples.
         steady = not states or np.allclose(stated, self._stated(views), atol=_ROUNDING)

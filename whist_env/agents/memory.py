@@ -8,71 +8,84 @@ import numpy as np
 
 from whist_env._support.checks import as_array
 from whist_env.agents.base import AgentWithMemory, Memory
+from whist_env.cards import NUM_CARDS
 from whist_env.engine.dealing import begin_play
 from whist_env.engine.inputs import checked_cards
 from whist_env.engine.jit import kernel
 from whist_env.engine.play import play_card
-from whist_env.engine.record import Ints, Observation, Records
+from whist_env.engine.record import TABLE, Flags, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError
 
-# How far a seat's memory has got: the deal that it is in, the turns that it has taken, and its last card.
-_MARK = np.dtype([("deal", np.int64), ("hand", np.int64), ("turns", np.int64), ("card", np.int64)])
+_PLIES = np.arange(NUM_CARDS)
 
 
 class Memories:
     """Sees to it that an agent takes each of a seat's turns exactly once, and in order.
 
-    Turns that the agent has missed in the current deal are replayed to it first. So it can take a seat in the
-    middle of a deal, or be asked about a single position.
+    A seat's memory is carried on if the position follows from the one in which it last played, in the same
+    deal or a later deal of that episode. Otherwise it starts afresh. Turns that the agent has missed in the
+    current deal are then replayed to it. So it can take a seat in the middle of a deal, or be asked about a
+    single position.
     """
 
     def __init__(self, size: int, recall: str) -> None:
-        self._marks, self._recall = np.zeros(4 * size, _MARK), recall
-        self._memory: Memory = None
+        self._slots = 4 * size  # one for each table and seat
+        self._recall = recall
+        self.clear()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _marks=state["_marks"].copy())  # unpickled arrays may be read-only
+        self.__dict__.update(state)
+        if self._memory is not None:  # unpickled arrays may be read-only
+            self._last_turns, self._last_cards = self._last_turns.copy(), self._last_cards.copy()
 
-    def forget(self, rows: Ints) -> None:
-        """Start new episodes at these tables."""
-        self._marks.reshape(-1, 4)[rows] = 0
+    def clear(self) -> None:
+        """Start every seat afresh."""
+        self._memory: Memory = None
 
     def cards(self, agent: AgentWithMemory, tables: Tables, rows: Ints) -> Ints:
         """The agent's cards, int[len(rows)]. A turn that is asked about again gets the same card."""
-        slots, trick = self._catch_up(agent, tables, rows, repeats=True)
-        if (due := self._marks["turns"][slots] == trick).any():
-            self._take_turn(agent, tables.observe(rows=rows[due], recall=self._recall), slots[due])
-        return self._marks["card"][slots]
+        slots, due = self._catch_up(agent, tables, rows, may_repeat=True)
+        if due.any():
+            self._take_turn(agent, tables, rows[due], slots[due])
+        return self._last_cards[slots]
 
     def before_turn(self, agent: AgentWithMemory, tables: Tables, rows: Ints) -> Memory:
         """A copy of the memory with which the seats on play come to their turn."""
-        slots, _ = self._catch_up(agent, tables, rows, repeats=False)
+        slots, _ = self._catch_up(agent, tables, rows, may_repeat=False)
         return _each(lambda leaf: leaf[slots], self._memory)
 
     def _catch_up(
-        self, agent: AgentWithMemory, tables: Tables, rows: Ints, repeats: bool
-    ) -> tuple[Ints, Ints]:
+        self, agent: AgentWithMemory, tables: Tables, rows: Ints, may_repeat: bool
+    ) -> tuple[Ints, Flags]:
+        """Returns the slots of the seats on play, and which of them have yet to take this turn."""
         records = tables.records[rows]
-        seats, trick = records["turn"].astype(np.int64), records["ply"].astype(np.int64) // 4
-        slots, own = 4 * rows + seats, (np.arange(len(rows)), seats)
-        marks, hand = self._marks[slots], records["hands"][own] | records["played"][own]
-        new_deal = (marks["hand"] != hand) | (marks["deal"] != records["deal_number"])
-        gone_back = ~new_deal & (marks["turns"] > trick + repeats)
-        afresh = gone_back | (marks["hand"] == 0) | (new_deal & (tables.rules.episode == "deal"))
-        if self._memory is None:
-            self._memory = _each(_copied, _initial(agent, len(self._marks)))
-        elif afresh.any():
-            self._store(slots[afresh], _initial(agent, int(afresh.sum())))
-        marks["turns"][new_deal | gone_back] = 0
-        marks["hand"], marks["deal"] = hand, records["deal_number"]
-        self._marks[slots] = marks
-        while (behind := self._marks["turns"][slots] < trick).any():
-            earlier = tables.at(_rewound(records[behind], self._marks["turns"][slots[behind]]))
-            self._take_turn(agent, earlier.observe(recall=self._recall), slots[behind])
-        return slots, trick
+        slots = 4 * rows + records["turn"]
+        trick = records["ply"].astype(np.int64) // 4
+        is_first_call = self._memory is None
+        if is_first_call:
+            self._memory = _each(_copied, _initial(agent, self._slots))
+            self._last_turns = np.zeros(self._slots, TABLE)
+            self._last_cards = np.zeros(self._slots, np.int64)
 
-    def _take_turn(self, agent: AgentWithMemory, observation: Observation, slots: Ints) -> None:
+        last = self._last_turns[slots]
+        same_deal = _follows_in_deal(records, last)
+        if not may_repeat:
+            same_deal &= last["ply"] < records["ply"]
+        afresh = ~same_deal & ~_follows_in_episode(records, last)
+        if afresh.any() and not is_first_call:
+            self._store(slots[afresh], _initial(agent, int(afresh.sum())))
+            self._last_turns[slots[afresh]] = np.zeros((), TABLE)
+
+        taken = np.where(same_deal, last["ply"] // 4 + 1, 0).astype(np.int64)
+        while (behind := taken < trick).any():
+            earlier = tables.at(_rewound(records[behind], taken[behind]))
+            self._take_turn(agent, earlier, np.arange(len(earlier)), slots[behind])
+            taken[behind] += 1
+        return slots, taken == trick
+
+    def _take_turn(self, agent: AgentWithMemory, tables: Tables, rows: Ints, slots: Ints) -> None:
+        observation = tables.observe(rows=rows, recall=self._recall)
         answer = agent.act(observation, _each(lambda leaf: leaf[slots], self._memory))
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise AgentError(
@@ -80,11 +93,27 @@ class Memories:
             )
         cards = checked_cards(answer[0], len(slots))
         self._store(slots, answer[1])
-        self._marks["card"][slots] = cards
-        self._marks["turns"][slots] += 1
+        self._last_turns[slots] = tables.records[rows]
+        self._last_cards[slots] = cards
 
     def _store(self, slots: Ints, memory: Memory) -> None:
         self._memory = _each(partial(_put, slots), self._memory, memory)
+
+
+def _follows_in_deal(now: Records, then: Records) -> Flags:
+    """Whether each position is the earlier one, or comes from it by playing more cards."""
+    own = np.arange(len(now)), now["turn"]
+    follows = (now["hands"][own] | now["played"][own]) == (then["hands"][own] | then["played"][own])
+    for name in ("key", "deal_number", "first_deal", "dealer", "trump", "turn_up"):
+        follows &= now[name] == then[name]
+    same_cards = (now["plays"] == then["plays"]) | (then["ply"][:, None] <= _PLIES)
+    return np.asarray(follows & (then["ply"] <= now["ply"]) & same_cards.all(axis=1))
+
+
+def _follows_in_episode(now: Records, then: Records) -> Flags:
+    """Whether each position is in a later deal of the earlier one's episode."""
+    same_episode = (now["key"] == then["key"]) & (now["first_deal"] == then["first_deal"])
+    return np.asarray(same_episode & (now["deal_number"] > then["deal_number"]))
 
 
 def _initial(agent: AgentWithMemory, n: int) -> Memory:

@@ -86,14 +86,18 @@ class Spec:
     def load(self, seed: int | None = 0) -> Any:
         """Make a new instance of the agent."""
         factory = (import_factory if self.factory == self.name else import_reference)(self.factory)
-        keywords = {"seed": None if seed is None else whole_number("seed", seed, 0), **self.settings}
         signature = inspect.signature(factory)
+        keywords = dict(self.settings)
+        if seed is not None:
+            seed = whole_number("seed", seed, 0)
+        if any(one.name == "seed" or one.kind is one.VAR_KEYWORD for one in signature.parameters.values()):
+            keywords = {"seed": seed, **keywords}
         try:
             signature.bind(*self.arguments, **keywords)
         except TypeError as error:
             takes = ", ".join(list(signature.parameters)[len(self.arguments) :]) or "nothing"
             raise AgentError(
-                f"cannot call {self.name!r} with {', '.join(keywords)}: {error}. It takes: {takes}"
+                f"cannot call {self.name!r} with {', '.join(keywords) or 'no settings'}: {error}. It takes: {takes}"
             ) from None
         return _checked(factory(*self.arguments, **keywords), f"what {self.name!r} returned")
 

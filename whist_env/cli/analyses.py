@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from whist_env._support.extras import how_to_install
-from whist_env.agents.player import Player, SeatedPlayer, printable
+from whist_env.agents.player import Player, printable
 from whist_env.agents.solver import dds, solver_available
 from whist_env.cards import SEAT_NAMES, SEATS, SUITS, TRUMPS, Card, bitboard, card_name, hand_text
 from whist_env.cli.deal_files import read_boards
@@ -46,7 +46,7 @@ def report(boards: list[Board], agent: str, seed: int, mistakes: bool, as_json: 
         note(f"Costs are left out, since they need the solver. {how_to_install('solver')}")
     with contextlib.redirect_stdout(sys.stderr):  # an agent may print
         player = Player.of(agent)
-    seated, finished, status = player.seat(seed), [], 0
+    seated, finished, status = player.copy(seed), [], 0
     try:
         for board, lines in _analysed(boards, seated, show_progress=as_json):
             shown = [line for line in lines if line.cost or not mistakes]
@@ -58,16 +58,19 @@ def report(boards: list[Board], agent: str, seed: int, mistakes: bool, as_json: 
         note("Interrupted.")
         status = INTERRUPTED
     if as_json:
-        who = {"agent" if key == "name" else key: value for key, value in seated.to_dict().items()}
+        who = {
+            "agent" if key == "name" else key: value
+            for key, value in seated.to_dict(seated.counters()).items()
+        }
         print(json.dumps({"version": FORMAT_VERSION, **who, "boards": finished}))
     else:
-        print_remarks(seated.to_dict())
+        print_remarks(seated.to_dict(seated.counters()))
     if status:
         raise SystemExit(status)
 
 
 def _analysed(
-    boards: list[Board], player: SeatedPlayer, show_progress: bool
+    boards: list[Board], player: Player, show_progress: bool
 ) -> Iterator[tuple[Board, list[CardAnalysis]]]:
     with progress_bar("boards", len(boards), show_progress) as advance:
         for board in boards:

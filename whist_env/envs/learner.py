@@ -9,25 +9,32 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whist_env._support.checks import whole_number
-from whist_env.agents.referee import Referee
+from whist_env.agents.player import Player
+from whist_env.agents.referee import CALLER, Referee
+from whist_env.agents.spec import AgentLike
 from whist_env.cards import NUM_CARDS, parse_seat
+from whist_env.engine.chance import derive
+from whist_env.engine.dealing import deal_key
 from whist_env.engine.inputs import DealLike, checked_cards, checked_setups
+from whist_env.engine.jit import kernel
 from whist_env.engine.legal import legal_masks
-from whist_env.engine.record import Flags, Floats, Ints
+from whist_env.engine.record import Flags, Floats, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.envs.idle import IDLE_CARD
-from whist_env.envs.kernels.seating import LEARNER, busiest_agent, draw_lots
-from whist_env.envs.lineup import DEFAULT_AGENT, Lineup, Pool
 from whist_env.envs.spaces import check_rule_names, observation_space
 from whist_env.errors import AgentError, InvalidInputError, ResetNeededError
 from whist_env.render.renderer import Renderer
 
+Pool: TypeAlias = AgentLike | Sequence[AgentLike]
 Seeds: TypeAlias = int | Sequence[int | None] | None
 Deals: TypeAlias = DealLike | Sequence[DealLike] | None
 Infos: TypeAlias = dict[str, NDArray[Any]]
 
+DEFAULT_AGENT = "heuristic-v1"
+
 _SIDES = ("NS", "EW")
 _SEAT_LOT, _PARTNER_LOT, _OPPONENTS_LOT = range(3)
+_FIRST_LOT = 256  # clear of the engine's own draws from a deal's key
 
 
 class NoEpisodeError(ResetNeededError, gymnasium.error.ResetNeeded):
@@ -61,20 +68,29 @@ class LearnerTables:
         self.renderer = Renderer(render_mode, render_seat, rules.get("recall", "deal"))
         self.tables = Tables(n, autoreset=False, **rules)
         self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
-        self._lineup = Lineup(self.tables, partner, opponents)
+        self.referee = Referee(self.tables, [None] * 4, seed=None)
+        self._is_seeded = False
         self._lots = np.zeros((n, 3), np.int64)
-        self._players = np.full((n, 4), LEARNER)
+        self._seat_pools(_pool("partner", partner), _pool("opponents", opponents))
         self._seats = np.zeros(n, np.int64)  # the learner's seat on play, or the last that was
         self._ready = False  # also after an agent has failed, which leaves its seat on play
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only.
-        self.__dict__.update(state, **{name: state[name].copy() for name in ("_lots", "_players", "_seats")})
+        self.__dict__.update(state, **{name: state[name].copy() for name in ("_lots", "_seats")})
 
     def set_agents(self, partner: Pool | None, opponents: Pool | None) -> None:
         """Seat other agents, from the next card on."""
-        self._lineup.change(partner, opponents)
-        self._take_seats(np.arange(len(self.tables)))
+        players = self.referee.players
+        self._seat_pools(
+            players[: self._partners] if partner is None else _pool("partner", partner),
+            players[self._partners :] if opponents is None else _pool("opponents", opponents),
+        )
+
+    def close(self) -> None:
+        """Close the window, and the agents that were given by name."""
+        self.renderer.close()
+        self.referee.close()
 
     def reset(self, seed: Seeds = None, deals: Deals = None, rows: Ints | None = None) -> None:
         """Start episodes at `rows`, or everywhere. Lists of seeds and of deals cover all `n` tables."""
@@ -87,10 +103,9 @@ class LearnerTables:
             checked_setups(deals, size, self.tables.rules)  # before anything changes
             deals = [deals[row] for row in rows] if isinstance(deals, Sequence) else deals
         self.tables.reset(self._reseed(seed, rows), deals, rows=rows)
-        if not self._lineup.is_seeded:  # only now, so that copies made earlier differ
-            self._lineup.reseed(None)
-        self._lineup.referee.forget(rows)
-        draw_lots(self.tables.records, rows, self._lots)
+        if not self._is_seeded:  # only now, so that copies made earlier differ
+            self._seed_agents(None)
+        _draw_lots(self.tables.records, rows, self._lots)
         self._take_seats(rows)
         self._show(rows)
         self._play_others(np.zeros(size, np.float32))  # no trick can end before the learner has played
@@ -155,53 +170,78 @@ class LearnerTables:
         if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:  # type: ignore[arg-type]
             shared = whole_number("seed", seed, 0)
             if len(rows) == size:
-                self._lineup.reseed(shared)
+                self._seed_agents(shared)
             return shared
         given = list(seed)  # type: ignore[arg-type]
         if len(given) != size:
             raise InvalidInputError(f"a list of seeds needs one for each of {size} tables, not {len(given)}")
         seeds = {row: whole_number("seed", given[row], 0) for row in rows if given[row] is not None}
         if len(seeds) == size:
-            self._lineup.reseed(list(seeds.values()))
+            self._seed_agents(list(seeds.values()))
         for row, own in seeds.items():  # as table 0, so that it deals what a single environment would
             self.tables.reseed(own, table_numbers=0, rows=[row])
         return None
 
+    def _seed_agents(self, seed: int | Sequence[int] | None) -> None:
+        self.referee.reseed(seed)
+        self._is_seeded = True
+
+    def _seat_pools(
+        self, partners: Sequence[AgentLike | Player], opponents: Sequence[AgentLike | Player]
+    ) -> None:
+        """The referee's list of agents is the pool of partners, and then the pool of opponents."""
+        self.referee.set_agents([*partners, *opponents], seating=[CALLER] * 4)
+        self._partners, self._opponents = len(partners), len(opponents)
+        self._take_seats(np.arange(len(self.tables)))
+
     def _take_seats(self, rows: Ints) -> None:
-        lots, partners, opponents = self._lots[rows], self._lineup.partners, self._lineup.opponents
+        lots, each = self._lots[rows], np.arange(len(rows))
         seats = lots[:, _SEAT_LOT] % 4 if self._seat is None else self._seat
-        self._players[rows] = opponents[lots[:, _OPPONENTS_LOT, None] % len(opponents)]
-        self._players[rows, seats] = LEARNER
-        partner = LEARNER if self._holds_side else partners[lots[:, _PARTNER_LOT] % len(partners)]
-        self._players[rows, seats ^ 2] = partner
+        opponents = self._partners + lots[:, _OPPONENTS_LOT] % self._opponents
+        seating = opponents[:, None].repeat(4, axis=1)
+        seating[each, seats] = CALLER
+        seating[each, seats ^ 2] = CALLER if self._holds_side else lots[:, _PARTNER_LOT] % self._partners
+        self.referee.seat(seating, rows)
 
     def _play_others(self, rewards: Floats) -> None:
         """Play until the learner is on play everywhere, adding North-South's rewards to `rewards`."""
         self._ready = False
-        records, referee = self.tables.records, self._lineup.referee
-        while True:
-            number, waiting = busiest_agent(records, self._players, len(referee.players))
-            if not len(waiting):
-                break
-            rewards[waiting] += _let_play(referee, number, waiting)
-            self._show(waiting)
-        np.copyto(self._seats, records["turn"], where=~self.tables.done)
+        while (played := self._play_largest_batch()) is not None:
+            rows, paid, _ = played
+            rewards[rows] += paid[:, 0]
+            self._show(rows)
+        np.copyto(self._seats, self.tables.records["turn"], where=~self.tables.done)
         self._ready = True
+
+    def _play_largest_batch(self) -> tuple[Ints, Floats, Flags] | None:
+        """An agent's own error, or an `IllegalCardError`, keeps its type and gets the blame as a note."""
+        try:
+            return self.referee.play_largest_batch()
+        except AgentError as blame:
+            if (error := blame.__cause__) is None:
+                raise
+            error.add_note(str(blame))
+        raise error
 
     def _show(self, rows: Ints | None) -> None:
         if self.renderer.mode == "human" and (rows is None or 0 in rows):
             self.renderer.render(self.tables.records[0])
 
 
-def _let_play(referee: Referee, number: int, rows: Ints) -> Floats:
-    """North-South's rewards. An agent's own error, or an `IllegalCardError`, gets the blame as a note."""
-    try:
-        return referee.play(number, rows)[0][:, 0]
-    except AgentError as blame:
-        if (error := blame.__cause__) is None:
-            raise
-        error.add_note(str(blame))
-    raise error
+@kernel
+def _draw_lots(tables: Records, rows: Ints, lots: Ints) -> None:
+    """Fill these rows of `lots`, int[n, k], with large random numbers that depend on the deal's key alone."""
+    for row in rows:
+        for lot in range(lots.shape[1]):
+            lots[row, lot] = derive(deal_key(tables[row]), _FIRST_LOT + lot) >> np.uint64(1)
+
+
+def _pool(role: str, given: Pool) -> Sequence[AgentLike]:
+    if isinstance(given, str) or not isinstance(given, Sequence):
+        return [given]
+    if not given:
+        raise AgentError(f"{role} is an empty pool: give at least one agent")
+    return given
 
 
 def _parse_holding(seat: object) -> tuple[int | None, bool]:

@@ -1,10 +1,11 @@
 """A recorded deal, card by card: what each card cost with all hands open, and what an agent would play."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
-from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.agents.solver import card_values, solver_available
 from whist_env.agents.solver.positions import forced_card
@@ -43,10 +44,13 @@ def analyse_board(board: Board, agent: AgentLike | None = None) -> list[CardAnal
     """
     if not isinstance(board, Board):
         raise InvalidInputError(f"expected one Board, as in read_pbn(path)[0], not {type(board).__name__}")
-    return analyse_with(board, None if agent is None else Player.of(agent).seat())
+    if agent is None:
+        return analyse_with(board, None)
+    with closing(Player.of(agent).copy()) as player:
+        return analyse_with(board, player)
 
 
-def analyse_with(board: Board, player: SeatedPlayer | None) -> list[CardAnalysis]:
+def analyse_with(board: Board, player: Player | None) -> list[CardAnalysis]:
     """`analyse_board` for a player that is loaded once, for many boards."""
     tables = board.positions()
     before = tables.records[:-1]
@@ -76,8 +80,7 @@ def _costs(table: Table) -> dict[Card, int]:
     return {card: int(values.max() - values[card]) for card in cards_in(legal_cards(table))}
 
 
-def choices(tables: Tables, player: SeatedPlayer) -> Ints:
+def choices(tables: Tables, player: Player) -> Ints:
     """The agent's card in each position but the last, asked for as one batch."""
-    referee = Referee(tables, [player], lambda ply: f"trick {ply // 4 + 1}", evaluation=True)
-    with referee.watchdog:
-        return referee.ask(0, np.arange(len(tables) - 1))
+    with Referee(tables, player, place=lambda ply: f"trick {ply // 4 + 1}", evaluation=True) as referee:
+        return referee.cards(np.arange(len(tables) - 1))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from whist_env.agents.base import Pace
-from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.player import Player
 from whist_env.deals import Deal
 from whist_env.engine.tables import Tables
 from whist_env.rules import Rules
@@ -28,7 +28,7 @@ class Seating:
 
     def __init__(self, players: Sequence[Player], token: str | None = None) -> None:
         self.players, self._token = tuple(players), token or uuid.uuid4().hex
-        self._seated = [player.seat() for player in players]
+        self._seated = [player.copy() for player in players]
         for seat in (2, 3):
             if players[seat] is players[seat - 2]:
                 self._seated[seat] = self._seated[seat - 2]
@@ -36,7 +36,7 @@ class Seating:
     def __reduce__(self) -> tuple[Any, ...]:
         return _kept_in_worker, (self.players, self._token)
 
-    def seeded(self, seeds: Sequence[int]) -> list[SeatedPlayer]:
+    def seeded(self, seeds: Sequence[int]) -> list[Player]:
         """Each player, seeded for a chunk. One that has no `reseed` method goes on with its draws."""
         for seated, seed in reversed(list(zip(self._seated, seeds, strict=True))):  # the first seed counts
             seated.reseed(seed)
@@ -73,7 +73,7 @@ class Chunk:
         tables.reset(deals=None if self.deals is None else [*self.deals] * 2)
         return tables
 
-    def players(self) -> list[SeatedPlayer]:
+    def players(self) -> list[Player]:
         """The players, seeded for this chunk."""
         stream = _stream(self.seed, _AGENT_STREAM, self.pairs.start)
         return self.seating.seeded((stream.generate_state(len(self.seating.players)) >> 1).tolist())

@@ -60,14 +60,15 @@ class Duplicate:
         self.totals = np.zeros(self.size, TOTALS)
         self.round = 0
         self.players, self.rng = chunk.players()[:4], chunk.rng()
-        self.referee = Referee(self.tables, self.players, self._place, evaluation=True)
-        self._acts_for = np.array([self.players.index(seated) for seated in self.players])
+        # Swapping sides exchanges North with East, and South with West.
+        seating = np.arange(4) ^ self.swapped[:, None]
+        self.referee = Referee(self.tables, self.players, seating=seating, place=self._place, evaluation=True)
         self._illegal = np.zeros(4, np.int64)
 
     def play(self) -> ChunkResult:
         """Play every pair to the end of its episode."""
         played, before = [np.zeros(0, PLAYED)], [seated.counters() for seated in self.players]
-        with self.referee.watchdog:
+        with self.referee:
             while len(rows := np.flatnonzero(~self.tables.done)):
                 deals = self._play_deal(rows)
                 if self.chunk.keep_boards:
@@ -77,7 +78,7 @@ class Duplicate:
         deals = np.concatenate(played)
         counters = [seated.counters() for seated in self.players]
         for counter, earlier, illegal in zip(
-            counters, before, self._illegal[self._acts_for].tolist(), strict=True
+            counters, before, self._illegal[self.referee.seating[0]].tolist(), strict=True
         ):
             counter.subtract(earlier)
             counter.update({"illegal_cards": illegal} if illegal else {})
@@ -86,14 +87,14 @@ class Duplicate:
 
     def cards(self) -> Ints:
         """The next card at each table, int[tables]. It is legal wherever the table is still in play."""
-        # Swapping sides exchanges North with East, and South with West.
-        on_play = self._acts_for[self.tables.turn ^ self.swapped]
-        cards = self.referee.cards(on_play)
+        cards = self.referee.cards()
         if self.chunk.illegal_move == "replace":  # here and not in the engine, so that the boards are true
             records = self.tables.records
             illegal = ~self.tables.done & (legal_masks(records)[np.arange(len(cards)), cards] == 0)
             cards[illegal] = random_cards(records[illegal], self.rng.random(illegal.sum()))
-            self._illegal += np.bincount(on_play[illegal], minlength=4)
+            self._illegal += np.bincount(
+                self.referee.seating[illegal, self.tables.turn[illegal]], minlength=4
+            )
         return cards
 
     def _play_deal(self, rows: Ints) -> Records:

@@ -120,7 +120,7 @@ class Match:
 
     @property
     def pace(self) -> Pace:
-        return max(player.traits.pace for player in self.players)
+        return max(player.pace for player in self.players)
 
     def play(self, runner: Runner, task: Callable[[Chunk], ChunkResult] = play_chunk) -> MatchResult:
         """Play every chunk. An error or an interruption carries the result of those that had finished."""
@@ -139,7 +139,7 @@ class Match:
     def job(self, task: Callable[[Chunk], T]) -> Job[T]:
         """The task for each chunk. It must be picklable."""
         players, seating = self.players, Seating(self.players)
-        pieces = list(split(self.pairs, self.pace, max(player.traits.concurrency for player in players)))
+        pieces = list(split(self.pairs, self.pace, max(player.concurrency for player in players)))
         return Job(
             description=f"{side_label(self.a)} against {side_label(self.b)}",
             tasks=[partial(task, self._chunk(seating, pairs)) for pairs in pieces],
@@ -147,7 +147,7 @@ class Match:
             portable=all(player.portable for player in players),
             slow=self.pace == Pace.SLOW,
             # Such an agent's draws run on from chunk to chunk, so sharing the chunks out would change them.
-            in_order=any(player.is_users and not player.traits.can_reseed for player in players),
+            in_order=any(player.is_users and not player.can_reseed for player in players),
         )
 
     def result(self, finished: dict[int, ChunkResult]) -> MatchResult:

@@ -6,7 +6,7 @@ from whist_env._support.checks import real_number, whole_number
 from whist_env.agents.base import Pace, Seen, ViewAgent, for_views
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.player import Player
-from whist_env.agents.positions import AnyPosition
+from whist_env.agents.referee import AnyPosition
 from whist_env.agents.search.guessing import DRAWN_FOR_EACH_KEPT, Policy, likely_deals
 from whist_env.agents.search.horizon import Horizon
 from whist_env.agents.search.kernels import play_each, views_on_play
@@ -54,21 +54,21 @@ class SearchAgent(ViewAgent):
         horizon: int | None = None,
     ) -> None:
         player = Player.of(agent := policy.load(0), policy.name)
-        if player.traits.has_memory:
+        if player.has_memory:
             raise AgentError(
                 f"search asks about positions that were never played, and {policy.name} has memory"
             )
         if (
             not (policy.digest or policy.runs_code)
-            or not player.traits.has_probabilities
+            or not player.has_probabilities
             or isinstance(agent, SearchAgent)
         ):
             raise AgentError(
                 f"search needs a network, or an agent of your own that has probabilities, not {policy.name!r}"
             )
         network = agent if isinstance(agent, NetworkAgent) else None
-        self.network: Policy = network or _Likeliest(player.seat())
-        self.has_belief_head, self.needs_full_pack = player.traits.has_beliefs, player.traits.needs_full_pack
+        self.network: Policy = network or _Likeliest(player)
+        self.has_belief_head, self.needs_full_pack = player.has_beliefs, player.needs_full_pack
         self._for_game = network is not None and network.aim == "game" and network.score_shown is None
 
         checkpoint = network and network.checkpoint

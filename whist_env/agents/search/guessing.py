@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whist_env.agents.network import NetworkAgent
-from whist_env.agents.positions import AnyPosition
+from whist_env.agents.referee import AnyPosition
 from whist_env.agents.sampling import sample_deals
 from whist_env.agents.search.kernels import lean_towards, past_choices
 from whist_env.cards import NUM_CARDS, NUM_RANKS

@@ -45,14 +45,14 @@ class _Watched(Duplicate):
     def __init__(self, chunk: Chunk) -> None:
         super().__init__(chunk)
         self._reference = chunk.players()[4]
-        self._watcher = Referee(self.tables, [self._reference], self.referee.place, evaluation=True)
+        self._watcher = Referee(self.tables, self._reference, place=self.referee.place, evaluation=True)
         self._decisions, self._positions = [np.zeros(0, DECISION)], [self.tables.records[:0]]
 
     def cards(self) -> Ints:
         cards, records = super().cards(), self.tables.records
         rows = np.flatnonzero((self.tables.turn % 2 == self.swapped) & (legal_masks(records).sum(axis=1) > 1))
         if len(rows):
-            ours, theirs, found = cards[rows], self._watcher.ask(0, rows), np.zeros(len(rows), DECISION)
+            ours, theirs, found = cards[rows], self._watcher.cards(rows), np.zeros(len(rows), DECISION)
             found["pair"], found["swapped"] = self.chunk.pairs.start + rows % self.size, self.swapped[rows]
             found["ply"], found["seat"] = records["ply"][rows], records["turn"][rows]
             found["card"], found["reference_card"] = ours, theirs
@@ -62,7 +62,7 @@ class _Watched(Duplicate):
         return cards
 
     def explain(self) -> ExplainedChunk:
-        with self._watcher.watchdog:
+        with self._watcher:
             result = self.play()
         decisions = np.concatenate(self._decisions)
         order = np.lexsort((decisions["ply"], decisions["swapped"], decisions["pair"]))
@@ -78,13 +78,12 @@ class _Watched(Duplicate):
         branches.step(decisions["reference_card"])
         referee = Referee(
             branches,
-            [self._reference],
-            lambda branch: f"a play-out of {self.referee.place(rows[branch])}",
+            self._reference,
+            place=lambda branch: f"a play-out of {self.referee.place(rows[branch])}",
             evaluation=True,
         )
-        with referee.watchdog:
-            while len(unfinished := np.flatnonzero(~branches.done)):
-                referee.play(0, unfinished)
+        with referee:
+            referee.advance()
         before = branches.tricks[np.arange(len(side)), side]
         is_last = np.append(rows[1:] != rows[:-1], True)
         return np.asarray(np.where(is_last, self.tables.tricks[rows, side], np.roll(before, -1)) - before)

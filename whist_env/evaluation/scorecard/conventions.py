@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from whist_env.agents.equals import drawn_equals
-from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.player import Player
 from whist_env.cards import NUM_RANKS
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Ints, Records
@@ -36,10 +36,10 @@ def measure_conventions(
         plain = matches.play((player, player), matches.anchor, length, keep_boards=True)
         entry.conventions = found = Conventions(deals=length, habits=habits_in(plain.boards()))
         if recorded:
-            before = (seated := player.seat()).counters()
+            before = (seated := player.copy()).counters()
             found.agreement, found.boards = _agreement(seated, recorded, matches.runner), len(recorded)
             entry.counters = dict(seated.counters() - before)
-        if player.traits.sees_hidden_cards:
+        if player.sees_hidden_cards:
             notes.append(f"{player.label} has no use for signals, so their worth is left out.")
         else:
             muted = matches.play((player, player), matches.anchor, length, task=_play_without_signals)
@@ -71,13 +71,11 @@ def _signals(plain: MatchResult, muted: MatchResult) -> Signals:
     )
 
 
-def _agreement(seated: SeatedPlayer, boards: Sequence[Board], runner: Runner) -> list[Agreement]:
+def _agreement(seated: Player, boards: Sequence[Board], runner: Runner) -> list[Agreement]:
     """In all, then by kind. The boards are the samples, since one deal's cards hang together."""
     tasks = [partial(_free_choices, seated, board) for board in boards]
     compared: dict[int, Records] = {}
-    runner.run(
-        Job(f"{seated.player.label} on the records", tasks, [1] * len(tasks), portable=False), compared
-    )
+    runner.run(Job(f"{seated.label} on the records", tasks, [1] * len(tasks), portable=False), compared)
     groups = {"all": list(compared.values())}
     groups |= {name: [one[one["kind"] == kind] for one in groups["all"]] for kind, name in enumerate(KINDS)}
     return [
@@ -92,7 +90,7 @@ def _agreement(seated: SeatedPlayer, boards: Sequence[Board], runner: Runner) ->
     ]
 
 
-def _free_choices(player: SeatedPlayer, board: Board) -> Records:
+def _free_choices(player: Player, board: Board) -> Records:
     """_CHOICE[n], for the board's cards that were not forced."""
     tables = board.positions()
     views = tables.views(rows=np.arange(len(board.plays)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from whist_env.agents.base import Pace
-from whist_env.agents.player import Player, SeatedPlayer
+from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS
 from whist_env.deals import Deal
@@ -20,23 +20,23 @@ SINGLE_DEALS = 4
 
 def measure_decision_time(player: Player, most_deals: int) -> DecisionTime:
     """Time the agent in all four seats, a position at a time and then in batches."""
-    seated, deals = player.seat(), [benchmark_deal(number) for number in range(min(BATCH, most_deals))]
+    seated, deals = player.copy(), [benchmark_deal(number) for number in range(min(BATCH, most_deals))]
     with one_torch_thread():
         _seconds_a_card(seated, deals[:1], plies=4)  # each seat's instance loads at its first card
         single = float(np.mean([_seconds_a_card(seated, [deal]) for deal in deals[:SINGLE_DEALS]]))
-        batched = None if player.traits.pace == Pace.SLOW else _seconds_a_card(seated, deals)
+        batched = None if player.pace == Pace.SLOW else _seconds_a_card(seated, deals)
     return DecisionTime(single=single, batched=batched)
 
 
-def _seconds_a_card(seated: SeatedPlayer, deals: Sequence[Deal], plies: int = NUM_CARDS) -> float:
+def _seconds_a_card(seated: Player, deals: Sequence[Deal], plies: int = NUM_CARDS) -> float:
     tables = Tables(len(deals), 0, autoreset=False, illegal_move="raise")
     tables.reset(deals=deals)
-    referee = Referee(tables, [seated], lambda row: "a timed deal", evaluation=True)
-    rows, seconds = np.arange(len(deals)), 0.0
-    with referee.watchdog:
+    referee = Referee(tables, seated, place=lambda row: "a timed deal", evaluation=True)
+    seconds = 0.0
+    with referee:
         for _ in range(plies):
             began = time.perf_counter()
-            cards = referee.ask(0, rows)
+            cards = referee.cards()
             seconds += time.perf_counter() - began
             tables.step(cards)
     return seconds / (plies * len(deals))

@@ -1,1 +1,0 @@
-"""Compiled loops behind the environments in which agents hold the other seats."""
