@@ -4,6 +4,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -45,6 +46,17 @@ def test_a_worker_outlasts_errors_and_the_thread_that_made_it():
         assert worker.call(partial(bytes, bytearray(2**20)), "a large message") == bytes(2**20)
         with pytest.raises(WorkerError, match="exited with status 4 during an exit"):
             worker.call(partial(sys.exit, 4), "an exit")
+
+
+def test_a_worker_that_is_stopped_in_the_middle_of_its_work_cleans_up(tmp_path):
+    cleaned = tmp_path / "cleaned"
+    register = f"from whist_env._support.worker import CLEANUP; CLEANUP.callback(open, {str(cleaned)!r}, 'w')"
+    with closing(Worker()) as worker, ThreadPoolExecutor(1) as threads:
+        worker.call(partial(exec, register), "a start")
+        sleeping = threads.submit(worker.call, partial(time.sleep, 600), "a sleep")
+        worker.stop()
+        assert isinstance(sleeping.exception(), WorkerError)
+    assert cleaned.exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere compiled code must first return")

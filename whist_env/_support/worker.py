@@ -23,6 +23,8 @@ from whist_env.errors import WhistError, WorkerError
 
 T = TypeVar("T")
 
+CLEANUP = contextlib.ExitStack()  # in a worker: what it releases when its parent stops it or goes
+
 # Ctrl-C and SIGTERM may reach the whole process group, and are the parent's to answer.
 _START = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
@@ -30,6 +32,7 @@ _START = (
     f"from {__name__} import serve; serve()"
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_SECONDS_TO_STOP = 5
 _PR_SET_PDEATHSIG = 1
 _SIGKILL = 9  # the module `signal` lacks it on Windows
 _MOST_CORES = 16  # a large machine is usually shared, so taking more is left to the user
@@ -65,7 +68,7 @@ class Worker:
         try:
             _send(self._requests, request)
             reply = _receive(self._replies)
-        except (EOFError, OSError):
+        except (EOFError, OSError, ValueError):  # the last means that `stop` has closed the pipe
             self.kill()
             raise WorkerError(f"a worker process {self._fate()} during {description}") from None
         value: T
@@ -80,6 +83,14 @@ class Worker:
         """End the process at once. A `call` in another thread then raises."""
         self._process.kill()
         self._process.wait()
+
+    def stop(self) -> None:
+        """Like `kill`, but first give the process a few seconds for its `CLEANUP`."""
+        with contextlib.suppress(OSError):
+            self._requests.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_SECONDS_TO_STOP)
+        self.kill()
 
     def close(self) -> None:
         """End the process and release its pipes. No `call` may be running."""
@@ -134,7 +145,10 @@ def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
         while True:
             inbox.put(_receive(requests))
     finally:
-        os._exit(0)
+        try:
+            CLEANUP.close()
+        finally:
+            os._exit(0)
 
 
 def _attempt(request: bytes) -> bytes:

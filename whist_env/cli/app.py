@@ -31,7 +31,11 @@ def _options(
 def build_app() -> typer.Typer:
     """The application, with the function `command` of each module in `commands`."""
     app = typer.Typer(
-        callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Rich's help prints <bool> after every flag
     )
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
