@@ -1,0 +1,1 @@
+"""Code that exists only to open files that earlier releases stored."""
