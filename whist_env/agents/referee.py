@@ -105,7 +105,7 @@ class Referee:
 
     @property
     def seating(self) -> Ints:
-        """The index of the agent in each seat, or -1, int[n, 4]. An agent listed twice has its first index."""
+        """The index of the agent in each seat, or -1, int[n, 4]. One listed twice has its first index."""
         return self._seating.copy()
 
     @property
@@ -136,7 +136,7 @@ class Referee:
         """
         if self.tables.autoreset and not (self._seating == CALLER).any(axis=1).all():
             raise InvalidInputError(
-                "advance would never stop: keep a seat, or use tables with autoreset=False"
+                "advance would never stop: keep a seat, or pass autoreset=False to Tables"
             )
         rewards, ended = np.zeros((len(self.tables), 4), np.float32), self.tables.done
         while (played := self.play_largest_batch()) is not None:
@@ -386,7 +386,7 @@ class Referee:
             self._watchdog.expect(None)
 
     def _check_cards(self, number: int, cards: Ints, rows: Ints) -> None:
-        """An illegal card is an error only under `illegal_move="raise"`. Otherwise the tables deal with it."""
+        """An illegal card is an error only under `illegal_move="raise"`. Otherwise the tables handle it."""
         index = batch.first_fault(self.tables.records, rows, cards)
         if index < 0:
             return
@@ -469,9 +469,8 @@ def _listed(agents: Any, seating: ArrayLike | None) -> tuple[list[Any], ArrayLik
     if len(listed) != 4:
         raise InvalidInputError(f"give one agent, or one for each of the four seats, not {len(listed)}")
     is_seated = np.array([agent is not None for agent in listed])
-    return [agent for agent in listed if agent is not None], np.where(
-        is_seated, is_seated.cumsum() - 1, CALLER
-    )
+    numbers = np.where(is_seated, is_seated.cumsum() - 1, CALLER)
+    return [agent for agent in listed if agent is not None], numbers
 
 
 def _checked_seating(seating: ArrayLike, tables: int, agents: int) -> Ints:

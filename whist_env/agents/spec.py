@@ -96,9 +96,8 @@ class Spec:
             signature.bind(*self.arguments, **keywords)
         except TypeError as error:
             takes = ", ".join(list(signature.parameters)[len(self.arguments) :]) or "nothing"
-            raise AgentError(
-                f"cannot call {self.name!r} with {', '.join(keywords) or 'no settings'}: {error}. It takes: {takes}"
-            ) from None
+            given = ", ".join(keywords) or "no settings"
+            raise AgentError(f"cannot call {self.name!r} with {given}: {error}. It takes: {takes}") from None
         return _checked(factory(*self.arguments, **keywords), f"what {self.name!r} returned")
 
 
@@ -139,6 +138,8 @@ def _find(name: str, settings: dict[str, Any]) -> Spec:
         own = {key: value for key, value in settings.items() if key not in inner.settings}
         around = {"name": name, "factory": _FAMILIES[family], "fixed_name": f"search:{inner.fixed_name}"}
         return replace(inner, arguments=(inner,), settings=own, **around)  # type: ignore[arg-type]
+    if colon and family == "llm" and "seed" in settings:  # the seed of `load` is never sent to a server
+        settings = {**settings, "server_seed": settings["seed"]}
     if colon and family in _FAMILIES:
         is_users_bot = family == "openspiel" and ":" in argument
         return Spec(name, _FAMILIES[family], (argument,), settings, runs_code=is_users_bot)

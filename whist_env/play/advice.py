@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from whist_env.agents.referee import Referee
 from whist_env.cards import Card, bitboard, parse_card
 from whist_env.engine.play import legal_cards
 from whist_env.render.scene import sorted_names
 from whist_env.view import SeatView
-
-_ONLY_TABLE = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True)
@@ -24,12 +20,12 @@ class Hint:
 
 def card(referee: Referee) -> Card:
     """The card that the agent plays."""
-    return int(referee.ask(0, _ONLY_TABLE)[0])
+    return int(referee.cards()[0])
 
 
 def preferences(referee: Referee) -> dict[str, float]:
     """A probability for each legal card, best first. An agent without `probabilities` gives its card 1."""
-    chances = referee.probabilities(0, _ONLY_TABLE)[0]
+    chances = referee.probabilities()[0]
     legal = sorted_names(legal_cards(referee.tables.records[0]))
     ranked = sorted(legal, key=lambda name: -chances[parse_card(name)])
     return {name: round(float(chances[parse_card(name)]), 4) for name in ranked}
@@ -37,7 +33,7 @@ def preferences(referee: Referee) -> dict[str, float]:
 
 def hint(referee: Referee) -> Hint:
     """The agent's preferences, and where the unseen cards are likely to be."""
-    chances, traits = referee.beliefs(0, _ONLY_TABLE)[0].astype(float).round(4), referee.players[0].traits
+    chances, traits = referee.beliefs()[0].astype(float).round(4), referee.players[0].traits
     unseen = sorted_names(bitboard(SeatView.from_record(referee.tables.views()[0]).unseen))
     beliefs = {name: chances[:, parse_card(name)].tolist() for name in unseen}
     return Hint(preferences(referee), beliefs, counted=traits.has_memory or not traits.has_beliefs)

@@ -147,7 +147,7 @@ class _Seats:
             referee = self._caught_up((episode, int(now["turn"])), tables, turns)
             referee.tables = tables
         else:
-            referee = _DiscreetReferee(tables, [self.seated])
+            referee = _DiscreetReferee(tables, self.seated)
         answer = question(referee)
         self.counters = self.seated.counters()
         return answer
@@ -157,7 +157,7 @@ class _Seats:
         moment = len(turns) - 1, int(turns[-1]["ply"])
         referee, reached = self._referees.pop(key, (None, moment))
         if referee is None or reached > moment:
-            referee, reached = _DiscreetReferee(tables, [self.seated]), (0, 0)
+            referee, reached = _DiscreetReferee(tables, self.seated), (0, 0)
         for deal in range(reached[0], moment[0]):
             referee.tables = tables.at(turns[deal : deal + 1])
             advice.card(referee)
@@ -170,8 +170,8 @@ class _Seats:
 class _DiscreetReferee(Referee):
     """The person reads its errors during a deal, so they leave out the hands that a match would print."""
 
-    def _blame(self, seated: SeatedPlayer, what: str, row: int) -> WhistError:
-        return AgentError(f"the agent {seated.player.label} at {SEAT_NAMES[self.tables.turn[row]]} {what}")
+    def _blame(self, number: int, what: str, row: int) -> WhistError:
+        return AgentError(f"the agent {self.players[0].label} at {SEAT_NAMES[self.tables.turn[row]]} {what}")
 
 
 def _optional_agents() -> list[str]:
