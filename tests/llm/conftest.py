@@ -41,17 +41,13 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         answer = self.server.answer(request)
         if not isinstance(answer, tuple):
-            choice = {
-                "index": 0,
-                "message": {"role": "assistant", "content": answer},
-                "finish_reason": "stop",
-            }
-            answer = 200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}}
+            answer = self.server.completion(answer)
         body = json.dumps(answer[1]).encode()
         self.send_response(answer[0])
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("Retry-After-Ms", "1")
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 
@@ -67,9 +63,19 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests = []
+        self.headers = {}
         self.answer = lambda request: heuristic_reply(request["messages"][0]["content"])
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.agent = f"llm:org/model:7b,base_url={self.url}"
+
+    @staticmethod
+    def completion(text, finish_reason="stop", usage=None, **message):
+        choice = {
+            "message": {"role": "assistant", "content": text, **message},
+            "finish_reason": finish_reason,
+        }
+        usage = usage or {"prompt_tokens": 100, "completion_tokens": 7}
+        return 200, {"model": "model-2026", "choices": [choice], "usage": usage}
 
 
 @pytest.fixture
@@ -82,6 +88,7 @@ def server(monkeypatch):
     pytest.importorskip("openai")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setattr("whist_env.agents.llm.server.BACKOFF", lambda state: 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Server() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

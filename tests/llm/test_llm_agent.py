@@ -14,6 +14,8 @@ from whist_env import load_agent, play_match
 from whist_env.errors import AgentError, MatchError, WhistError
 from whist_env.text import PROMPT_VERSION, card_text
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*no usable reply")
+
 KEY = "made-up-key-0123456789"
 
 
@@ -107,6 +109,45 @@ def test_a_reply_that_fills_the_context_leaves_room_for_the_second_request(serve
     assert "too long" in line["messages"][2]["content"]
 
 
+@pytest.mark.parametrize("ending", ["length", "model_length", "content_filter", "a_reason_of_its_own"])
+def test_a_reply_that_did_not_end_normally_is_asked_for_again(server, ending):
+    mentioned, chosen = whist_env.decode(opening()).legal[:2]
+    answers = iter([server.completion(f"Card: {card_text(mentioned)}", ending), card_text(chosen)])
+    server.answer = lambda request: next(answers)
+    assert load_agent(server.agent).act(opening()).tolist() == [chosen]
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"completion_tokens": 4, "total_tokens": 1404},
+        {
+            "completion_tokens": 904,
+            "total_tokens": 1404,
+            "completion_tokens_details": {"reasoning_tokens": 900},
+        },
+        {"completion_tokens": 904, "total_tokens": None},
+    ],
+)
+def test_reasoning_tokens_are_counted_once(server, usage):
+    answer = server.answer
+    server.answer = lambda request: server.completion(answer(request), usage={"prompt_tokens": 500, **usage})
+    agent = load_agent(server.agent)
+    agent.act(opening())
+    assert (agent.counters["prompt_tokens"], agent.counters["completion_tokens"]) == (500, 904)
+
+
+def test_a_seed_and_other_fields_are_sent_only_if_they_are_given(server):
+    load_agent(server.agent, seed=5).act(opening())
+    agent = load_agent(server.agent, extra_body={"top_k": 2, "thinking": {"on": False}}, server_seed=3)
+    agent.reseed(4)
+    agent.act(opening())
+    plain, full = server.requests
+    assert full == {**plain, "seed": 3, "top_k": 2, "thinking": {"on": False}}
+    assert "seed" not in plain
+    assert (agent.details["seed"], agent.details["extra_body"]["top_k"]) == (3, 2)
+
+
 def test_short_recall_comes_from_the_setting_or_from_the_observation(server):
     server.answer = lambda request: "?"
     load_agent(server.agent, recall="last_trick").act(tables_after(12, 1).observe())
@@ -130,9 +171,9 @@ def test_a_failing_server_stops_the_match_and_the_finished_deals_are_kept(server
     limit = 2 * len(server.requests)
     server.answer = lambda request: answer(request) if len(server.requests) <= limit else (500, "on fire")
     with pytest.raises(MatchError, match=r"500.*on fire") as caught:
-        play_match(name, "random", 50, progress=False, ranks=3)
+        play_match(f"{name},max_retries=2", "random", 50, progress=False, ranks=3)
     assert caught.value.result.surplus.tolist() == expected.surplus.tolist()
-    assert len(server.requests) == limit + 3  # the client's own two retries
+    assert len(server.requests) == limit + 3
 
 
 @pytest.mark.parametrize(
@@ -173,6 +214,7 @@ def test_the_key_reaches_only_the_server(server, monkeypatch, tmp_path, caplog):
         "llm:m,base_url={url},api_key=secret",
         "llm:m,base_url={url},api-key=secret",
         "llm:m,base_url={url},key_variable=secret",
+        'llm:m,base_url={url},extra_body={{"api_key":"secret"}}',
         "llm:m,base_url={url}?key=secret",
         "llm:m,base_url=http://me:secret@127.0.0.1:{port}/v1",
         "llm:m,base_url={url}/{key}",
@@ -197,6 +239,9 @@ def test_a_key_in_the_name_is_refused_and_not_repeated(server, monkeypatch, name
         ("llm:m,base_url=127.0.0.1/v1", "must have the form"),
         ("llm:m,base_url={url},concurency=4", "Did you mean 'concurrency'"),
         ("llm:m,base_url={url},concurrency=0", "concurrency must be"),
+        ("llm:m,base_url={url},resume=true", "add transcript=FILE"),
+        ("llm:m,base_url={url},extra_body={{top_k:2}}", "must be a JSON object"),
+        ('llm:m,base_url={url},extra_body={{"stream":true}}', "cannot have 'stream'"),
         ("llm:m,base_url={url},transcript=.", "cannot write the transcript"),
     ],
 )

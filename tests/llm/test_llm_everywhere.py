@@ -5,6 +5,7 @@ from contextlib import closing
 
 import gymnasium
 import numpy as np
+import pytest
 from fastapi.testclient import TestClient
 from web.visits import move, open_game, play_until
 
@@ -28,6 +29,15 @@ def test_it_plays_the_other_seats_of_a_vector_environment(server):
     assert server.requests
 
 
+def test_an_environment_warns_of_its_partners_random_cards(server):
+    server.answer = lambda request: "I like turtles."
+    env = gymnasium.make("Whist-v0", partner=server.agent)
+    with pytest.warns(UserWarning, match="no usable reply in 1 of 1 decisions"):
+        env.reset(seed=0)
+        env.step(env.unwrapped.action_masks().argmax())
+
+
+@pytest.mark.filterwarnings("ignore:.*no usable reply")
 def test_a_scorecard_shows_that_a_model_is_broken(server):
     server.answer = lambda request: "I like turtles."
     card = run_benchmark(server.agent, track="conventions", deals=1, workers=1)

@@ -8,7 +8,8 @@ import whist_env
 from whist_env import parse_card
 from whist_env.errors import InvalidInputError
 from whist_env.text import PROMPT_VERSION, Dialogue, card_text, parse_reply, prompt
-from whist_env.text.replies import _RANK_WORDS
+
+RANK_WORDS = "two three four five six seven eight nine ten jack queen king ace"
 
 
 def prompts(tables):
@@ -19,7 +20,7 @@ def test_a_changed_prompt_needs_a_new_version():
     options = [{}, {"recall": "last_trick"}, {"ranks": 6, "honours": True}, {"trump": "NT"}]
     texts = [text for rules in options for text in prompts(tables_after(14, n=2, **rules))]
     texts += prompts(tables_after(470, n=2, episode="rubber"))
-    assert (PROMPT_VERSION, hashlib.sha256("".join(texts).encode()).hexdigest()[:12]) == (1, "d8ed382dd680")
+    assert (PROMPT_VERSION, hashlib.sha256("".join(texts).encode()).hexdigest()[:12]) == (2, "d8ed382dd680")
 
 
 @pytest.mark.parametrize("plies", [0, 9, 30])
@@ -61,7 +62,7 @@ def test_every_card_is_read_in_every_spelling():
     for card in range(52):
         suit, rank = divmod(card, 13)
         short, sign = card_text(card), "♣♦♥♠"[suit]
-        word, name = _RANK_WORDS.split()[rank], ("club", "diamond", "heart", "spade")[suit]
+        word, name = RANK_WORDS.split()[rank], ("club", "diamond", "heart", "spade")[suit]
         spellings = [
             *(
                 short,
@@ -74,7 +75,7 @@ def test_every_card_is_read_in_every_spelling():
             *(f"{word} of {name}s", f"The {short[:-1]} of {name.title()}s", f"{name} {word}"),
         ]
         for spelling in spellings:
-            for form in ("{}", "Card: {}", "**{}**", "`{}`.", '{{"card": "{}"}}', "Not 2C or 3C.\n\n{}\n"):
+            for form in ("{}", "Card: {}", "**{}**", "`{}`.", '{{"card": "{}"}}', "Not 2C.\nAnswer:\n{}\n"):
                 assert parse_reply(form.format(spelling)) == card, form.format(spelling)
 
 
@@ -83,35 +84,27 @@ def test_every_card_is_read_in_every_spelling():
     [
         "🂭",
         "ＱＳ",  # noqa: RUF001
-        "QS (queen of spades)",
-        "The JS is winning, so I will play:\n**QS** - it wins",
         "**Queen** of _Spades_",
+        "Card: QS (queen of spades)",
         '```json\n{"reason": "the KS and AS are gone", "card": "QS"}\n```',
         r"The KS is gone. $\boxed{\text{Q}\spadesuit}$",
-        "<answer>QS</answer> It beats the JS.",
+        "The KS is gone. <answer>QS</answer> It wins.",
         "<think>Card: KS? No. I play 2S.</think>QS",
-        "Card: KS, perhaps.</think>The queen of spades should do.",
+        "Card: KS, perhaps.</think>The queen of spades.",
+        "[THINK]A first try.\nCard: KS\nToo risky.[/THINK]QS",
+        "<thought>Card: KS</thought>\nQS",
+        "analysisA first try.\nCard: KS\nToo risky.assistantfinalCard: QS",
+        "<|channel|>analysis<|message|>Card: KS<|end|><|channel|>final<|message|>QS",
         "Partner led the 4S and the JS is winning.\r\n\r\n**Card:** QS\r\n",
-        "### Final answer\nQS",
-        "KS or AS?\nCard:\nQS",
+        "I have AS and QS. Lowest is right. So Card: QS",
+        "KS or AS?\ncard:\nQS",
         "Answer: KS\nWait, the AS is out.\nFinal answer: QS",
-        "Card: QS\nWinning card: JS",
         "Card: Q S",
-        "Card: QS\nI play the QS since the KS is gone. Next I will lead the AS.",
+        "Card: QS, as it wins. Ah, well.",
         pytest.param("Card: " * 20_000 + "\nCard: QS", id="a loop"),
-        "Card: QS, which beats the JS",
-        "Legal cards: QS 5S 2S. I\u2019ll play the Q♠ to beat the J♠.",
-        "If I play the AS, the KS makes. I will play the queen of spades.",
-        "Should I play the AS? No. Play the QS.",
-        "I can't beat the KS so I'll play my QS.",
-        "The KS and AS are gone, so the best card is the QS.",
-        "The KS and AS are gone. Therefore, QS.",
-        "QS, because the KS is on my right.",
-        "With the KS gone, the **QS** wins.",
-        "As I have two hearts and a spade, ah, the QS it is.",
     ],
 )
-def test_the_chosen_card_is_told_from_the_others(reply):
+def test_the_answer_is_the_last_labelled_card_or_the_whole_reply(reply):
     assert parse_reply(reply) == parse_card("SQ")
 
 
@@ -143,10 +136,19 @@ def test_the_chosen_card_is_told_from_the_others(reply):
         "The QS isn't good.",
         "Should I play the QS?",
         "<think>Card: QS",
-        "\ue000",
+        "I play the QS.",
+        "Playing the KS loses to the ace, so the 2S is the right card.",
+        "1. Play: AS wins at once.\n2. Play: KS also wins.\n\nRecommended card: 2S",
+        "Card: KS\n\nWait, that's wrong, partner is winning. 2S is better.",
+        "The KS would be wasted here. I'll go with the lowest spade.",
+        "Card: 4H\nNo, that would waste the trick.\nCard: K",
+        "Card: not the QS",
+        "Card: As low as I can",
+        "Card: QS\nWinning card: JS",
+        "Discard: QS would be a waste",
     ],
 )
-def test_an_ambiguous_reply_is_no_card(reply):
+def test_any_other_reply_is_no_card(reply):
     assert parse_reply(reply) is None
 
 
@@ -156,7 +158,7 @@ def test_an_echo_of_the_prompt_is_no_card():
 
 def test_reasoning_that_was_cut_off_is_no_card():
     assert parse_reply("One option is the QS, but", cut_off=True) is None
-    assert parse_reply("Card: QS, as it", cut_off=True) == parse_card("SQ")
+    assert parse_reply("Card: QS, unless", cut_off=True) is None
 
 
 def test_the_second_request_gives_the_reason():
