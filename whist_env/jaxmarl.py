@@ -18,13 +18,13 @@ from jaxmarl.environments import spaces
 
 from whist_env._support.checks import whole_number
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import Table
-from whist_env.arrays.host import deal_of, plays_of
+from whist_env.arrays.game import ArrayTable
 from whist_env.arrays.observe import Observer
 from whist_env.cards import NUM_CARDS, card_name
-from whist_env.engine.layout import OBSERVATION_SIZE, STATE_SIZE
+from whist_env.engine.base import deal_of, plays_of
+from whist_env.engine.observation import OBSERVATION_SIZE, STATE_SIZE
 from whist_env.jax import load_policy
-from whist_env.jax.game import JaxGame, each_table
+from whist_env.jax.game import JaxGame, records_of
 from whist_env.rules import Rules
 
 NO_OP = NUM_CARDS  # the only action of an agent that is not on play
@@ -44,7 +44,7 @@ class State(environments.State):  # type: ignore[misc]
     """
 
     current_agent: Array
-    table: Table
+    table: ArrayTable
 
 
 class _Length(tuple[int]):
@@ -214,7 +214,7 @@ class Whist(environments.MultiAgentEnv):  # type: ignore[misc]
         Args:
             state: The state of one table, or of a batch.
         """
-        for table in each_table(state.table):
+        for table in records_of(state.table):
             print(*(f"{name}: {value}" for name, value in deal_of(table).options().items()), sep="\n")
             print("Played:", *map(card_name, plays_of(table)))
 
@@ -240,16 +240,16 @@ class Whist(environments.MultiAgentEnv):  # type: ignore[misc]
         )
 
     def _opponents_play(
-        self, table: Table, rewards: Array, done: Array, autoreset: bool
-    ) -> tuple[Table, Array, Array]:
+        self, table: ArrayTable, rewards: Array, done: Array, autoreset: bool
+    ) -> tuple[ArrayTable, Array, Array]:
         """Play on until an agent is on play, adding to the `rewards` and `done` of the agent's own card."""
         if (policy := self.opponents) is None:
             return table, rewards, done
 
-        def is_their_turn(so_far: tuple[Table, Array, Array]) -> Array:
+        def is_their_turn(so_far: tuple[ArrayTable, Array, Array]) -> Array:
             return (so_far[0].turn % 2 == 1) & (so_far[0].ply < self.rules.deal_length)
 
-        def play(so_far: tuple[Table, Array, Array]) -> tuple[Table, Array, Array]:
+        def play(so_far: tuple[ArrayTable, Array, Array]) -> tuple[ArrayTable, Array, Array]:
             table, rewards, done = so_far
             seen = self._observer.observation(table, table.turn, getattr(policy, "recall", "deal"))
             legal = self._game.legal_cards(table)
@@ -259,6 +259,6 @@ class Whist(environments.MultiAgentEnv):  # type: ignore[misc]
 
         return jax.lax.while_loop(is_their_turn, play, (table, rewards, done))
 
-    def _state(self, table: Table, done: Array, step: Array) -> State:
+    def _state(self, table: ArrayTable, done: Array, step: Array) -> State:
         agent = table.turn.astype(jnp.int32) // self._seats.step
         return State(done=done, step=step, current_agent=agent, table=table)

@@ -103,13 +103,14 @@ class Rules:
         """The trump of each deal in turn: a suit, `NO_TRUMP` or `TURN_UP`."""
         names = [self.trump] if isinstance(self.trump, str) else self.trump
         try:
-            if rotation := tuple(TURN_UP if name == "turn_up" else parse_trump(name) for name in names):
-                return rotation
+            rotation = tuple(TURN_UP if name == "turn_up" else parse_trump(name) for name in names)
         except (InvalidInputError, TypeError):
-            pass
-        raise InvalidInputError(
-            f"trump must be 'turn_up', 'C', 'D', 'H', 'S', 'NT' or a list of them, not {self.trump!r}"
-        )
+            rotation = ()
+        if not rotation:
+            raise InvalidInputError(
+                f"trump must be 'turn_up', 'C', 'D', 'H', 'S', 'NT' or a list of them, not {self.trump!r}"
+            )
+        return rotation
 
 
 def is_short(recall: str) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from whist_env.cards import NO_CARD, NO_TRUMP, Card, Seat, Suit, bitboard, cards_in, pack_cards
-from whist_env.engine.decode import decode_views
-from whist_env.engine.play import legal_cards
+from whist_env.engine.game import legal_cards
+from whist_env.engine.observation import decode_views
 from whist_env.engine.record import Floats, View, in_play
 from whist_env.errors import InvalidInputError
 

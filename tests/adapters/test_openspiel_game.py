@@ -17,7 +17,7 @@ import whist_env
 import whist_env.openspiel
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.cards import cards_in
-from whist_env.engine.decode import decode_views
+from whist_env.engine.observation import decode_views
 from whist_env.errors import (
     IllegalCardError,
     IllegalCardWarning,

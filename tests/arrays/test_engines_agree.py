@@ -16,7 +16,7 @@ from playing import random_cards
 from whist_env import Tables
 from whist_env.arrays import chance
 from whist_env.arrays.tables import TorchTables
-from whist_env.engine.chance import below, derive
+from whist_env.engine.bits import below, derive
 from whist_env.rules import EPISODES, ILLEGAL_MOVES, REWARDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::whist_env.errors.IllegalCardWarning")

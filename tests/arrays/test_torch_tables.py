@@ -11,8 +11,7 @@ import torch
 from playing import random_cards
 from torch._subclasses import FakeTensorMode
 
-from whist_env import Tables
-from whist_env.arrays.tables import TorchTables
+from whist_env import Tables, TorchTables
 from whist_env.errors import CardTypeError, IllegalCardError, InvalidCardError, InvalidInputError
 
 DEAL = "N:.AQJ3.AKQ32.AKQT AT98.K98.T98.987 QJ32.T72.J76.J65 K7654.654.54.432"
@@ -51,7 +50,7 @@ def assert_alike(engine, tables):
 
 
 def test_it_has_the_members_of_tables():
-    assert {name for name in vars(Tables) if name[0] != "_"} - set(vars(TorchTables)) <= {"report_fault"}
+    assert {name for name in dir(Tables) if name[0] != "_"} <= set(dir(TorchTables))
 
 
 @pytest.mark.parametrize("seat", [None, "E", 2, [3, 0, 1, 1], torch.tensor([3, 0, 1, 1]), torch.tensor(1)])
@@ -148,6 +147,34 @@ def test_a_last_card_waits_for_a_step_that_can_end(pair):
 def test_playing_out(pair, plies):
     engine, tables = pair(16, plies, autoreset=False)
     same([engine.play_out()], [tables.play_out()])
+    assert_alike(engine, tables)
+
+
+def test_copies_go_on_alike(pair):
+    engine, tables = (either.copy([2, 0, 2, 2]).copy() for either in pair(3, 9))
+    same([engine.play_out()], [tables.play_out()])
+    assert_alike(engine, tables)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "options"),
+    [
+        (13, {"deal": "E:- AKQJ.T98.765.432 - -"}),
+        (13, {"deal": "N:T98.765.432.AKQJ - AKQJ.T98.765.432 -", "dealer": "W", "turn_up": "S2"}),
+        (3, {"deal": "W:AK..Q. - - -", "turn_up": "DQ"}),
+    ],
+)
+def test_open_hands_are_dealt_alike(pair, ranks, options):
+    engine, tables = pair(8, ranks=ranks)
+    engine.reset(deals=options)
+    tables.reset(deals=options)
+    assert_alike(engine, tables)
+
+
+def test_plays_are_refused_by_name(pair):
+    engine, tables = pair(2)
+    with pytest.raises(InvalidInputError, match="'plays' is not supported"):
+        tables.reset(seed=1, deals={"deal": DEAL, "dealer": "N", "plays": ["SA"]})
     assert_alike(engine, tables)
 
 

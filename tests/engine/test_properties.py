@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from playing import random_cards, swap_hidden_cards, tables_after
 
 import whist_env
-from whist_env.engine.decode import decode_views
+from whist_env.engine.observation import decode_views
 
 options = st.fixed_dictionaries(
     {

@@ -2,7 +2,7 @@ import pytest
 
 import whist_env
 from whist_env.cards import NO_CARD
-from whist_env.engine.replay import positions, replay
+from whist_env.engine.tables import positions, replay
 from whist_env.errors import IllegalCardError
 from whist_env.evaluation.analysis import analyse_board
 from whist_env.play.review import Review

@@ -9,7 +9,7 @@ import whist_env
 from whist_env import Board, Deal, Rules, Tables
 from whist_env.agents.sampling import holding_probabilities, sample_deals
 from whist_env.cards import cards_in, pack_cards, parse_card
-from whist_env.engine.replay import positions
+from whist_env.engine.tables import positions
 from whist_env.errors import AgentError, InvalidDealError, InvalidInputError
 from whist_env.pbn import pbn_text, read_pbn
 from whist_env.render.picture import table_picture

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import pydoc
 
 import numpy as np
 import pytest
@@ -164,3 +165,43 @@ def test_a_finished_table_ignores_any_number_while_the_others_play_on():
         finished.add(int(tables.done.sum()))
         tables.step(np.where(tables.done, -1, tables.observe()["action_mask"].argmax(axis=1)))
     assert len(finished) > 1 and (tables.games.sum(axis=1) == 1).all()
+
+
+@pytest.mark.parametrize(
+    "many", [lambda tables: tables.copy([1] * 64), lambda tables: tables.at(tables.records[[1] * 64])]
+)
+def test_copies_share_a_position_and_nothing_after_it(many):
+    tables = tables_after(10)
+    before, copies = tables.records.copy(), many(tables)
+    assert (copies.state() == tables.state(rows=[1])).all() and not copies.autoreset
+    assert len(set(copies.play_out()[:, 0])) > 2
+    assert len({copies.deal(row) for row in range(64)}) == 64
+    assert (tables.records == before).all()
+
+
+def test_each_call_of_copy_differs_and_the_seed_repeats_them_all():
+    def next_deals():
+        tables.reset(seed=4)
+        first, second = tables.copy(), tables.copy()
+        family = [first, second, first.copy(), second.copy(), tables]
+        for member in family:
+            member.reset()
+        return [member.deal(row) for member in family for row in range(2)]
+
+    tables = whist_env.Tables(2)
+    deals = next_deals()
+    assert len(set(deals)) == 10 and next_deals() == deals
+
+
+def test_copy_takes_a_mask_or_no_rows():
+    tables = tables_after(3, n=3)
+    assert tables.copy(np.array([False, True, False])).deal(0) == tables.deal(1)
+    assert tables.copy([]).play_out().shape == (0, 2)
+    with pytest.raises(InvalidInputError, match="rows"):
+        tables.copy([3])
+
+
+def test_help_is_readable():
+    text = pydoc.render_doc(whist_env.Tables, renderer=pydoc.plaintext)
+    assert "_SupportsArray" not in text and "report_fault" not in text
+    assert "Make independent copies" in text

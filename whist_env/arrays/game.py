@@ -1,4 +1,4 @@
-"""Dealing, play and scoring, as pure functions of a `Table`.
+"""Dealing, play and scoring, as pure functions of an `ArrayTable`.
 
 Every array may have leading axes: torch passes `[n]`, and JAX none, under `vmap`. Shapes below leave them
 out. Python branches on the rules alone, never on a value. Every change of dtype is explicit, so that the code
@@ -11,23 +11,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whist_env._support.checks import whole_number
 from whist_env.arrays.chance import Array, Word, add, below, derive, word
-from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, pack_cards
-from whist_env.engine.chance import seed_key
-from whist_env.engine.dealing import UNSET
-from whist_env.engine.record import Records
-from whist_env.engine.scoring import RUBBER_BONUS, SHORT_WHIST
+from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, bitboard, pack_cards
+from whist_env.engine.bits import Key
+from whist_env.engine.game import DEALER_DRAW, PLAY_OUT_DRAW, RUBBER_BONUS, SHORT_WHIST, TURN_UP_DRAW
+from whist_env.engine.record import TABLE, UNSET, Records, Table
+from whist_env.errors import InvalidDealError
 from whist_env.rules import HONOUR_RANKS, MAX_RETRIES, TURN_UP, Rules
 
 JACK = NUM_RANKS - HONOUR_RANKS  # the lowest honour
 NO_SEAT, ABSENT = 4, -1  # the holder and the order of a card that the pack lacks
 
-# Draws of a deal's key. The earlier ones shuffle the pack.
-_DEALER_DRAW, _TURN_UP_DRAW, _PLAYOUT_DRAW = NUM_CARDS, NUM_CARDS + 1, 64
 
-
-class Table(NamedTuple):
+class ArrayTable(NamedTuple):
     """A position. Fields are int8 unless marked, and mean what they do in the engine's record."""
 
     holders: Array  # [52]: the seat that was dealt each card, or NO_SEAT
@@ -66,6 +62,11 @@ class FirstDeal(NamedTuple):
     @classmethod
     def from_records(cls, setups: Records) -> "FirstDeal":
         """NumPy arrays with a leading axis, from the engine's checked SETUP records."""
+        if setups["ply"].any():
+            raise InvalidDealError(
+                "the reset option 'plays' is not supported by TorchTables or in JAX. "
+                "Step through those cards, or use whist_env.Tables"
+            )
         held = setups["hands"][..., None] >> np.arange(NUM_CARDS) & 1
         holders = np.where(held.any(1), held.argmax(1), UNSET).astype(np.int8)
         return cls(holders, *(setups[name].copy() for name in cls._fields[1:]))
@@ -85,7 +86,7 @@ class ArrayGame:
         self._signs = self.array([1, -1, 1, -1])
         self._up_to = self.array(np.tri(NUM_CARDS).T, xp.float32)  # a running sum, quicker than XLA's cumsum
         self._length = length = rules.deal_length
-        self._draws = self.array([*range(length), _DEALER_DRAW, _TURN_UP_DRAW], xp.int32)
+        self._draws = self.array([*range(length), DEALER_DRAW, TURN_UP_DRAW], xp.int32)
         self._bounds = self.array([*range(1, length + 1), 4, rules.ranks], xp.int32)
         self._places = self.array(range(length))  # in the pack, before it is shuffled
         in_pack = pack_cards(rules.ranks) >> np.arange(NUM_CARDS) & 1
@@ -101,19 +102,17 @@ class ArrayGame:
         """Signed integers of 32 or 64 bits as a `Word`."""
         return Word(*(self.array(half, self.xp.int32) for half in (numbers >> 16 >> 16, numbers)))
 
-    def keys(self, seed: int | np.random.SeedSequence | None, table_numbers: Array) -> Array:
-        """The key, int32[2], that the engine gives each table number under a seed; fresh ones for `None`."""
-        if not isinstance(seed, np.random.SeedSequence | None):
-            seed = whole_number("seed", seed, 0)
-        return self.xp.stack(derive(word(int(seed_key(seed))), self.split(table_numbers)), -1)
+    def keys(self, key: Key, table_numbers: Array) -> Array:
+        """The key, int32[2], that the engine gives each table number, from the key of a seed."""
+        return self.xp.stack(derive(word(int(key)), self.split(table_numbers)), -1)
 
-    def undealt(self, key: Array) -> Table:
+    def undealt(self, key: Array) -> ArrayTable:
         """A table that `reset` will give the first deal of `key`, int32[2]."""
 
         def filled(*shape: int, value: int = 0, dtype: Any = self.xp.int8) -> Array:
             return self.xp.full((*key.shape[:-1], *shape), value, dtype=dtype, device=self.device)
 
-        return Table(
+        return ArrayTable(
             **{name: filled(NUM_CARDS) for name in ("holders", "order")},
             **{name: filled() for name in ("ply", "turn", "dealer", "trump", "turn_up", "led", "best")},
             **{name: filled() for name in ("winner", "rubber_value", "retries")},
@@ -124,26 +123,26 @@ class ArrayGame:
             rotation_place=filled(value=-1, dtype=self.xp.int32),
         )
 
-    def reset(self, table: Table, setup: FirstDeal | None = None) -> Table:
+    def reset(self, table: ArrayTable, setup: FirstDeal | None = None) -> ArrayTable:
         """Start an episode with the table's next deal, changed to agree with `setup`."""
         always = self.xp.ones_like(table.ply, dtype=self.xp.bool)
         table = self._deal(table, always, always, setup)
         return table if setup is None else table._replace(score=setup.score)
 
-    def legal_cards(self, table: Table) -> Array:
+    def legal_cards(self, table: ArrayTable) -> Array:
         """bool[52]: the suit led if the seat on play has any, otherwise its whole hand."""
         hand = (table.holders == table.turn[..., None]) & (table.order == 0)
         following = hand & (self._suits == self.xp.where(table.ply & 3 > 0, table.led, -1)[..., None])
         return following | hand & ~following.any(-1)[..., None]
 
-    def refuses(self, table: Table, card: Array) -> Array:
+    def refuses(self, table: ArrayTable, card: Array) -> Array:
         """Whether an unfinished table would take the card back."""
         legal = (self.legal_cards(table) & (self.cards == self._narrow(card)[..., None])).any(-1)
         return ~legal & (table.ply < self._length)
 
     def step(
-        self, table: Table, card: Array, autoreset: bool, can_end: bool = True
-    ) -> tuple[Table, Array, Array]:
+        self, table: ArrayTable, card: Array, autoreset: bool, can_end: bool = True
+    ) -> tuple[ArrayTable, Array, Array]:
         """Take a card, of any signed type. Returns the table, rewards, float32[4], and the episode's end.
 
         A number that is no card counts as an illegal one. Without `can_end`, scoring and shuffling are
@@ -151,11 +150,11 @@ class ArrayGame:
         """
         xp, rules = self.xp, self.rules
         finished = table.ply == self._length
-        table, card, plays = self._referee(
-            table, card, ~finished if can_end else table.ply < self._length - 1
-        )
-        before, table = table.tricks, self._play(table, card, plays)
-        paid = (table.tricks - before) * int(rules.reward == "tricks")
+        active = ~finished if can_end else table.ply < self._length - 1
+        table, card, plays = self._replace_illegal(table, card, active)
+        tricks_before = table.tricks
+        table = self._play(table, card, plays)
+        paid = table.tricks - tricks_before if rules.reward == "tricks" else xp.zeros_like(table.tricks)
         if can_end:
             deal_over = plays & (table.ply == self._length)
             table, winners = self._settle(table, deal_over)
@@ -170,9 +169,9 @@ class ArrayGame:
                 table = self._deal_on(table, deal_over & ~finished, xp.zeros_like(finished))
         return table, self.array(_margin(paid)[..., None] * self._signs, xp.float32), finished
 
-    def play_out(self, table: Table) -> Table:
+    def play_out(self, table: ArrayTable) -> ArrayTable:
         """Finish the deal with the engine's uniformly random cards, and leave it unscored."""
-        number = Word(0, self.xp.full_like(table.voids, _PLAYOUT_DRAW))
+        number = Word(0, self.xp.full_like(table.voids, PLAY_OUT_DRAW))
         key = derive(derive(_word(table.key), _word(table.deal_number)), number)
         for _ in range(self._length):
             legal = self.legal_cards(table)
@@ -184,7 +183,9 @@ class ArrayGame:
         """A card of any signed type as int8. A number that is no card stays one."""
         return self.array(card.clip(-1, NUM_CARDS))
 
-    def _referee(self, table: Table, card: Array, active: Array) -> tuple[Table, Array, Array]:
+    def _replace_illegal(
+        self, table: ArrayTable, card: Array, active: Array
+    ) -> tuple[ArrayTable, Array, Array]:
         """Count an illegal card. Returns the table, the card to play, and whether to play it."""
         xp = self.xp
         # One search finds the card if it is legal, or else the legal card of lowest rank, then lowest suit.
@@ -192,28 +193,27 @@ class ArrayGame:
         preference = xp.where(self.cards == card[..., None], -1, 4 * self._ranks + self._suits)
         first = xp.amin(xp.where(self.legal_cards(table), preference, NUM_CARDS), -1)
         illegal = active & (first >= 0)
-        table, plays = (
-            table._replace(illegal_moves=table.illegal_moves + self.array(illegal, xp.int32)),
-            active,
-        )
+        table = table._replace(illegal_moves=table.illegal_moves + self.array(illegal, xp.int32))
+        plays = active
         if self.rules.illegal_move == "retry":
             plays = active & ~(illegal & (table.retries < MAX_RETRIES - 1))
             table = table._replace(retries=xp.where(plays, 0, table.retries + self.array(illegal)))
         return table, xp.where(illegal, NUM_RANKS * (first & 3) + (first >> 2), card), plays
 
-    def _play(self, table: Table, card: Array, plays: Array) -> Table:
+    def _play(self, table: ArrayTable, card: Array, plays: Array) -> ArrayTable:
         """Play a legal card for the seat on play, where `plays` is true."""
         xp, seat, suit = self.xp, table.turn, card // NUM_RANKS
         leads, ends_trick = plays & (table.ply & 3 == 0), plays & (table.ply & 3 == 3)
         beats = xp.where(suit == table.best // NUM_RANKS, card > table.best, suit == table.trump)
         wins = leads | plays & beats
         led, winner = xp.where(leads, suit, table.led), xp.where(wins, seat, table.winner)
-        ply = table.ply + (count := self.array(plays))
+        count = self.array(plays)
+        ply = table.ply + count
+        new_void = self.array(plays & (suit != led), xp.int32) << self.array(4 * seat + led, xp.int32)
         played = self.cards == xp.where(plays, card, NO_CARD)[..., None]
         return table._replace(
             order=xp.where(played, ply[..., None], table.order),
-            voids=table.voids
-            | self.array(plays & (suit != led), xp.int32) << self.array(4 * seat + led, xp.int32),
+            voids=table.voids | new_void,
             ply=ply,
             turn=xp.where(ends_trick, winner, seat + count & 3),
             led=led,
@@ -222,66 +222,64 @@ class ArrayGame:
             tricks=table.tricks + self.array(ends_trick[..., None] & (self.sides == winner[..., None] & 1)),
         )
 
-    def _settle(self, table: Table, deal_over: Array) -> tuple[Table, Array]:
+    def _settle(self, table: ArrayTable, deal_over: Array) -> tuple[ArrayTable, Array]:
         """Score a deal that is over. Returns the table, and which side has just won the episode, bool[2]."""
         xp, target, book = self.xp, self.rules.points_to_win, self.rules.ranks // 2
         points = (table.tricks - book).clip(0)
         if self.rules.honours:
             out_by_tricks = (table.score + points >= target).any(-1)[..., None]
-            points = points + xp.where(
-                out_by_tricks | (table.score == target - 1), 0, self._honour_points(table)
-            )
+            barred = out_by_tricks | (table.score == target - 1)
+            points = points + xp.where(barred, 0, self._honour_points(table))
         score = table.score + points
         wins_game = score >= target
-        games, losers_score = table.games + self.array(wins_game), xp.flip(score, (-1,))
-        value = 1 + int(target == SHORT_WHIST) * (
-            self.array(losers_score < 3) + self.array(losers_score == 0)
-        )
-        game_values, rubber_value = table.game_values + xp.where(wins_game, value, 0), table.rubber_value
+        games = table.games + self.array(wins_game)
+        value = xp.ones_like(score)
+        if target == SHORT_WHIST:
+            losers_score = xp.flip(score, (-1,))
+            value = value + self.array(losers_score < 3) + self.array(losers_score == 0)
+        game_values = table.game_values + xp.where(wins_game, value, 0)
+        rubber_value = table.rubber_value
         if self.rules.episode == "deal":
             winners = table.tricks > book
         elif self.rules.episode == "game":
             winners = wins_game
         else:
             winners = games == 2
-            rubber_value = xp.where(
-                winners.any(-1), _margin(game_values + RUBBER_BONUS * self.array(winners)), 0
-            )
+            totals = game_values + RUBBER_BONUS * self.array(winners)
+            rubber_value = xp.where(winners.any(-1), _margin(totals), 0)
             score = xp.where((winners.any(-1) | ~wins_game.any(-1))[..., None], score, 0)
         changes = {"points": points, "score": score, "games": games, "game_values": game_values}
-        return self._update(table, deal_over, **changes, rubber_value=rubber_value), winners & deal_over[
-            ..., None
-        ]
+        table = self._update(table, deal_over, **changes, rubber_value=rubber_value)
+        return table, winners & deal_over[..., None]
 
-    def _honour_points(self, table: Table) -> Array:
+    def _honour_points(self, table: ArrayTable) -> Array:
         honours = (self._suits == table.trump[..., None]) & (self._ranks >= JACK)
         held = (honours[..., None, :] & (table.holders[..., None, :] & 1 == self.sides[:, None])).sum(-1)
         return 2 * (self.array(held) - 2).clip(0)
 
-    def _deal_on(self, table: Table, deals: Array, starts: Array) -> Table:
+    def _deal_on(self, table: ArrayTable, deals: Array, starts: Array) -> ArrayTable:
         """A step's `_deal`, which a library with conditionals on the device may skip if no table deals."""
         return self._deal(table, deals, starts)
 
-    def _deal(self, table: Table, deals: Array, starts: Array, setup: FirstDeal | None = None) -> Table:
+    def _deal(
+        self, table: ArrayTable, deals: Array, starts: Array, setup: FirstDeal | None = None
+    ) -> ArrayTable:
         """Take the next deal where `deals` is true, as the first of an episode where `starts` is too."""
         xp = self.xp
-        number, place = (
-            add(_word(table.deal_number), word(1)),
-            (table.rotation_place + 1) % len(self.rotation),
-        )
+        number = add(_word(table.deal_number), word(1))
+        place = (table.rotation_place + 1) % len(self.rotation)
         key = derive(_word(table.key), number)
         draws = self.array(below(Word(key.high[..., None], key.low[..., None]), self._draws, self._bounds))
-        holders, trump = self._shuffle(draws[..., :-2]), self.rotation[place]
+        holders = self._holders(self._shuffle(draws[..., :-2]), setup)
+        trump = self.rotation[place]
         dealer = xp.where(starts, draws[..., -2], table.dealer + 1 & 3)
         if setup is not None:
-            holders = xp.where(setup.holders == UNSET, holders, setup.holders)
             dealer = xp.where(setup.dealer == UNSET, dealer, setup.dealer)
             trump = xp.where(setup.trump == UNSET, trump, setup.trump)
         turn_up = self._nth(holders == dealer[..., None], draws[..., -1])
         if setup is not None:
             shown = setup.turn_up != UNSET
-            shower = xp.amax(xp.where(self.cards == setup.turn_up[..., None], holders, 0), -1)
-            dealer, turn_up = xp.where(shown, shower, dealer), xp.where(shown, setup.turn_up, turn_up)
+            turn_up = xp.where(shown, setup.turn_up, turn_up)
             trump = xp.where(shown, TURN_UP, trump)
         totals = ("score", "games", "points", "game_values", "rubber_value", "retries", "illegal_moves")
         return self._update(
@@ -299,21 +297,32 @@ class ArrayGame:
         )
 
     def _shuffle(self, draws: Array) -> Array:
-        """Each card's holder after the engine's Fisher-Yates shuffle.
+        """Each card's place in the pack, int8[52], after the engine's Fisher-Yates shuffle.
 
         Each card goes to the place that it draws, and sends the card there to the end of the pack so far.
         Following every card's place, not every place's card, needs no scatter.
         """
 
         def insert(card: Array, places: Array) -> Array:
-            return self.xp.where(
-                (places == draws[..., card][..., None]) & (self._places < card), card, places
-            )
+            displaced = (places == draws[..., card][..., None]) & (self._places < card)
+            return self.xp.where(displaced, card, places)
 
-        holders = self._for_each_card(insert, draws) // self.rules.ranks
+        places = self._for_each_card(insert, draws)
         if self.rules.ranks == NUM_RANKS:
-            return holders
-        return self.xp.where(self._unplayed == ABSENT, NO_SEAT, holders[..., self._place_of_card])
+            return places
+        # The cards that a small pack lacks come after it, and so go to NO_SEAT.
+        return self.xp.where(self._unplayed == ABSENT, self._length, places[..., self._place_of_card])
+
+    def _holders(self, places: Array, setup: FirstDeal | None) -> Array:
+        """Each card's seat. The cards that `setup` does not give fill up the hands, in the pack's order."""
+        if setup is None:
+            return places // self.rules.ranks
+        xp, given = self.xp, setup.holders != UNSET
+        queue = xp.argsort(xp.where(given, NUM_CARDS, places), -1)
+        place_in_queue = self.array(xp.argsort(queue, -1))
+        room = self.rules.ranks - (setup.holders[..., None, :] == self.cards[:4, None]).sum(-1)
+        seats = (place_in_queue[..., None] >= self.array(room.cumsum(-1))[..., None, :]).sum(-1)
+        return xp.where(given, setup.holders, self.array(seats))
 
     def _for_each_card(self, change: Callable[[Array, Array], Array], value: Array) -> Array:
         for card in range(self._length):
@@ -325,12 +334,25 @@ class ArrayGame:
         cards, n = self.array(cards, self.xp.float32), self.array(n, self.xp.float32)
         return self.array((cards @ self._up_to <= n[..., None]).sum(-1))
 
-    def _update(self, table: Table, chosen: Array, **changes: Any) -> Table:
+    def _update(self, table: ArrayTable, chosen: Array, **changes: Any) -> ArrayTable:
         """The table with these fields changed where `chosen` is true."""
         for name, new in changes.items():
             old = getattr(table, name)
             changes[name] = self.xp.where(chosen if old.ndim == chosen.ndim else chosen[..., None], new, old)
         return table._replace(**changes)
+
+
+def record_of(table: ArrayTable) -> Table:
+    """The engine's record of the deal in progress, for one table of NumPy arrays."""
+    record = np.zeros(1, TABLE)[0]
+    for name in ("ply", "turn", "dealer", "trump", "turn_up", "led", "tricks", "score", "points"):
+        record[name] = getattr(table, name)
+    for seat in range(4):
+        record["hands"][seat] = bitboard(np.flatnonzero((table.holders == seat) & (table.order == 0)))
+        record["played"][seat] = bitboard(np.flatnonzero((table.holders == seat) & (table.order > 0)))
+    record["plays"][: record["ply"]] = np.argsort(table.order)[NUM_CARDS - record["ply"] :]
+    record["ranks"] = np.count_nonzero(table.holders == 0)
+    return record
 
 
 def _word(halves: Array) -> Word:

@@ -1,11 +1,11 @@
-"""From a `Table` to the observation, the mask and what a critic sees. Leading axes are as in `game`."""
+"""From an `ArrayTable` to the observation, the mask and what a critic sees. Leading axes are as in `game`."""
 
 import numpy as np
 
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import ABSENT, ArrayGame, Table
+from whist_env.arrays.game import ABSENT, ArrayGame, ArrayTable
 from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS
-from whist_env.engine.layout import OBSERVATION_FIELDS
+from whist_env.engine.observation import OBSERVATION_FIELDS
 from whist_env.rules import MAX_POINTS, is_short
 
 
@@ -16,16 +16,15 @@ class Observer:
         self._game, rules = game, game.rules
         self._counting = game.array(range(NUM_CARDS))
         # Compilers divide by multiplying, which rounds otherwise than the engine, so fractions are looked up.
-        self._order = game.array(
-            np.r_[: NUM_CARDS + 1, 0] / NUM_CARDS, game.xp.float32
-        )  # ABSENT reads the last
+        places = np.r_[: NUM_CARDS + 1, 0]  # ABSENT reads the last
+        self._order = game.array(places / NUM_CARDS, game.xp.float32)
         self._tricks, self._score, self._games = (
             game.array(np.arange(whole + 1) / whole, game.xp.float32)
             for whole in (NUM_RANKS, rules.points_to_win, 2)
         )
         self._options = game.array([rules.points_to_win / MAX_POINTS, float(rules.honours)], game.xp.float32)
 
-    def observation(self, table: Table, seat: Array, recall: str | None = None) -> Array:
+    def observation(self, table: ArrayTable, seat: Array, recall: str | None = None) -> Array:
         """What the seat sees, float32[465], under `recall` or else under the rules' own."""
         game, xp = self._game, self._game.xp
         if is_short(game.rules.recall if recall is None else recall):
@@ -66,7 +65,7 @@ class Observer:
         parts = [part for field in OBSERVATION_FIELDS for part in fields[field.name]]
         return xp.concatenate([game.array(part, xp.float32) for part in parts], -1)
 
-    def _forget(self, table: Table) -> Table:
+    def _forget(self, table: ArrayTable) -> ArrayTable:
         """Hide the voids, the turn-up after the first trick, and older tricks, as if absent from the pack."""
         xp, face_down = self._game.xp, (table.ply & ~3) - 4
         return table._replace(
@@ -75,20 +74,19 @@ class Observer:
             turn_up=xp.where(table.ply < 4, table.turn_up, NO_CARD),
         )
 
-    def mask(self, table: Table, seat: Array) -> Array:
+    def mask(self, table: ArrayTable, seat: Array) -> Array:
         """The seat's legal cards, bool[52]; none off turn."""
         return self._game.legal_cards(table) & (seat == table.turn)[..., None]
 
-    def hands(self, table: Table, seat: Array) -> Array:
+    def hands(self, table: ArrayTable, seat: Array) -> Array:
         """The cards still held, bool[4, 52], clockwise from the seat."""
         holders = self._game.xp.where(table.order == 0, table.holders - seat[..., None] & 3, -1)
         return holders[..., None, :] == self._counting[:4, None]
 
-    def state(self, table: Table) -> Array:
+    def state(self, table: ArrayTable) -> Array:
         """The whole position, float32[621]: North's observation, then the other three hands."""
         xp = self._game.xp
         north = xp.zeros_like(table.turn)
         others = self.hands(table, north)[..., 1:, :].reshape(*north.shape, 3 * NUM_CARDS)
-        return xp.concatenate(
-            [self.observation(table, north, "deal"), self._game.array(others, xp.float32)], -1
-        )
+        parts = [self.observation(table, north, "deal"), self._game.array(others, xp.float32)]
+        return xp.concatenate(parts, -1)

@@ -1,15 +1,22 @@
-"""Operations on bitboards."""
+"""Operations on bitboards, and random draws.
 
-from typing import Any
+The draws are counter-based: a draw depends on its key and its number alone, never on earlier draws.
+"""
 
+from typing import Any, TypeAlias
+
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from whist_env._support.checks import whole_number
 from whist_env.cards import DECK, NUM_RANKS, Bitboard, Card, Suit
 from whist_env.cards import SUIT_BITS as SUIT_BITS
 from whist_env.cards import TWOS as TWOS
 from whist_env.engine.jit import kernel
+
+Key: TypeAlias = Any  # a uint64
 
 
 def _instruction(emit: Any) -> Any:
@@ -69,3 +76,31 @@ def lowest_rank(cards: Bitboard) -> Card:
     """The card of lowest rank, then lowest suit."""
     ranks = (cards | cards >> NUM_RANKS | cards >> 2 * NUM_RANKS | cards >> 3 * NUM_RANKS) & SUIT_BITS
     return lowest(cards & TWOS << lowest(ranks))
+
+
+@kernel
+def derive(key: Key, number: int) -> Key:
+    """Output `number` of the SplitMix64 stream that starts at `key`. It serves as a key in its turn."""
+    bits = np.uint64(key) + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
+
+
+@kernel
+def below(key: Key, number: int, bound: int) -> int:
+    """Draw `number` of a key, uniform on `range(bound)` for a bound up to 128."""
+    return int(np.int64(derive(key, number) >> np.uint64(8)) * bound >> 56)
+
+
+@kernel
+def random_card(key: Key, number: int, cards: Bitboard) -> Card:
+    """Draw `number` of a key, uniform on a set of cards."""
+    return nth_lowest(cards, below(key, number, count(cards)))
+
+
+def seed_key(seed: int | np.random.SeedSequence | None) -> np.uint64:
+    """The key for a seed of any size; a fresh one for `None`."""
+    if not isinstance(seed, np.random.SeedSequence):
+        seed = np.random.SeedSequence(None if seed is None else whole_number("seed", seed, 0))
+    return np.uint64(seed.generate_state(1, np.uint64)[0])

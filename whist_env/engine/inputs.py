@@ -7,12 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whist_env._support.checks import as_array
-from whist_env.cards import SEAT_NAMES, SUIT_NAMES, Card, card_name, parse_seat
+from whist_env.cards import NUM_CARDS, SEAT_NAMES, SUIT_NAMES, Card, card_name, pack_cards, parse_seat
 from whist_env.deals import Deal, check_pack
 from whist_env.engine.batch import ON_PLAY
-from whist_env.engine.dealing import SETUP, UNSET
-from whist_env.engine.record import Ints, Records, Table
-from whist_env.errors import CardTypeError, InvalidCardError, InvalidDealError, InvalidInputError
+from whist_env.engine.record import SETUP, UNSET, Ints, Records, Table
+from whist_env.errors import (
+    CardTypeError,
+    IllegalCardError,
+    InvalidCardError,
+    InvalidDealError,
+    InvalidInputError,
+)
 from whist_env.rules import Rules
 
 DealLike: TypeAlias = Deal | Mapping[str, Any]
@@ -31,8 +36,8 @@ def checked_cards(cards: ArrayLike, size: int) -> Ints:
     return np.ascontiguousarray(array, dtype=np.int64)
 
 
-def checked_rows(rows: ArrayLike, size: int) -> Ints:
-    """Distinct table numbers, from numbers or from a boolean mask."""
+def checked_rows(rows: ArrayLike, size: int, repeats: bool = False) -> Ints:
+    """Table numbers, from numbers or from a boolean mask. They must differ unless `repeats` is set."""
     array = as_array(rows)
     if array.dtype == np.bool_ and array.shape == (size,):
         return np.flatnonzero(array)
@@ -40,7 +45,7 @@ def checked_rows(rows: ArrayLike, size: int) -> Ints:
         raise InvalidInputError(
             f"rows must be table numbers from 0 to {size - 1}, or a mask of shape ({size},)"
         )
-    if not (array[1:] > array[:-1]).all() and len(np.unique(array)) < len(array):
+    if not (repeats or _distinct(array)):
         raise InvalidInputError("rows names a table twice")
     return np.ascontiguousarray(array, dtype=np.int64)
 
@@ -65,6 +70,11 @@ def checked_numbers(name: str, numbers: ArrayLike, size: int) -> Ints:
     return np.full(size, array, np.int64)
 
 
+def _distinct(numbers: Ints) -> bool:
+    is_rising = (numbers[1:] > numbers[:-1]).all()  # the usual case, and far quicker to test
+    return bool(is_rising) or len(np.unique(numbers)) == len(numbers)
+
+
 def _integers_below(array: np.ndarray[Any, Any], bound: int) -> bool:
     return array.dtype.kind in "iu" and bool(array.min() >= 0 and array.max() < bound)
 
@@ -85,8 +95,27 @@ def _setup(given: DealLike, rules: Rules) -> tuple[Any, ...]:
     check_pack(deal.ranks or rules.ranks, rules.ranks)
     if max(deal.score) >= rules.points_to_win:
         raise InvalidDealError(f"a game to {rules.points_to_win} is already over at the score {deal.score}")
-    chosen = (UNSET if value is None else value for value in (deal.dealer, deal.trump, deal.turn_up))
-    return (deal.hands or (0, 0, 0, 0), *chosen, deal.score)
+    if len(deal.plays) >= rules.deal_length:
+        raise InvalidDealError(
+            f"plays has {len(deal.plays)} cards, which leaves none of the deal's {rules.deal_length} to play"
+        )
+    hands, dealer = list(deal.hands or (0, 0, 0, 0)), deal.dealer
+    if deal.turn_up is not None:
+        if not pack_cards(rules.ranks) >> deal.turn_up & 1:
+            raise InvalidDealError(f"the turn-up {card_name(deal.turn_up)} is not in the pack")
+        if dealer is None:
+            dealer = next(seat for seat in range(4) if hands[seat] >> deal.turn_up & 1)
+        hands[dealer] |= 1 << int(deal.turn_up)
+    fixed = [UNSET if value is None else value for value in (dealer, deal.trump, deal.turn_up)]
+    padding = (0,) * (NUM_CARDS - len(deal.plays))
+    return hands, *fixed, deal.score, deal.plays + padding, len(deal.plays)
+
+
+def card_error(table: Table, card: int, where: str) -> Exception:
+    """The error for a number that the table cannot take as its next card. `where` begins the message."""
+    if not 0 <= card < NUM_CARDS:
+        return InvalidCardError(f"{where}a card is an integer from 0 to 51, not {card}")
+    return IllegalCardError(where + why_illegal(table, card))
 
 
 def why_illegal(table: Table, card: Card) -> str:

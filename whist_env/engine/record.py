@@ -50,6 +50,22 @@ TABLE = np.dtype(
     align=True,
 )
 
+UNSET = -1
+
+# What `reset` may fix about a deal. A field that is UNSET is left to chance.
+SETUP = np.dtype(
+    [
+        ("hands", np.int64, 4),  # the cards given to each seat; chance fills up the hands
+        ("dealer", np.int8),
+        ("trump", np.int8),
+        ("turn_up", np.int8),
+        ("score", np.int8, 2),
+        ("plays", np.int8, NUM_CARDS),  # the cards after which the deal starts, up to `ply`
+        ("ply", np.int8),
+    ],
+    align=True,
+)
+
 Table: TypeAlias = Any
 View: TypeAlias = Any
 Records: TypeAlias = NDArray[Any]
@@ -62,5 +78,5 @@ Observation: TypeAlias = dict[str, NDArray[Any]]
 
 
 def in_play(records: Records | Table) -> Any:
-    """Whether cards are left to play, for a record or an array of them. Kernels ask `play.cards_left`."""
+    """Whether cards are left to play, for a record or an array of them. Kernels ask `game.cards_left`."""
     return records["ply"] < 4 * records["ranks"]

@@ -9,10 +9,10 @@ from pettingzoo import AECEnv
 
 from whist_env.cards import NUM_CARDS, NUM_RANKS, as_card
 from whist_env.deals import Deal
-from whist_env.engine.layout import OBSERVATION_SIZE
+from whist_env.engine.batch import FINISHED, MID_TRICK, REFUSED, unchecked_calls
+from whist_env.engine.observation import OBSERVATION_SIZE
 from whist_env.engine.record import Floats, Masks
-from whist_env.engine.single import FINISHED, MID_TRICK, REFUSED, unchecked_calls
-from whist_env.engine.tables import Tables
+from whist_env.engine.tables import Tables, report_fault
 from whist_env.envs.info import SeatInfos
 from whist_env.envs.seeding import Seeder
 from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
@@ -146,7 +146,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
         tables = self.tables
         status, turn, reward = self._step_one(tables.records, card, tables.rotation, False)
         if status == REFUSED:
-            tables.report_fault(0, card)
+            report_fault(tables, tables.records[0], card)
             status, turn, reward = self._step_one(tables.records, card, tables.rotation, True)
             self._read_results()
         elif status != MID_TRICK:

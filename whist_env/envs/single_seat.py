@@ -68,7 +68,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
             The learner's observation and info.
         """
         seed = None if seed is None else whole_number("seed", seed, 0)
-        deal = None if options is None else Deal.from_options(options)
+        deal = None if options is None else Deal.from_options(options, self.tables.rules.ranks)
         self._core.reset(self._seeder.seed(seed, users_generator(self)), deal)
         super().reset(seed=seed)
         return self._observe()

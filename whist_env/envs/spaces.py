@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from whist_env._support.checks import one_of, suggestion
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.layout import OBSERVATION_SIZE, STATE_SIZE
+from whist_env.engine.observation import OBSERVATION_SIZE, STATE_SIZE
 from whist_env.errors import InvalidInputError
 from whist_env.rules import Rules
 

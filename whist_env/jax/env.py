@@ -12,12 +12,15 @@ import pgx
 from whist_env._support.checks import whole_number
 from whist_env._support.files import user_path, write_whole
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import FirstDeal, Table
-from whist_env.arrays.host import picture
+from whist_env.arrays.game import ArrayTable, FirstDeal
 from whist_env.arrays.observe import Observer
+from whist_env.cards import SEATS, TRUMPS, card_name, hand_text
+from whist_env.engine.base import unfinished_trick
+from whist_env.engine.bits import seed_key
 from whist_env.engine.inputs import DealLike, checked_setups
+from whist_env.engine.record import Table
 from whist_env.errors import InvalidDealError
-from whist_env.jax.game import JaxGame, each_table
+from whist_env.jax.game import JaxGame, records_of
 from whist_env.rules import Rules
 
 ID = "whist"
@@ -37,7 +40,7 @@ class State(pgx.State):  # type: ignore[misc]
         truncated: Always false.
     """
 
-    _table: Table
+    _table: ArrayTable
 
     @property
     def env_id(self) -> str:
@@ -53,7 +56,7 @@ class State(pgx.State):  # type: ignore[misc]
         Returns:
             An SVG document.
         """
-        return picture(each_table(self._table), dark=color_theme == "dark", scale=scale or 1)
+        return _picture(records_of(self._table), dark=color_theme == "dark", scale=scale or 1)
 
     def save_svg(self, filename: str | os.PathLike[str], **style: Any) -> None:
         """Write the picture of `to_svg` to a file.
@@ -98,7 +101,7 @@ class Whist(pgx.Env):  # type: ignore[misc]
             A key for each table, uint32[n, 2]. Under a trump rotation they are int32, which tells `init` to
             start at the first trump.
         """
-        keys = self._game.keys(seed, jnp.arange(whole_number("the number of tables", n, 1)))
+        keys = self._game.keys(seed_key(seed), jnp.arange(whole_number("the number of tables", n, 1)))
         return keys if len(self._game.rotation) > 1 else keys.view(jnp.uint32)
 
     def setups(self, deals: Sequence[DealLike]) -> FirstDeal:
@@ -122,6 +125,7 @@ class Whist(pgx.Env):  # type: ignore[misc]
             key: A JAX key, or one row of `keys`. It decides this deal and all later ones. Without
                 `autoreset`, a JAX key also picks where a trump rotation starts.
             deal: What is fixed about the first deal: a `Deal`, a dict of reset options or a row of `setups`.
+                The option `plays` is refused.
 
         Returns:
             The state at the first lead.
@@ -201,7 +205,7 @@ class Whist(pgx.Env):  # type: ignore[misc]
     # Pgx requires these. Its own public methods, which call them, add a penalty that is not Whist's.
     _init, _step, _observe = init, step, observe
 
-    def _show(self, table: Table, rewards: Array, done: Array, step_count: Array) -> State:
+    def _show(self, table: ArrayTable, rewards: Array, done: Array, step_count: Array) -> State:
         is_over = (table.ply == self.rules.deal_length)[..., None]
         fields = {
             "current_player": table.turn.astype(jnp.int32),
@@ -212,3 +216,23 @@ class Whist(pgx.Env):  # type: ignore[misc]
             "legal_action_mask": self._game.legal_cards(table) | is_over,
         }
         return State(**fields, _step_count=step_count, _table=table)
+
+
+def _picture(tables: list[Table], dark: bool, scale: float) -> str:
+    """Records as SVG text: the open hands in PBN's notation, and the unfinished trick."""
+    lines = []
+    for table in tables:
+        lines += [
+            "Trump {}, tricks {}-{}".format(TRUMPS[table["trump"]], *table["tricks"]),
+            *(f"{seat}: {hand_text(hand)}" for seat, hand in zip(SEATS, table["hands"], strict=True)),
+            f"{SEATS[table['turn']]} on play: {' '.join(map(card_name, unfinished_trick(table)))}",
+            "",
+        ]
+    paper, ink = ("black", "white") if dark else ("white", "black")
+    width, height = 240, 20 * len(lines)
+    text = "".join(f'<text x="10" y="{20 * row}">{line}</text>' for row, line in enumerate(lines, 1))
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{scale * width}" height="{scale * height}" '
+        f'viewBox="0 0 {width} {height}" font-family="monospace" font-size="14" fill="{ink}">'
+        f'<rect width="100%" height="100%" fill="{paper}"/>{text}</svg>'
+    )

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from whist_env.arrays.chance import Array
-from whist_env.arrays.game import ArrayGame, FirstDeal, Table
-from whist_env.arrays.host import card_error
+from whist_env.arrays.game import ArrayGame, ArrayTable, FirstDeal, record_of
+from whist_env.engine.inputs import card_error
+from whist_env.engine.record import Table
 from whist_env.errors import CardTypeError, InvalidCardError
 from whist_env.rules import Rules
 
@@ -22,7 +23,7 @@ class JaxGame(ArrayGame):
 
         # Under vmap a plain cond would run both of its branches. This one sees the whole batch.
         @jax.custom_batching.custom_vmap
-        def deal_if_any(table: Table, deals: Array, starts: Array) -> Any:
+        def deal_if_any(table: ArrayTable, deals: Array, starts: Array) -> Any:
             return jax.lax.cond(deals.any(), self._deal, lambda same, *_: same, table, deals, starts)
 
         @deal_if_any.def_vmap
@@ -39,7 +40,7 @@ class JaxGame(ArrayGame):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules,)  # it holds the module jax.numpy, which cannot be copied
 
-    def start(self, key: Array, setup: FirstDeal | None = None, anywhere: bool = False) -> Table:
+    def start(self, key: Array, setup: FirstDeal | None = None, anywhere: bool = False) -> ArrayTable:
         """A new table, all of whose deals `key` decides.
 
         With `anywhere`, a JAX key also decides where in a trump rotation the table starts. The int32 keys of
@@ -50,9 +51,9 @@ class JaxGame(ArrayGame):
         if anywhere and not from_seed and len(self.rotation) > 1:
             place = jax.random.randint(key, (), 0, len(self.rotation), jnp.int32)
             table = table._replace(rotation_place=place - 1)
-        return Table(*self._compiled_reset(table, setup))
+        return ArrayTable(*self._compiled_reset(table, setup))
 
-    def checked(self, table: Table, action: Array) -> Array:
+    def checked(self, table: ArrayTable, action: Array) -> Array:
         """An action as int32. Under `illegal_move="raise"`, the host looks at it first."""
         card = jnp.asarray(action)
         if not jnp.issubdtype(card.dtype, jnp.integer):
@@ -67,22 +68,24 @@ class JaxGame(ArrayGame):
             return _raise_on_fault(table, card, refused)
         return jax.pure_callback(_raise_on_fault, card, table, card, refused, vmap_method="broadcast_all")
 
-    def _deal_on(self, table: Table, deals: Array, starts: Array) -> Table:
-        return Table(*self._deal_if_any(table, deals, starts))
+    def _deal_on(self, table: ArrayTable, deals: Array, starts: Array) -> ArrayTable:
+        return ArrayTable(*self._deal_if_any(table, deals, starts))
 
     def _for_each_card(self, change: Callable[[Array, Array], Array], value: Array) -> Array:
         return jax.lax.scan(lambda carried, card: (change(card, carried), None), value, self._places)[0]
 
 
-def each_table(tables: Table) -> list[Table]:
-    """Each table of a batch of any shape, as NumPy arrays."""
+def records_of(tables: ArrayTable) -> list[Table]:
+    """The engine's record for each table of a batch of any shape."""
     fields = [np.asarray(field) for field in tables]
-    return [Table(*(field[index] for field in fields)) for index in np.ndindex(tables.ply.shape)]
+    return [
+        record_of(ArrayTable(*(field[index] for field in fields))) for index in np.ndindex(tables.ply.shape)
+    ]
 
 
-def _raise_on_fault(table: Table, cards: Array, refused: Array) -> Array:
+def _raise_on_fault(table: ArrayTable, cards: Array, refused: Array) -> Array:
     if np.any(refused):
         row = int(np.argmax(np.asarray(refused)))
         where = f"table {row}: " if cards.ndim else ""
-        raise card_error(each_table(table)[row], int(np.ravel(cards)[row]), where)
+        raise card_error(records_of(table)[row], int(np.ravel(cards)[row]), where)
     return cards

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from whist_env._support.checks import one_of, suggestion
-from whist_env._support.references import import_factory
+from whist_env._support.extras import import_factory
 from whist_env.agents.base import Pace, ViewAgent
 from whist_env.agents.sampling import sample_deals
 from whist_env.cards import Card, Seat

@@ -19,11 +19,9 @@ from whist_env.cards import (
     cards_in,
     pack_cards,
 )
-from whist_env.engine.batch import view_tables
-from whist_env.engine.dealing import deal_pack
-from whist_env.engine.legal import legal_masks
+from whist_env.engine.batch import FINISHED, REFUSED, legal_masks, step_one, view_tables
+from whist_env.engine.game import deal_pack
 from whist_env.engine.record import TABLE, Ints, Records, Table
-from whist_env.engine.single import FINISHED, REFUSED, step_one
 from whist_env.errors import InvalidInputError
 from whist_env.rules import MAX_POINTS, TURN_UP
 

@@ -11,7 +11,7 @@ from whist_env._support.checks import whole_number
 from whist_env.cards import NO_CARD, NUM_CARDS, TRUMPS, Card
 from whist_env.deals import Deal
 from whist_env.engine.record import Records, View
-from whist_env.engine.tables import Tables
+from whist_env.engine.tables import Tables, report_fault
 from whist_env.errors import InvalidInputError
 from whist_env.openspiel.episode import DEALER, Episode, first_move, pack_of
 from whist_env.openspiel.observer import WhistObserver
@@ -98,7 +98,7 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
         return WhistObserver(kind, is_short(self.rules.recall))
 
     def _report_fault(self, episode: Episode, card: Card) -> None:
-        self._tables.report_fault(0, card, episode.records[0])
+        report_fault(self._tables, episode.records[0], card)
 
 
 def rule_options_of(view: View) -> dict[str, Any]:

@@ -4,9 +4,15 @@ import numpy as np
 import pyspiel
 
 from whist_env.cards import NUM_CARDS, SEAT_NAMES, Seat, hand_text
-from whist_env.engine.layout import OBSERVATION_FIELDS, OBSERVATION_SIZE, OBSERVATION_SLICES, Field, slices
-from whist_env.engine.observe import face_down
-from whist_env.engine.single import observe_one
+from whist_env.engine.batch import observe_one
+from whist_env.engine.observation import (
+    OBSERVATION_FIELDS,
+    OBSERVATION_SIZE,
+    OBSERVATION_SLICES,
+    Field,
+    face_down,
+    slices,
+)
 from whist_env.openspiel.episode import CHANCE, Episode
 from whist_env.openspiel.state import WhistState
 

@@ -8,8 +8,7 @@ from whist_env._support.checks import whole_number
 from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, Card, Seat, as_card
 from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
-from whist_env.engine.replay import positions, target_for
-from whist_env.engine.tables import Tables
+from whist_env.engine.tables import Tables, positions, target_for
 from whist_env.errors import IllegalCardError, InvalidDealError, InvalidInputError
 from whist_env.pbn.replay import replay
 from whist_env.rules import Rules
@@ -145,7 +144,7 @@ def check_full_pack(ranks: int | None) -> None:
 
 def _whole(deal: Deal) -> Deal:
     """The deal with the dealer and trump that its turn-up implies."""
-    if not isinstance(deal, Deal) or deal.hands is None:
+    if not isinstance(deal, Deal) or deal.hands is None or not deal.has_all_hands:
         raise InvalidDealError(f"a board needs a Deal with all four hands, not {deal!r}")
     check_full_pack(deal.ranks)
     if deal.dealer is not None and deal.trump is not None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from whist_env._support.checks import whole_number
 from whist_env._support.files import decode_text, user_path
-from whist_env.engine.chance import seed_key
+from whist_env.engine.bits import seed_key
 from whist_env.errors import InvalidInputError
 from whist_env.pbn.board import Board
 from whist_env.pbn.scanning import Fault, Record, scan

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from whist_env.cards import Card
 from whist_env.deals import Deal
-from whist_env.engine import replay as engine
+from whist_env.engine import tables as engine
 from whist_env.engine.record import Table
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from whist_env.cards import NO_TRUMP, NUM_RANKS, SUITS, TRUMPS, Card, Seat, Suit, parse_card, parse_seat
 from whist_env.deals import SUIT_LETTERS, Deal, Hands, parse_hands, parse_typed_hands
-from whist_env.engine.chance import derive, random_card
+from whist_env.engine.bits import derive, random_card
 from whist_env.errors import InvalidInputError
 from whist_env.pbn.board import check_full_pack
 from whist_env.pbn.scanning import PLAYER_TAGS, Fault, Line, Record

@@ -1,10 +1,9 @@
 """Random play to the end of an episode."""
 
-from whist_env.engine.chance import Key, random_card
+from whist_env.engine.bits import Key, random_card
+from whist_env.engine.game import cards_left, legal_cards, step
 from whist_env.engine.jit import kernel
-from whist_env.engine.play import cards_left, legal_cards
 from whist_env.engine.record import Ints, Records
-from whist_env.engine.step import step
 
 
 @kernel
