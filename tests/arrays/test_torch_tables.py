@@ -152,6 +152,7 @@ def test_playing_out(pair, plies):
 
 def test_copies_go_on_alike(pair):
     engine, tables = (either.copy([2, 0, 2, 2]).copy() for either in pair(3, 9))
+    engine, tables = engine.at(engine.records), tables.at(tables.table)
     same([engine.play_out()], [tables.play_out()])
     assert_alike(engine, tables)
 

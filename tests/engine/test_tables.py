@@ -193,6 +193,12 @@ def test_each_call_of_copy_differs_and_the_seed_repeats_them_all():
     assert len(set(deals)) == 10 and next_deals() == deals
 
 
+def test_saved_positions_go_on_as_their_tables_would_have():
+    tables = tables_after(10)
+    restored = tables.at(tables.records)
+    assert (restored.play_out() == tables.play_out()).all() and (restored.records == tables.records).all()
+
+
 def test_copy_takes_a_mask_or_no_rows():
     tables = tables_after(3, n=3)
     assert tables.copy(np.array([False, True, False])).deal(0) == tables.deal(1)

@@ -12,7 +12,7 @@ from typing import Any, Generic, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from whist_env._support.checks import whole_number
+from whist_env._support.checks import as_array, whole_number
 from whist_env.cards import (
     NO_CARD,
     NO_TRUMP,
@@ -203,10 +203,15 @@ class BaseTables(ABC, Generic[Array]):
             `n` new tables with the same rules.
         """
         chosen = np.arange(len(self)) if rows is None else checked_rows(rows, len(self), repeats=True)
-        return self._independent(self._positions(chosen))
+        copies = self._holding(self._positions(chosen))
+        copies._set_keys(copies._rows(None), self._key_for_copies())
+        return copies
 
     def at(self, positions: Any) -> Self:
-        """Make new tables with the same rules from saved positions. They are independent, as in `copy`.
+        """Make new tables with the same rules from saved positions. They do not reset by themselves.
+
+        A position goes on as its table would have. If several come from one table, that holds for the first,
+        and the others are independent of it, as in `copy`.
 
         Args:
             positions: Whole positions, which are copied: a slice of `records` for `Tables`, and the attribute
@@ -215,7 +220,12 @@ class BaseTables(ABC, Generic[Array]):
         Returns:
             `n` tables at those positions.
         """
-        return self._independent(self._imported(positions))
+        tables = self._holding(self._imported(positions))
+        keys = np.ascontiguousarray(as_array(tables._field("key"))).view(np.int64).ravel()
+        is_repeat = np.ones(len(keys), np.bool_)
+        is_repeat[np.unique(keys, return_index=True)[1]] = False
+        tables._set_keys(tables._rows(is_repeat), self._key_for_copies())
+        return tables
 
     def ending(self, row: int) -> Self | None:
         """Show how a deal will end, when only its last card is left. This table does not change.
@@ -324,13 +334,10 @@ class BaseTables(ABC, Generic[Array]):
         tables.autoreset = tables._needs_seed = False
         return tables
 
-    def _independent(self, positions: Any) -> Self:
+    def _key_for_copies(self) -> Key:
         self._draw_seed()
         self._copies_made += 1
-        seed = np.random.SeedSequence([int(self._key), self._copies_made])
-        tables = self._holding(positions)
-        tables._set_keys(tables._rows(None), seed_key(seed))
-        return tables
+        return seed_key(np.random.SeedSequence([int(self._key), self._copies_made]))
 
     # What a subclass supplies. `rows` is always what its own `_rows` has returned.
 

@@ -8,8 +8,7 @@ import numpy as np
 from whist_env._support.checks import whole_number
 from whist_env._support.extras import require
 from whist_env.engine.record import Flags, Floats, Ints
-from whist_env.envs.learner import Infos, LearnerTables, Seeds, each_table
-from whist_env.envs.lineup import Pool
+from whist_env.envs.learner import Infos, LearnerTables, Pool, Seeds, each_table
 from whist_env.envs.spaces import learner_action_space
 from whist_env.errors import InvalidInputError
 from whist_env.render.renderer import RENDER_FPS
@@ -152,7 +151,7 @@ class WhistVecEnv(VecEnv):
         return self.env_method("render") if self.render_mode == "rgb_array" else [None] * self.num_envs
 
     def close(self) -> None:
-        self._core.renderer.close()
+        self._core.close()
 
     def _need_all(self, name: str, rows: list[int]) -> None:
         if sorted(rows) != list(range(self.num_envs)):

@@ -10,8 +10,7 @@ from whist_env._support.checks import whole_number
 from whist_env.cards import as_card
 from whist_env.deals import Deal
 from whist_env.engine.record import Flags
-from whist_env.envs.learner import LearnerTables, NoEpisodeError, each_table
-from whist_env.envs.lineup import DEFAULT_AGENT, Pool
+from whist_env.envs.learner import DEFAULT_AGENT, LearnerTables, NoEpisodeError, Pool, each_table
 from whist_env.envs.seeding import Seeder, users_generator
 from whist_env.envs.spaces import learner_action_space
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
@@ -115,7 +114,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return self._core.render(0)
 
     def close(self) -> None:
-        self._core.renderer.close()
+        self._core.close()
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         observations, infos = self._core.observe()

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from whist_env._support.checks import whole_number
 from whist_env.engine.record import Flags, Ints
-from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Seeds, each_table
-from whist_env.envs.lineup import Pool
+from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Pool, Seeds, each_table
 from whist_env.envs.seeding import Seeder, users_generator
 from whist_env.envs.spaces import learner_action_space
 from whist_env.errors import InvalidInputError
@@ -132,7 +131,7 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_core"):  # Gymnasium 1.2 also closes an environment whose options were refused
-            self._core.renderer.close()
+            self._core.close()
 
     def _masked_rows(self, mask: Any) -> Ints:
         if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
