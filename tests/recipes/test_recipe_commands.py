@@ -21,6 +21,7 @@ STEPS = {
     "tianshou_ppo": 13_000,
     "minari_dataset": 500,
     "cleanrl_ppo": 13_000,
+    "deep_monte_carlo": 13_000,
     "rllib_ppo": 6_000,
     "benchmarl_mappo": 9_500,
 }
@@ -48,7 +49,13 @@ def test_no_recipe_is_left_out():
         path.stem for path in (ROOT / "training/recipes").glob("*.py") if "__main__" in path.read_text()
     }
     # These have test files of their own.
-    assert scripts - set(STEPS) == {"jax_ppo", "jaxmarl_mappo", "recurrent_ppo", "sb3_recurrent_ppo"}
+    assert scripts - set(STEPS) <= {
+        "jax_ppo",
+        "jaxmarl_mappo",
+        "recurrent_ppo",
+        "sb3_recurrent_ppo",
+        "trl_grpo",
+    }
 
 
 @pytest.mark.parametrize("recipe", STEPS)

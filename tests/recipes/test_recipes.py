@@ -68,6 +68,7 @@ def test_the_lines_in_the_readme_train_what_the_recipe_does(run):
         ("torchrl", "torchrl_ppo"),
         ("tianshou", "tianshou_ppo"),
         ("torch", "cleanrl_ppo"),
+        ("torch", "deep_monte_carlo"),
     ],
 )
 def test_a_recipe_repeats_under_its_seed(run, library, recipe):
@@ -156,7 +157,8 @@ def test_the_weights_of_the_old_jax_recipe_play_the_same_cards(run):
         tables.step([card])
 
 
-def test_the_single_file_ppo_passes_rewards_over_forced_turns_and_between_the_sides(run):
+@pytest.mark.parametrize("gamma", [1, 0.5])
+def test_the_single_file_ppo_passes_rewards_over_forced_turns_and_between_the_sides(run, gamma):
     """North chooses, a forced card wins North-South a trick, East chooses, and East-West win a trick."""
     batch = {
         "chose": torch.tensor([[True], [False], [True], [False]]),
@@ -164,9 +166,42 @@ def test_the_single_file_ppo_passes_rewards_over_forced_turns_and_between_the_si
         "signs": torch.tensor([1, -1]),
         "values": torch.tensor([0.5, 0.25]),
     }
-    east = 1 - 0.25
-    north = (1 - 0.25 - 0.5) - 0.5 * east
-    assert importlib.import_module("cleanrl_ppo").gae(batch, gae_lambda=0.5).tolist() == [north, east]
+    east = gamma - 0.25
+    north = (gamma - gamma**2 * 0.25 - 0.5) - 0.5 * gamma**2 * east
+    assert importlib.import_module("cleanrl_ppo").gae(batch, gamma, gae_lambda=0.5).tolist() == [north, east]
+
+
+def test_the_single_file_ppo_honours_its_discount_and_its_epochs(run):
+    options = ("cleanrl_ppo", "--steps", "1", "--num-envs", "8")
+    usual = preferences(run(*options))
+    assert not np.array_equal(preferences(run(*options, "--gamma", "0.5", "--out", "a")), usual)
+    assert not np.array_equal(preferences(run(*options, "--update-epochs", "2", "--out", "b")), usual)
+
+
+def test_the_single_file_ppo_learns_a_custom_reward(run, monkeypatch):
+    def for_high_cards(seen, cards, seats, rewards):
+        return np.where(seats % 2 == 0, 1, -1) * (cards % 13) / 12
+
+    monkeypatch.setattr(importlib.import_module("cleanrl_ppo"), "reward", for_high_cards)
+    agent = run("cleanrl_ppo", "--steps", "10000", "--num-envs", "16", "--gamma", "0")
+    first_leads = agent.act(whist_env.Tables(100, seed=1).observe())
+    assert (first_leads % 13).mean() > 10  # a random card's rank is 6 on average
+
+
+def test_deep_monte_carlo_gives_each_choice_the_rewards_that_its_side_got_from_then_on(run):
+    recipe, tables = importlib.import_module("deep_monte_carlo"), whist_env.Tables(3, 0, autoreset=False)
+    batch = recipe.play(tables, whist_env.networks.ActorCritic(), temperature=1)
+    for observation, table, seat, found in zip(
+        *(batch[key] for key in ("observations", "table", "seat", "returns")), strict=True
+    ):
+        so_far = (observation[whist_env.OBSERVATION_SLICES["tricks"]] * 13).round().numpy()
+        won, lost = np.roll(tables.tricks[table], int(seat)) - so_far
+        assert found == won - lost
+
+
+@pytest.mark.recipe
+def test_deep_monte_carlo_learns_to_beat_random(run):
+    assert play_match(run("deep_monte_carlo", "--steps", "200000"), "random", deals=300).edge_ci95[0] > 0
 
 
 @pytest.mark.filterwarnings("ignore:.* is set to None")
@@ -191,7 +226,8 @@ def test_a_minari_dataset_plays_again_in_its_recovered_environment(run, monkeypa
 @pytest.mark.parametrize(("library", "recipe"), [("sb3_contrib", "sb3_ppo"), ("torch", "cleanrl_ppo")])
 def test_a_tilde_in_the_folder_means_home(run, library, recipe, monkeypatch, tmp_path):
     pytest.importorskip(library)
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
     run(recipe, "--steps=1", "--out=~/mine")
     assert any((tmp_path / "home/mine").iterdir()) and not (tmp_path / "~").exists()
 
@@ -221,6 +257,9 @@ def test_a_bad_option_is_named(run, capsys, option):
         ("tianshou_ppo", "tianshou.algorithm", "tianshou"),
         ("minari_dataset", "h5py", "minari"),
         ("benchmarl_mappo", "benchmarl.algorithms", "benchmarl"),
+        ("cleanrl_ppo", "torch", "train"),
+        ("deep_monte_carlo", "torch", "train"),
+        ("recipe_tools", "torch", "train"),
     ],
 )
 def test_a_missing_library_gets_one_line(run, monkeypatch, recipe, module, extra):

@@ -4,19 +4,20 @@ import argparse
 from dataclasses import dataclass, replace
 from typing import Any
 
-import torch
 from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
 
 from whist_env import OBSERVATION_SIZE
-from whist_env.networks import HandsCritic, MaskedActor, Muon
 
 with needs("benchmarl"):
+    import torch
     from benchmarl.algorithms import MappoConfig
     from benchmarl.experiment import Experiment, ExperimentConfig
     from benchmarl.experiment.callback import Callback
     from benchmarl.models import Model, ModelConfig
     from benchmarl_task import SelfPlayTask
     from tensordict import TensorDictBase
+
+    from whist_env.networks import HandsCritic, MaskedActor, Muon
 
 TABLES = 128
 BATCH = 52 * TABLES  # one deal at each table

@@ -4,7 +4,7 @@ One network plays all four seats, and its critic sees every hand. Copy this file
 """
 
 import argparse
-import shlex
+import os
 import sys
 import tempfile
 import time
@@ -12,14 +12,15 @@ from functools import partial
 from pathlib import Path
 
 import whist_env
-from whist_env._support.extras import require
-from whist_env._support.files import user_path
 
 try:
-    jax, optax, whist = (require(module, "jax") for module in ("jax", "optax", "whist_env.jax"))
-except whist_env.WhistError as error:
-    sys.exit(f"error: {error}")
-jnp = jax.numpy
+    import jax
+    import jax.numpy as jnp
+    import optax
+
+    import whist_env.jax as whist
+except ImportError:
+    sys.exit('error: this recipe needs JAX. In the whist-env checkout, run: pip install ".[jax]"')
 
 BATCH_SIZE, MINIBATCHES = 128 * 52, 4  # the steps of an iteration, and the gradient steps taken on them
 WIDTH, CONTEXT = 48, 64
@@ -136,22 +137,25 @@ def train(env, rollout, options):
     learner, done = (params, optimiser.init(params)), 0
     curve, seconds_in_matches = ["steps,cpu_seconds,edge,low,high\n"], 0.0
     for stop in sorted({-(-iterations * tenth // 10) for tenth in range(1, 11)}):
-        (learner, (edge, error)), done = advance(learner, done, stop), stop
+        learner, (edge, error) = advance(learner, done, stop)
+        done = stop
         print(f"{done * BATCH_SIZE:,} steps: {edge:+.2f} ± {1.96 * error:.2f} against {RIVAL}", flush=True)
         if options.curve:  # the heuristic is no network, so this match runs outside JAX
             began = time.process_time()
             with tempfile.TemporaryDirectory() as folder:
-                whist.save_policy(learner[0]["actor"], file := Path(folder, "now.safetensors"), env.rules)
+                file = Path(folder, "now.safetensors")
+                whist.save_policy(learner[0]["actor"], file, env.rules)
                 result = whist_env.play_match(file, "heuristic-v1", deals=1000, seed=1, workers=1)
             edges = ",".join(f"{edge:.3f}" for edge in (result.edge, *result.edge_ci95))
             curve.append(f"{done * BATCH_SIZE},{began - seconds_in_matches:.0f},{edges}\n")
             (options.out / "curve.csv").write_text("".join(curve))
             seconds_in_matches += time.process_time() - began
 
-    whist.save_policy(learner[0]["actor"], file := options.out / "policy.safetensors", env.rules)
+    file = options.out / "policy.safetensors"
+    whist.save_policy(learner[0]["actor"], file, env.rules)
     print("Measure it with:")
     for opponent in ("heuristic", "random"):
-        print(shlex.join(["whist", "eval", str(file), opponent]))
+        print(f'whist eval "{file.as_posix()}" {opponent}')
 
 
 def parse_args(description, steps):
@@ -162,12 +166,13 @@ def parse_args(description, steps):
     add = parser.add_argument
     add("--steps", type=int, default=steps, help="cards for the learner to play, rounded up to a batch")
     add("--seed", type=int, default=0, help="for the weights and the deals")
-    add("--out", type=user_path, default=f"runs/{Path(parser.prog).stem}", help="a new folder")
+    add("--out", default=f"runs/{Path(parser.prog).stem}", help="a new folder")
     add("--curve", action="store_true", help="play heuristic-v1 after each tenth of the run, for curve.csv")
     options = parser.parse_args()
     for name, least in {"steps": 1, "seed": 0}.items():
         if not least <= (value := getattr(options, name)) < 2**31:
             parser.error(f"--{name}: {value} is not a whole number from {least} to {2**31 - 1}")
+    options.out = Path(os.path.expanduser(options.out))
     try:
         options.out.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -7,16 +7,16 @@ jax_ppo.py, so copy both files.
 import sys
 
 import whist_env
-from whist_env._support.extras import require
 
 try:
-    Whist, jax = require("whist_env.jaxmarl", "jaxmarl").Whist, require("jax", "jaxmarl")
-except whist_env.WhistError as error:
-    sys.exit(f"error: {error}")
+    import jax
+    import jax.numpy as jnp
+
+    from whist_env.jaxmarl import Whist
+except ImportError:
+    sys.exit('error: this recipe needs JaxMARL. In the whist-env checkout, run: pip install ".[jaxmarl]"')
 
 from jax_ppo import BATCH_SIZE, choose, parse_args, train
-
-jnp = jax.numpy
 
 OPPONENTS = "club-v1"
 STEPS = 26  # in a deal
@@ -30,7 +30,8 @@ def cooperate(env, params, key):
     """
 
     def one_step(carried, key):
-        (seen, states), (choosing, stepping) = carried, jax.random.split(key)
+        seen, states = carried
+        choosing, stepping = jax.random.split(key)
         available = jax.vmap(env.get_avail_actions)(states)
         on_play = jnp.arange(TABLES), states.current_agent
         observation, mask = (

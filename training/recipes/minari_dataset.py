@@ -6,31 +6,31 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import torch
 from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
 
 import whist_env
-from whist_env.agents.player import Player, SeatedPlayer
-from whist_env.agents.referee import Referee
-from whist_env.networks import MaskedActor, Muon
 
 with needs("minari"):
     import h5py  # noqa: F401 (Minari imports it only when it needs it)
     import minari
+    import torch
     from minari.data_collector import EpisodeBuffer
+
+    from whist_env.networks import MaskedActor, Muon
 
 DATASET = "whist/recorded-v0"
 TABLES, PASSES, MINIBATCH = 512, 8, 512
 
 
-def play(agent: SeatedPlayer, seeds: range) -> list[EpisodeBuffer]:
+def play(agent: whist_env.Agent, seeds: range) -> list[EpisodeBuffer]:
     """A deal for each seed, with the agent as North and South. `DataCollector` would play them one by one."""
     env = gymnasium.make_vec("whist_env:Whist-v0", len(seeds), seat="NS")
     observation, info = env.reset(seed=seeds)  # each table deals what a single environment would
     observations, infos, steps = [observation], [info], []
-    referee = Referee(env.unwrapped.tables, [agent])  # it keeps the agent's memory, if it has one
+    # The referee keeps the agent's memory, if it has one.
+    referee = whist_env.Referee(env.unwrapped.tables, agent, seed=seeds[0])
     for _ in range(26):
-        cards = referee.ask(0, np.arange(len(seeds)))
+        cards = referee.cards(np.arange(len(seeds)))
         observation, rewards, ends, cuts, info = env.step(cards)
         observations.append(observation)
         infos.append(info)
@@ -49,7 +49,8 @@ def by_table(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def record(name: str, steps: int, seed: int) -> None:
     """Write whole deals, of 26 steps each. Their seeds are stored, so that they can be played again."""
-    agent, deals = Player.of(name).seat(seed), -(-steps // 26)
+    agent = whist_env.load_agent(name, seed=seed)
+    deals = -(-steps // 26)
     seeds = range(seed * deals, (seed + 1) * deals)
     minari.create_dataset_from_buffers(
         DATASET,

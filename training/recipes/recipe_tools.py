@@ -2,20 +2,16 @@
 
 import argparse
 import contextlib
-import shlex
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from whist_env._support.files import user_path
-from whist_env.agents.network import network_agent
+import whist_env
 from whist_env.errors import MissingExtraError
-from whist_env.evaluation import play_match
-from whist_env.networks import save_network
 
 
 @contextlib.contextmanager
@@ -30,6 +26,13 @@ def needs(extra: str) -> Iterator[None]:
         sys.exit(f"error: {error.name} is not installed. In the whist-env checkout, run: {command}")
 
 
+with needs("train"):
+    import torch
+
+    from whist_env.agents.network import network_agent
+    from whist_env.networks import save_network
+
+
 def command_line(description: str | None, steps: int) -> argparse.ArgumentParser:
     """The options of every recipe. `--out` is a new folder, so that no run overwrites another."""
     parser = argparse.ArgumentParser(
@@ -38,9 +41,7 @@ def command_line(description: str | None, steps: int) -> argparse.ArgumentParser
     parser.add_argument("--steps", type=_positive, default=steps, help="cards to play, rounded up to a batch")
     parser.add_argument("--seed", type=_seed, default=0, help="for the weights and the deals")
     parser.add_argument("--threads", type=_positive, default=1, help="PyTorch's threads")
-    parser.add_argument(
-        "--out", type=user_path, default=f"runs/{Path(parser.prog).stem}", help="a new folder"
-    )
+    parser.add_argument("--out", default=f"runs/{Path(parser.prog).stem}", help="a new folder")
     parser.add_argument("--curve", action="store_true", help="play ten matches on the way, for curve.csv")
     return parser
 
@@ -48,6 +49,7 @@ def command_line(description: str | None, steps: int) -> argparse.ArgumentParser
 def start(parser: argparse.ArgumentParser) -> argparse.Namespace:
     """Read the options, make the folder and set up PyTorch."""
     options = parser.parse_args()
+    options.out = Path(os.path.expanduser(options.out))
     try:
         options.out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -70,19 +72,21 @@ class Curve:
 
     def __init__(self, options: argparse.Namespace) -> None:
         self._file, self._steps = options.out / "curve.csv", options.steps
-        self._tenths, self._seconds_in_matches = 0 if options.curve else 10, 0.0
+        self._tenths = 0 if options.curve else 10  # how many are done
+        self._seconds_in_matches = 0.0
         if options.curve:
             self._file.write_text("steps,cpu_seconds,edge,low,high\n")
 
     def is_due(self, steps: int) -> bool:
         return self._tenths < min(10 * steps // self._steps, 10)
 
-    def add(self, steps: int, actor: torch.nn.Module) -> None:
-        """Measure the actor, if a point is due."""
+    def add(self, steps: int, actor: torch.nn.Module | Path) -> None:
+        """Measure a network or a saved agent, if a point is due."""
         if not self.is_due(steps):
             return
         self._tenths, began = 10 * steps // self._steps, time.process_time()
-        match = play_match(network_agent(actor), "heuristic-v1", deals=1000, seed=1, workers=1)
+        agent = actor if isinstance(actor, Path) else network_agent(actor)
+        match = whist_env.play_match(agent, "heuristic-v1", deals=1000, seed=1, workers=1)
         edges = ",".join(f"{edge:.3f}" for edge in (match.edge, *match.edge_ci95))
         with self._file.open("a") as file:
             print(f"{steps},{began - self._seconds_in_matches:.0f},{edges}", file=file)
@@ -92,11 +96,13 @@ class Curve:
         """`add`, for a model's `learn`."""
         from stable_baselines3.common.callbacks import ConvertCallback
 
-        from whist_env.agents.sb3 import frozen_policy
-
         def on_step(variables: dict[str, Any], _: object) -> bool:
-            if self.is_due((model := variables["self"]).num_timesteps):
-                self.add(model.num_timesteps, frozen_policy(vars(model), model.policy.state_dict()))
+            model = variables["self"]
+            if self.is_due(model.num_timesteps):
+                with tempfile.TemporaryDirectory() as folder:
+                    file = Path(folder, "model.zip")
+                    model.save(file)
+                    self.add(model.num_timesteps, file)
             return True
 
         return ConvertCallback(on_step)
@@ -108,11 +114,11 @@ def finish(actor: torch.nn.Module, out: Path) -> None:
     announce(out)
 
 
-def announce(agent: str | Path) -> None:
+def announce(agent: Path) -> None:
     """Print the commands that measure an agent."""
     print("Measure it with:")
     for opponent in ("heuristic", "random"):
-        print(shlex.join(["whist", "eval", str(agent), opponent]))
+        print(f'whist eval "{agent.as_posix()}" {opponent}')
 
 
 def _positive(text: str) -> int:

@@ -7,11 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import torch
 from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
-from torch import Tensor, nn
-
-from whist_env.networks import ActorCritic, Muon
 
 # These keep Ray on this machine, and it reads them as it is imported.
 # It would find its own address by a socket to a public DNS server. Despite the name, this holds on Linux too.
@@ -25,12 +21,16 @@ os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=HOME.name, USERPROFILE
 
 with needs("rllib"):
     import ray
+    import torch
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.algorithms.ppo.torch.ppo_torch_learner import PPOTorchLearner
     from ray.rllib.core.columns import Columns
     from ray.rllib.core.rl_module.apis import ValueFunctionAPI
     from ray.rllib.core.rl_module.rl_module import RLModuleSpec
     from ray.rllib.core.rl_module.torch import TorchRLModule
+    from torch import Tensor, nn
+
+    from whist_env.networks import ActorCritic, Muon
 
 TABLES = 256
 BATCH = 26 * TABLES  # one deal at each table

@@ -31,8 +31,8 @@ def main() -> None:
         verbose=1,
     )
     model.learn(options.steps, Curve(options).sb3_callback(), log_interval=20)
-    model.save(agent := options.out / "model.zip")
-    announce(agent)
+    model.save(options.out / "model.zip")
+    announce(options.out / "model.zip")
 
 
 if __name__ == "__main__":

@@ -33,8 +33,8 @@ def main() -> None:
     # The callback replaces the opponents with the learner's latest copy.
     callbacks = [SelfPlayCallback(every=25_000, keep=1), Curve(options).sb3_callback()]
     model.learn(options.steps, callbacks, log_interval=20)
-    model.save(agent := options.out / "model.zip")
-    announce(agent)
+    model.save(options.out / "model.zip")
+    announce(options.out / "model.zip")
 
 
 if __name__ == "__main__":

@@ -4,18 +4,18 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import torch
 from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
-from torch import Tensor, nn
-
-from whist_env.networks import HandsCritic, MaskedActor, Muon
 
 with needs("tianshou"):
+    import torch
     from tianshou.algorithm import PPO
     from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
     from tianshou.algorithm.optim import TorchOptimizerFactory
     from tianshou.data import Batch, Collector, VectorReplayBuffer
     from tianshou.trainer import OnPolicyTrainerParams
+    from torch import Tensor, nn
+
+    from whist_env.networks import HandsCritic, MaskedActor, Muon
 
 TABLES = 256
 BATCH = 26 * TABLES  # one deal at each table

@@ -1,18 +1,18 @@
 """Train a partnership with TorchRL's PPO loss, on the Gymnasium vector environment."""
 
 import gymnasium
-import torch
 from recipe_tools import Curve, command_line, finish, learning_rate, needs, start
 
-from whist_env.networks import HandsCritic, MaskedActor, Muon
-
 with needs("torchrl"):
+    import torch
     from tensordict.nn import TensorDictModule
     from torchrl.collectors import Collector
     from torchrl.envs import GymWrapper
     from torchrl.modules import ProbabilisticActor
     from torchrl.objectives import ClipPPOLoss
     from torchrl.objectives.value import GAE
+
+    from whist_env.networks import HandsCritic, MaskedActor, Muon
 
 TABLES = 256
 BATCH = 26 * TABLES  # one deal at each table
