@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -16,9 +18,11 @@ def run(tmp_path, monkeypatch):
 
     def run(reply, options=(), **arguments):
         def generate(messages, *_):
-            output = models.ModelOutput.from_content("mock", reply(messages[0].text))
+            output = reply(messages[0].text)
+            if isinstance(output, str):
+                output = models.ModelOutput.from_content("mock", output)
             # Without a usage, the mock model downloads a tokenizer to count with.
-            output.usage = models.ModelUsage(input_tokens=9, output_tokens=1, total_tokens=10)
+            output.usage = output.usage or models.ModelUsage(input_tokens=9, output_tokens=1, total_tokens=10)
             return output
 
         model = models.get_model("mockllm/model", custom_outputs=generate, memoize=False)
@@ -30,7 +34,7 @@ def run(tmp_path, monkeypatch):
 
 def metrics(log):
     assert log.status == "success", log.error
-    return {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+    return {name: metric.value for score in log.results.scores for name, metric in score.metrics.items()}
 
 
 @pytest.mark.parametrize("partner", [None, "novice-v1"])
@@ -39,7 +43,7 @@ def test_a_model_that_answers_as_the_heuristic_gets_its_result(run, reply_as_heu
     deals = [benchmark_deal(number) for number in range(3)]
     edges = play_match(("heuristic-v1", partner or "heuristic-v1"), "club-v1", deals).surplus / 2
     assert [sample.scores["duplicate"].value["edge"] for sample in log.samples] == edges.tolist()
-    expected = {"edge": edges.mean(), "stderr": np.std(edges, ddof=1) / 3**0.5, "unusable": 0}
+    expected = {"edge": edges.mean(), "stderr": np.std(edges, ddof=1) / 3**0.5, "unusable": 0, "unscored": 0}
     assert metrics(log) == pytest.approx(expected)
     assert log.eval.metadata["prompt_version"] == PROMPT_VERSION
 
@@ -54,10 +58,46 @@ def test_a_broken_model_shows_in_the_metrics(run):
     assert "Earlier tricks are not shown" in prompts[-1]
 
 
-def test_a_pair_that_a_limit_stops_gets_no_score(run):
-    log = run(lambda prompt: "Hello!", {"token_limit": 25}, deals=1)
-    assert log.status == "error"
-    assert "before its last card" in log.error.message
+def test_a_pair_that_a_limit_stops_is_left_out_and_counted(run, reply_as_heuristic):
+    long_think = models.ModelOutput.from_content("mock", "Hmm.")
+    long_think.usage = models.ModelUsage(input_tokens=9, output_tokens=5000, total_tokens=5009)
+    first = [long_think]
+    options = {"token_limit": 2000, "max_samples": 1}
+    log = run(lambda prompt: first.pop() if first else reply_as_heuristic(prompt), options, deals=3)
+    assert metrics(log) == {"edge": 0, "stderr": 0, "unusable": 0, "unscored": 1}
+    assert log.results.scores[0].scored_samples == 2
+
+
+def test_a_reply_that_did_not_end_normally_is_unusable(run, reply_as_heuristic):
+    def reply(prompt):
+        return models.ModelOutput.from_content("mock", reply_as_heuristic(prompt), "content_filter")
+
+    assert metrics(run(reply, deals=1))["unusable"] == 1
+
+
+def test_a_providers_failure_is_retried_and_never_scored(run, reply_as_heuristic, monkeypatch):
+    monkeypatch.setattr("whist_env.inspect_task._generate.retry.wait", lambda state: 0)
+    failures = [models.ModelOutput.from_content("mock", "", "unknown") for _ in range(12)]
+
+    def reply(prompt):
+        return failures.pop() if failures else reply_as_heuristic(prompt)
+
+    assert "the provider failed" in run(reply, deals=1).error.message
+    assert metrics(run(reply, deals=1))["unusable"] == len(failures) == 0
+
+
+def test_a_language_model_as_the_opponent_does_not_hold_up_other_samples(run, server, reply_as_heuristic):
+    together, answer = threading.Barrier(3, timeout=60), server.answer
+
+    def wait_for_the_others(request):
+        if any(request is early for early in server.requests[:3]):
+            together.wait()
+        return answer(request)
+
+    server.answer = wait_for_the_others
+    log = run(reply_as_heuristic, opponents=f"{server.agent},max_retries=0", deals=3)
+    assert metrics(log)["edge"] == 0
+    assert sum(one.metadata["opponents_counters"]["requests"] for one in log.samples) == len(server.requests)
 
 
 def test_a_bad_name_fails_before_any_request(run):
