@@ -42,7 +42,7 @@ class Visitor:
             if state["waiting_for"] == "agent":
                 state = self.ask("agent's card", f"{game}/advance", move)
             else:
-                card = next(iter(self.ask("hint", f"{game}/hint")["preferences"]))
+                card = self.ask("hint", f"{game}/hint")["opinion"]["choices"][0]
                 state = self.ask("own card", f"{game}/play", {**move, "card": card})
 
 

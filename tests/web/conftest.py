@@ -1,15 +1,15 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from whist_env.play.game import Setup
-from whist_env.play.roster import Roster
-from whist_env.web.app import create_app
-from whist_env.web.room import Room
+from whist_env.table.game import Setup
+from whist_env.table.room import Room
+from whist_env.table.roster import Roster
+from whist_env.table.server import create_app
 
 
 @pytest.fixture(scope="session")
 def roster():
-    roster = Roster(["heuristic", "random"], seed=0)
+    roster = Roster(["heuristic", "random"])
     yield roster
     roster.close()
 
@@ -24,7 +24,7 @@ def room(roster, tmp_path):
         seed=1,
     )
     yield room
-    room.solver.close()
+    room.close()
 
 
 @pytest.fixture

@@ -10,12 +10,11 @@ from whist_env import Tables, decode_batch, load_agent, parse_card
 from whist_env.deals import Deal
 from whist_env.errors import InvalidInputError
 from whist_env.pbn import parse_pbn, pbn_text
-from whist_env.play import advice
-from whist_env.play.game import Game, Setup
-from whist_env.play.review import Review
-from whist_env.play.roster import Roster
-from whist_env.play.words import read_trumps, strength
-from whist_env.play.worker import SolverError, SolverQueue
+from whist_env.table.game import Game, Setup
+from whist_env.table.review import Review
+from whist_env.table.roster import Roster
+from whist_env.table.solver import SolverError, SolverQueue
+from whist_env.table.words import read_trumps, strength
 
 
 def watch(roster, seed, **rules):
@@ -178,9 +177,11 @@ def history(cards):
 @pytest.mark.parametrize("name", ["random", "heuristic", "champion"])
 def test_any_agent_gives_a_whole_hint(roster, name):
     tables, positions = history(22)
-    (view,), hint = decode_batch(tables.observe()), roster.agent(name).ask(advice.hint, "test", positions)
-    assert set(map(parse_card, hint.preferences)) == set(view.legal)
-    assert sum(hint.preferences.values()) == pytest.approx(1, abs=0.01)
+    (view,), hint = decode_batch(tables.observe()), roster.agent(name).hint(positions)
+    assert parse_card(hint.opinion.choices[0]) in view.legal
+    if hasattr(load_agent(name), "probabilities"):
+        assert set(map(parse_card, hint.opinion.probabilities)) == set(view.legal)
+        assert sum(hint.opinion.probabilities.values()) == pytest.approx(1, abs=0.01)
     assert set(map(parse_card, hint.beliefs)) == set(view.unseen)
     chances = np.array(list(hint.beliefs.values()))
     assert chances.sum(axis=1) == pytest.approx(1, abs=0.01)
@@ -191,10 +192,10 @@ def test_any_agent_gives_a_whole_hint(roster, name):
 def test_pimc_plays_in_another_process():
     pytest.importorskip("endplay")
     tables, positions = history(32)
-    with closing(Roster(["pimc:1"], seed=0)) as roster:
-        card = roster.agent("pimc:1").ask(advice.card, "test", positions)
-        assert roster.agent("pimc:1")._solver._worker is not None
-    assert card == load_agent("pimc:1").act(tables.observe())[0]
+    with closing(Roster(["pimc:1"])) as roster:
+        card = roster.agent("pimc:1").card(positions)
+        assert roster.agent("pimc:1")._copies["plays"].solver._worker is not None
+    assert tables.observe()["action_mask"][0, card]
 
 
 def test_the_worker_outlives_a_crash_and_a_stall():

@@ -4,11 +4,10 @@ from pathlib import Path
 import pytest
 from web.visits import SETUP, move, open_game, play_until
 
-import whist_env.web
+import whist_env.table
 from whist_env.errors import AgentError, InvalidInputError
-from whist_env.play.roster import Roster
-from whist_env.web.guard import MAX_BODY, MAX_UPLOAD
-from whist_env.web.server import listen
+from whist_env.table.roster import Roster
+from whist_env.table.server import MAX_BODY, listen
 
 
 @pytest.mark.parametrize("path", ["/", "/api/room", "/js/main.js"])
@@ -16,7 +15,7 @@ def test_only_loopback_names_are_answered(client, path):
     for host in ("127.0.0.1:8452", "localhost:9000", "[::1]:8452", "localhost"):
         assert client.get(path, headers={"Host": host}).status_code == 200
     for host in ("table.invalid", "localhost.table.invalid:8452", "127.0.0.1:8452@table.invalid", ""):
-        assert client.get(path, headers={"Host": host}).status_code == 403
+        assert client.get(path, headers={"Host": host}).status_code == 400
 
 
 @pytest.mark.parametrize(
@@ -42,7 +41,7 @@ def test_a_link_from_elsewhere_opens_the_page_under_a_strict_policy(client):
 
 
 def test_the_page_names_no_other_host_and_writes_no_html():
-    files = [path for path in (Path(whist_env.web.__file__).parent / "static").rglob("*") if path.is_file()]
+    files = [path for path in (Path(whist_env.table.__file__).parent / "static").rglob("*") if path.is_file()]
     text = "".join(path.read_text(encoding="utf-8") for path in files)
     assert set(re.findall(r"https?://[^\"]*", text)) == {"http://www.w3.org/2000/svg"}
     assert not re.search("innerHTML|outerHTML|insertAdjacentHTML", text)
@@ -52,14 +51,14 @@ def test_it_listens_on_loopback_and_names_a_port_in_use():
     with listen(0) as listener:
         host, port = listener.getsockname()
         assert host == "127.0.0.1"
-        with pytest.raises(InvalidInputError, match=f"cannot use port {port}"):
+        with pytest.raises(InvalidInputError, match=f"cannot use port {port}: (?!Unknown)[^(]+ Choose"):
             listen(port)
 
 
 def test_large_requests_are_refused_with_or_without_a_length(client):
-    assert client.post("/api/pbn/read", content=b"%" * MAX_UPLOAD).status_code == 400
-    assert client.post("/api/pbn/read", content=b"%" * (MAX_UPLOAD + 1)).status_code == 413
-    assert client.post("/api/pbn/read", content=iter([b"%" * MAX_UPLOAD, b"%"])).status_code == 413
+    assert client.post("/api/pbn/read", content=b"%" * MAX_BODY).status_code == 400
+    assert client.post("/api/pbn/read", content=b"%" * (MAX_BODY + 1)).status_code == 413
+    assert client.post("/api/pbn/read", content=iter([b"%" * MAX_BODY, b"%"])).status_code == 413
     assert client.post("/api/games", content=b" " * (MAX_BODY + 1)).status_code == 413
 
 

@@ -2,7 +2,7 @@ import pytest
 from web.visits import SETUP, finished_board, move, open_game, play_until
 
 from whist_env.pbn import parse_pbn
-from whist_env.web.review_routes import MAX_BOARDS, MAX_NOTES
+from whist_env.table.routes import MAX_BOARDS, MAX_NOTES
 
 DEAL = "N:AKQJT98765432... .AKQJT98765432.. ..AKQJT98765432. ...AKQJT98765432"
 CHESS = b'[Event "Club"]\n[Result "1-0"]\n\n1. e4 e5 1-0'
@@ -29,6 +29,7 @@ def test_a_move_sent_twice_is_made_once(client):
         ({"points_to_win": 0}, "points_to_win"),
         ({"trump": ["H", "X"]}, "trump"),
         ({"episode": "set"}, "episode"),
+        ({"points_to_win": 2.5}, "points to win: input should be a valid integer"),
     ],
 )
 def test_bad_rules_are_named(client, rules, word):
@@ -39,7 +40,11 @@ def test_a_deal_survives_download_upload_and_replay(client):
     board = finished_board(client)
     text = client.post("/api/pbn/write", json=board).json()["text"]
     assert len(parse_pbn(text, strict=True)[0].plays) == 52
-    assert client.post("/api/pbn/read", content=text).json() == {"boards": [board], "notes": []}
+    assert client.post("/api/pbn/read", content=text).json() == {
+        "boards": [board],
+        "notes": [],
+        "points_to_win": 5,
+    }
     again = play_until(client, open_game(client, board).json(), lambda state: state["board"])
     assert (again["board"]["deal"], again["waiting_for"]) == (board["deal"], "nothing")
 
@@ -89,25 +94,26 @@ def test_a_board_from_a_longer_game_can_be_reviewed_and_replayed(client):
     assert scene["score"] == open_game(client, board).json()["scene"]["score"] == [8, 2]
 
 
-def test_a_review_has_open_hands_and_preferences_for_each_card(client):
+def test_a_review_has_open_hands_and_an_opinion_for_each_card(client):
     board = finished_board(client)
     scenes = client.post("/api/review/scenes", json={"board": board}).json()["scenes"]
     assert [sum(map(len, scene["hands"])) for scene in scenes] == list(range(52, -1, -1))
     for trick in range(13):
         request = {"board": board, "agent": "heuristic", "trick": trick}
-        for ply, liked in enumerate(
-            client.post("/api/review/preferences", json=request).json()["preferences"], 4 * trick
-        ):
-            assert board["plays"][ply] in liked
-            assert scenes[ply]["turn"] != 0 or liked[board["plays"][ply]] == 1  # North was that agent
+        opinions = client.post("/api/review/opinions", json=request).json()["opinions"]
+        assert len(opinions) == 4
+        for ply, opinion in enumerate(opinions, 4 * trick):
+            assert (
+                scenes[ply]["turn"] != 0 or board["plays"][ply] in opinion["choices"]
+            )  # North was that agent
     request["agent"] = "json:loads"
-    assert "cannot be seated" in client.post("/api/review/preferences", json=request).json()["error"]
+    assert "cannot be seated" in client.post("/api/review/opinions", json=request).json()["error"]
 
 
 def test_costs_come_from_the_solver(client):
     pytest.importorskip("endplay")
     from whist_env.agents.solver import card_costs
-    from whist_env.web.messages import BoardMessage
+    from whist_env.table.messages import BoardMessage
 
     record = finished_board(client)
     board = BoardMessage(**record).board()
@@ -116,9 +122,9 @@ def test_costs_come_from_the_solver(client):
 
 
 def test_without_the_solver_the_review_says_how_to_get_it(client, monkeypatch):
-    monkeypatch.setattr("whist_env.play.review.solver_available", lambda: False)
+    monkeypatch.setattr("whist_env.table.review.solver_available", lambda: False)
     study = {"board": finished_board(client)}
-    assert "pip install '.[solver]'" in client.post("/api/review/costs", json=study).json()["error"]
+    assert ".[solver]" in client.post("/api/review/costs", json=study).json()["error"]
     assert client.post("/api/review/scenes", json=study).status_code == 200
 
 
@@ -148,6 +154,12 @@ def test_a_long_file_is_cut_short_with_notes(client):
     text = f'[Dealer "N"]\n[Deal "{DEAL}"]\n\n' * (MAX_BOARDS + 1) + '[Dealer "N"]\n[Deal "N:AK"]\n\n' * 30
     answer = client.post("/api/pbn/read", content=text).json()
     assert (len(answer["boards"]), len(answer["notes"])) == (MAX_BOARDS, MAX_NOTES + 2)
+
+
+@pytest.mark.parametrize(("highest", "target"), [(2, 5), (4, 5), (6, 7), (8, 10)])
+def test_the_boards_of_a_file_without_rules_share_a_customary_target(client, highest, target):
+    text = "".join(f'[Dealer "N"]\n[Deal "{DEAL}"]\n[WhistScore "NS 0 EW {n}"]\n\n' for n in (0, highest))
+    assert client.post("/api/pbn/read", content=text).json()["points_to_win"] == target
 
 
 def test_public_files_open(client, shared_data):

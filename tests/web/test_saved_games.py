@@ -8,9 +8,10 @@ import pytest
 from fastapi.testclient import TestClient
 from web.visits import finished_board, move, open_game, play_until
 
-from whist_env.web import room as rooms
-from whist_env.web import saved_games
-from whist_env.web.app import create_app
+from whist_env import parse_card
+from whist_env.table import room as rooms
+from whist_env.table.game import OutOfTurnError
+from whist_env.table.server import create_app
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "saved-game-v1.json"
 KEY = "0123456789abcdef" * 2
@@ -69,18 +70,47 @@ def test_a_damaged_game_is_gone_but_not_deleted(client, tmp_path, old, new):
     assert (client.get(f"/api/games/{KEY}").status_code, file.exists()) == (404, True)
 
 
-def test_only_the_games_played_last_are_kept(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(saved_games, "MAX_SAVED", 3)
-    monkeypatch.setattr(rooms, "MAX_GAMES", 1)
+def test_only_the_games_played_last_are_kept(client, restart, tmp_path, monkeypatch):
+    monkeypatch.setattr(rooms, "MAX_SAVED", 3)
     in_use, idle, _ = (open_game(client).json() for _ in range(3))
     os.utime(tmp_path / "games" / f"{in_use['key']}.json", (1, 1))
     os.utime(tmp_path / "games" / f"{idle['key']}.json", (2, 2))
     assert move(client, in_use).status_code == 200
     open_game(client)
+    client = restart()
     assert [client.get(f"/api/games/{state['key']}").status_code for state in (in_use, idle)] == [200, 404]
 
 
-def test_a_folder_that_cannot_be_written_does_not_stop_the_game(client, tmp_path, capsys):
+def test_a_game_that_cannot_be_saved_goes_on_and_says_so_until_it_can(client, restart, tmp_path):
     (tmp_path / "games").write_text("a file")
-    assert len(finished_board(client)["plays"]) == 52
-    assert capsys.readouterr().err.count("will not outlast a restart") == 1
+    state = play_until(client, open_game(client).json(), lambda state: state["moves"] == 8)
+    assert "is not saved" in state["warnings"][0]
+    (tmp_path / "games").unlink()
+    assert move(client, state).json()["warnings"] == []
+    assert seen(restart(), state["key"])[0]["moves"] == 9
+
+
+def test_a_server_with_an_old_copy_takes_up_the_newer_game(client, restart):
+    old = move(client, open_game(client).json()).json()
+    other = restart()
+    play_until(other, old, lambda state: state["moves"] == 30)
+    newer = seen(other, old["key"])
+    assert move(client, old).status_code == 409
+    assert seen(client, old["key"]) == seen(restart(), old["key"]) == newer
+
+
+def test_of_two_servers_that_move_at_once_only_the_first_is_heard(client, room, restart):
+    state = play_until(client, open_game(client).json(), lambda state: len(state["legal"]) > 1)
+    other = restart()
+    with pytest.raises(OutOfTurnError), room.game(state["key"]) as game:
+        game.play(parse_card(state["legal"][0]))
+        move(other, state, "play", card=state["legal"][1])
+    assert seen(client, state["key"])[0]["scene"]["trick"]["cards"][-1] == state["legal"][1]
+
+
+def test_the_games_that_have_begun_are_listed_with_the_latest_first(client, restart, tmp_path):
+    first, second = (move(client, open_game(client).json()).json()["key"] for _ in range(2))
+    open_game(client)
+    os.utime(tmp_path / "games" / f"{first}.json", (1, 1))
+    (tmp_path / "games" / f"{KEY}.json").write_text("damaged")
+    assert [state["key"] for state in restart().get("/api/saved").json()["games"]] == [second, first]

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 from whist_env import parse_card, read_pbn
 from whist_env.cli.app import build_app
 from whist_env.errors import InvalidCardError
-from whist_env.play.game import Game, Setup
-from whist_env.play.terminal.notation import read_card
+from whist_env.table.game import Game, Setup
+from whist_env.table.terminal import read_card
 
 COMMAND = ["play", "--terminal", "--partner", "heuristic", "--opponents", "heuristic", "--seed", "1"]
 
@@ -43,13 +43,13 @@ def test_a_whole_game(roster):
 def test_a_revoke_a_typo_and_a_hint_leave_the_turn_alone():
     output = run(["h7", "banana", "ha", "hint", "quit"])
     assert "you must follow suit" in output and "'banana' is not a card" in output and "not hold HA" in output
-    assert re.search(r"heuristic would play: .\w+ 100%", output)
+    assert re.search(r"heuristic would play: .\w+\b", output)
     assert "wins the trick" not in output
 
 
 def test_review_save_and_replay(roster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("whist_env.play.review.solver_available", lambda: False)
+    monkeypatch.setattr("whist_env.table.review.solver_available", lambda: False)
     cards = souths_cards(roster)[0][0]
     output = run([*cards, "review", "", "all", "save", "save", "save whist-1.pbn", "replay", *cards, ""])
     assert output.count("heuristic: ") == 52 and "[solver]" in output and "already exists" in output
@@ -89,7 +89,7 @@ def test_a_rubber_names_its_games_and_an_earlier_deal_can_be_replayed():
 
 
 class Faltering:
-    """Fails once, at the first card after those that warm it up."""
+    """Fails once, at the first card after the one that warms it up."""
 
     stateless = True
 
@@ -98,7 +98,7 @@ class Faltering:
 
     def act(self, observation):
         self.asked += 1
-        if self.asked == 3:
+        if self.asked == 2:
             raise TimeoutError("no answer")
         return observation["action_mask"].argmax(axis=1)
 
@@ -126,9 +126,9 @@ def test_an_unclear_card_is_refused(typed):
 
 
 def test_the_review_of_a_later_deal_agrees_with_an_agent_that_has_memory(monkeypatch):
-    monkeypatch.setattr("whist_env.play.review.solver_available", lambda: False)
+    monkeypatch.setattr("whist_env.table.review.solver_available", lambda: False)
     agent = "web.test_agents:Counting"
     options = "--watch", "--points-to-win", "30", "--partner", agent, "--opponents", agent
     output = run(["", "review", "all", "quit"], *options)
-    verdicts = re.findall(rf"(\S+) +{agent}: (\S+) 100%", output)
+    verdicts = re.findall(rf"(\S+) +{agent}: (\S+)", output)
     assert len(verdicts) == 52 and all(played == preferred for played, preferred in verdicts)

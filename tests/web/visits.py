@@ -21,5 +21,9 @@ def play_until(client, state, reached):
     return state
 
 
+def hinted_card(client, state):
+    return client.get(f"/api/games/{state['key']}/hint").json()["opinion"]["choices"][0]
+
+
 def finished_board(client):
     return play_until(client, open_game(client).json(), lambda state: state["board"])["board"]

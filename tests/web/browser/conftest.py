@@ -9,6 +9,16 @@ from functools import partial
 
 import pytest
 
+# So that the browser asks nothing of any other host.
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
 
 @contextmanager
 def whist_play(home, *options):
@@ -50,7 +60,7 @@ def chromium():
     )
     assert path, "install Chromium, or set WHIST_TEST_CHROMIUM to its path"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Requests that fail or hang, and a server that is started again."""
 
 import importlib.util
+import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -82,7 +83,7 @@ def test_a_review_goes_on(visit, upset):
     if importlib.util.find_spec("endplay"):
         try_again(page, "#costs-trouble")
         expect(page.locator("#costs")).to_have_text("No card cost a trick or more.")
-    upset(page, "**/preferences", lambda: page.select_option("#review-agent", "random"), "#agent-trouble")
+    upset(page, "**/opinions", lambda: page.select_option("#review-agent", "random"), "#agent-trouble")
     try_again(page, "#agent-trouble")
     page.click("#forward")
     expect(page.locator("#thoughts .played")).to_have_count(1)
@@ -184,3 +185,72 @@ def test_an_agents_failure_and_its_replaced_cards_are_shown(visit):
     page.wait_for_selector(".choosing")
     expect(page.locator("#alert")).to_be_hidden()
     expect(page.locator("#warnings")).to_have_text("It gave no usable reply.")
+
+
+def test_an_open_tab_takes_up_a_restart_and_the_old_game_stays_listed(visit, serve):
+    with serve(*QUICK) as url:
+        page, port = visit(url=url), ("--port", str(urlsplit(url).port))
+        play_card(page, by_mouse)
+        before = position(page)
+
+    with serve(*QUICK, *port, "--partner", "heuristic-v1"):
+        page.click("#new-game")  # with no reload
+        expect(page.locator("[name=north]")).to_have_value("heuristic-v1")
+        page.click("#setup .close")
+        page.reload()
+        page.get_by_role("button", name="New game with them").click()
+        expect(page.locator("#unfinished")).to_be_visible()
+        page.click("#setup .primary")
+        expect(page.locator(".north .player")).to_have_text("heuristic-v1")
+        play_card(page, by_mouse)
+
+        page.click("#show-saved")
+        expect(page.locator("#saved li")).to_contain_text(["On the table now", "with random against random"])
+        page.get_by_role("button", name="with random against").click()
+        expect(page.locator(".north .player")).to_have_text("random")
+        assert position(page) == before
+
+
+def test_a_save_that_fails_is_reported_on_the_page(visit, serve, tmp_path):
+    with serve(*QUICK) as url:
+        page = visit(url=url)
+        page.wait_for_selector(".choosing")
+        folder = next(tmp_path.rglob("games"))
+        shutil.rmtree(folder)
+        folder.touch()
+        play_card(page, by_mouse)
+        expect(page.locator("#warnings")).to_contain_text("This game is not saved")
+
+
+SLOW_AGENT = """
+import pathlib, time
+
+class Agent:
+    concurrency = 1
+
+    def act(self, observation):
+        order = pathlib.Path("stall")
+        if order.exists():
+            order.rename("stalled")
+            time.sleep(3600)
+        return observation["action_mask"].argmax(axis=1)
+"""
+
+
+def test_a_hint_that_never_comes_holds_up_neither_a_reload_nor_a_card_nor_the_exit(
+    visit, serve, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "slow.py").write_text(SLOW_AGENT)
+    with serve("--partner", "slow:Agent", "--opponents", "slow:Agent") as url:
+        page = visit(url=url)
+        before = position(page)
+        (tmp_path / "stall").touch()
+        page.click("#ask-hint")
+        while not (tmp_path / "stalled").exists():
+            page.wait_for_timeout(10)
+        page.reload()
+        assert position(page) == before
+        expect(page.locator("#new-game")).to_be_enabled()
+        for _ in range(2):
+            play_card(page, by_mouse)

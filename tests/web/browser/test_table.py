@@ -1,6 +1,7 @@
 import importlib.util
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -223,7 +224,7 @@ def test_enter_after_a_hint_plays_the_hinted_card(visit, hasty):
     if not hasty:
         page.wait_for_selector(".tag.best")
         page.keyboard.press("Enter")
-    hinted = next(iter(held[0].request.response().json()["preferences"]))
+    hinted = held[0].request.response().json()["opinion"]["choices"][0]
     expect(page.locator(".south .hand .card")).to_have_count(12)
     assert hinted not in hand(page) and "S2" in hand(page)
 
@@ -405,3 +406,72 @@ def test_one_deal_scores_its_honours_whatever_its_tricks(visit):
     play_deal(page, by_mouse)
     expect(page.locator("#result p")).to_contain_text("East-West score 4 for all four honours")
     expect(page.locator("#score tr:nth-child(n+3) > *")).to_have_text(["Points", "0", "11"])
+
+
+def test_a_half_played_replay_outlasts_the_back_button(visit):
+    page = visit()
+    replay(page, LEAD)
+    play_card(page, by_mouse)
+    left = hand(page)
+
+    def from_the_list():
+        page.click("#show-saved")
+        page.get_by_role("button", name="A replay: deal 1").first.click()
+
+    for go_on, way_back in (
+        (page.go_forward, "Back to the file"),
+        (page.get_by_role("button", name="Back to the replay").click, "Back to the file"),
+        (from_the_list, "Back to the game"),
+    ):
+        page.go_back()
+        expect(page.locator("#alert")).to_contain_text("Your replay is kept")
+        go_on()
+        expect(page.get_by_role("button", name=way_back).and_(page.locator("#leave-replay"))).to_be_visible()
+        assert hand(page) == left
+
+
+def test_a_file_without_rules_ignores_the_target_of_the_game_in_play(visit):
+    page = visit()
+    set_up(page, "#new-game", points_to_win="3")
+    expect(page.locator("#score")).to_contain_text("to 3")
+    upload(page, pbn_text([Board(replace(DEAL, score=(points, 0))) for points in (0, 3)]))
+    for board in ("0", "1"):
+        page.select_option("#board", board)
+        expect(page.locator("#score tr").nth(2)).to_contain_text(f"Points (to 5){3 * int(board)}")
+
+
+@pytest.mark.parametrize("typed", ["2.5", "500"])
+def test_a_points_field_that_is_hidden_is_not_refused(visit, typed):
+    page = visit()
+    set_up(page, "#new-game", points_to_win=typed, episode="deal")
+    expect(page.locator("#sheet")).to_contain_text("One deal")
+
+
+def test_a_newcomer_is_told_who_plays_and_which_keys_apply(visit):
+    page = visit()
+    expect(page.locator(".north .player")).to_have_text("champion")
+    expect(page.locator("#players")).to_contain_text(
+        "North, East and West: champion,aim=game (very strong; plays"
+    )
+    for watching in (False, True):
+        page.keyboard.press("?")
+        keys = page.inner_text("#help")
+        assert ("?" in keys, "Choose a card" in keys, "Pause" in keys) == (True, not watching, watching)
+        page.click("#help .close")
+        assert ("Enter" in page.inner_text("aside.in-game")) != watching
+        set_up(page, "#watch")
+        expect(page.locator("#setup")).to_be_hidden()
+
+
+def test_a_review_by_a_search_stands_by_its_cards_and_says_that_it_is_random(visit):
+    page = visit()
+    set_up(page, "#watch", **dict.fromkeys(("north", "east", "south", "west", "adviser"), "search:champion"))
+    page.click("#review")
+    page.click("#plays [data-ply='52']")
+    page.wait_for_selector("#thoughts .played")
+    assert page.locator("#plays .differs").count() == 0
+    for _ in range(40):
+        if "mean of 8 random searches" in page.inner_text("#thoughts"):
+            return
+        page.keyboard.press("ArrowLeft")
+    pytest.fail("no card is marked as the result of a random search")

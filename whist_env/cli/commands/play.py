@@ -4,15 +4,11 @@ import os
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from whist_env.cli import options
-
-if TYPE_CHECKING:
-    from whist_env.play.game import Setup
-    from whist_env.play.roster import Roster
 
 _DEFAULT_AGENT = "champion,aim=game"
 
@@ -55,39 +51,25 @@ def command(
     trump: options.Trump = "turn_up",
 ) -> None:
     """Play as South with any agents, with hints and a review of each deal."""
-    from whist_env.play.game import Setup
-    from whist_env.play.roster import Roster
+    from whist_env.table.game import Setup
+    from whist_env.table.roster import Roster
 
     rules = options.rule_options(episode, honours, points_to_win, trump)
-    setup = Setup(
-        partner, opponents, opponents, hints or partner, partner if watch else None, open_hands, rules
-    )
-    # For one position, torch's threads only wait for each other.
+    south = partner if watch else None
+    setup = Setup(partner, opponents, opponents, hints or partner, south, open_hands, rules)
+    # For one position, a numerical library's threads only wait for each other.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     print("Seating the agents...", file=sys.stderr, flush=True)
-    with closing(Roster((partner, opponents, setup.adviser, *(agent or ())), seed)) as roster:
+    with closing(Roster([*setup.agents, *(agent or ())])) as roster:
         if terminal:
-            from whist_env.play.terminal.sitting import sit_down
+            from whist_env.table.terminal import sit_down
 
             sit_down(roster, setup, seed)
-        else:
-            _serve(roster, setup, seed, port, browser)
+            return
 
+        from whist_env.table.room import Room
+        from whist_env.table.server import serve
 
-def _serve(roster: "Roster", setup: "Setup", seed: int | None, port: int | None, browser: bool) -> None:
-    from whist_env.web.browser import open_browser
-    from whist_env.web.room import Room
-    from whist_env.web.server import address, create_server, listen, warm_up
-
-    folder = Path(typer.get_app_dir("whist-env"), "games")
-    with (
-        listen(port) as listener,
-        closing(Room(roster, setup, folder, seed)) as room,
-        suppress(KeyboardInterrupt),
-    ):
-        server = create_server(room)
-        warm_up(room)
-        print(f"The table is at {address(listener)} (Ctrl+C closes it)", flush=True)
-        if browser:
-            open_browser(address(listener))
-        server.run([listener])
+        room = Room(roster, setup, Path(typer.get_app_dir("whist-env"), "games"), seed)
+        with closing(room), suppress(KeyboardInterrupt):
+            serve(room, port, browser)
