@@ -9,7 +9,7 @@ import numpy as np
 
 from whist_env.cards import SUIT_NAMES, Card, Seat, card_name
 from whist_env.deals import Deal
-from whist_env.engine.play import legal_cards
+from whist_env.engine.game import legal_cards
 from whist_env.engine.record import Records, Table
 from whist_env.engine.tables import Tables
 from whist_env.errors import IllegalCardError, InvalidInputError, WhistError

@@ -17,7 +17,7 @@ from whist_env.agents.referee import Referee
 from whist_env.agents.solver import solver_available
 from whist_env.agents.spec import BUILT_IN
 from whist_env.cards import NUM_CARDS, SEAT_NAMES, Card, Seat, bitboard, card_name, parse_card
-from whist_env.engine.play import legal_cards
+from whist_env.engine.game import legal_cards
 from whist_env.engine.record import Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError

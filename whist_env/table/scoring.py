@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from whist_env.cards import NO_TRUMP, NUM_RANKS, RANKS, Seat, cards_in
+from whist_env.engine.game import BOOK
 from whist_env.engine.record import Table, in_play
-from whist_env.engine.replay import positions
-from whist_env.engine.scoring import BOOK
+from whist_env.engine.tables import positions
 from whist_env.pbn import Board
 from whist_env.render.scene import Scene
 from whist_env.rules import MAX_POINTS, RUBBER, Rules
