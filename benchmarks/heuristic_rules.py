@@ -10,7 +10,7 @@ import numpy as np
 
 from whist_env import Tables, load_agent
 from whist_env.agents.base import ViewAgent
-from whist_env.agents.heuristic.book import FOLLOWING, ON_LEAD, RULES, VOID, choose_cards
+from whist_env.agents.heuristic import FOLLOWING, ON_LEAD, RULES, VOID, choose_cards
 
 
 def edge(without: int, deals: int, trump: str) -> str:

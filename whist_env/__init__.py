@@ -20,14 +20,14 @@ from whist_env.rules import Rules
 from whist_env.view import Play, SeatView, decode, decode_batch
 
 if TYPE_CHECKING:
-    from whist_env import evaluation, networks
+    from whist_env import evaluation, networks, planning
     from whist_env.arrays.tables import TorchTables
     from whist_env.evaluation import play_match, run_benchmark
     from whist_training.loop import train
 else:  # these are slow to import, and some need torch
     __getattr__ = lazy_loader.attach(
         __name__,
-        ["evaluation", "jax", "networks", "openspiel", "text"],
+        ["evaluation", "jax", "networks", "openspiel", "planning", "text"],
         {
             "arrays.tables": ["TorchTables"],
             "evaluation": ["play_match", "run_benchmark"],
@@ -63,6 +63,7 @@ __all__ = [
     "networks",
     "parallel_env",
     "parse_card",
+    "planning",
     "play_match",
     "raw_env",
     "read_pbn",

@@ -214,3 +214,23 @@ def test_a_bad_seating_is_refused_and_changes_nothing(agents, seating, message):
 def test_advance_refuses_to_play_for_ever():
     with pytest.raises(InvalidInputError, match="never stop"):
         Referee(Tables(2, 0), "random").advance()
+
+
+def test_a_trick_that_ends_before_the_learners_first_card_is_paid_with_it():
+    tables = Tables(1, 0, autoreset=False)
+    Referee(tables, "heuristic").advance()
+    options, plays = tables.deal(0).options(), [whist_env.card_name(card) for card in tables.plays(0)]
+    leaders = tables.records["players"][0, ::4]
+    trick = np.flatnonzero(leaders[:-1] != leaders[1:])[0]
+    env = gymnasium.make("whist_env:Whist-v0", seat=int(leaders[trick]))
+    seen, _ = env.reset(options=options | {"plays": plays[: 4 * trick + 1]})
+    total, ended = 0, False
+    while not ended:
+        seen, reward, ended, *_ = env.step(whist_env.load_agent("heuristic").act(seen))
+        total += reward
+    winners = np.append(leaders[1:], tables.turn)[trick:]
+    assert total == np.where(winners % 2 == leaders[trick] % 2, 1, -1).sum()
+
+    env = gymnasium.make("whist_env:Whist-v0", seat=int(leaders[-1]))
+    with pytest.raises(InvalidInputError, match="leave the learner no card"):
+        env.reset(options=options | {"plays": plays[:49]})

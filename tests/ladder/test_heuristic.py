@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from whist_env import Deal, Tables, card_name, load_agent, parse_card
-from whist_env.agents.heuristic.book import RULES
+from whist_env.agents.heuristic import RULES
 from whist_env.cards import bitboard, parse_trump
 
 GOLDEN = {"turn_up": "803c07128e0eff60", "NT": "9ca59431d61d05c4"}

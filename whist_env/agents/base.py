@@ -32,7 +32,35 @@ class Pace(IntEnum):
 
 @runtime_checkable
 class Agent(Protocol):
-    """A player. It keeps no state about any table, so one batch may mix tables and seats."""
+    """A player. It keeps no state about any table, so one batch may mix tables and seats.
+
+    `act` is all that it needs. It may also have the members below. An attribute that has one of these names
+    and another type is left alone.
+
+    Attributes:
+        recall (str): `"deal"`, the default, or `"last_trick"`. Every seat shows it this kind of observation.
+        reseed (Callable): `reseed(seed)` restarts its random choices. A match can use several processes only
+            if a named agent has this method, so define it even if it does nothing.
+        close (Callable): `close()` is called when an agent that was given by name leaves its seat.
+        probabilities (Callable): `probabilities(observation)` returns float32[n, 52], for hints, reviews,
+            search and exploitability. With memory, it takes `(observation, memory)` and returns
+            `(probabilities, memory)`. The built-in agents have it, apart from `oracle`. A network gives its
+            policy as trained, whatever its temperature, and a rule-based player gives 1 to its card.
+        beliefs (Callable): `beliefs(observation)` returns float32[n, 3, 52], the probability that the seat 1,
+            2 or 3 places to the left holds each card. Networks and search have it. Without it, all deals that
+            fit the play count as equally likely.
+        temperature (float): The temperature at which it samples from its `probabilities`.
+        stateless (bool): On its class, promises that it keeps nothing between calls, so that one instance can
+            play every seat.
+        pace (Pace): How quickly it plays. Matches choose their batch size by it.
+        concurrency (int): How many duplicate deals to play at once, for an agent that waits for a server. The
+            match then stays in one process.
+        counters (collections.Counter): Running totals, such as tokens used, which results record.
+        details (dict): Fixed facts, which results record.
+        needs_full_pack (bool): Refuses small packs.
+        symmetric_suits (bool): Promises that it treats all suits alike, which speeds up exploitability.
+        calls_solver (bool): Gives it a process of its own at the browser table.
+    """
 
     def act(self, observation: Mapping[str, Any]) -> Any:
         """Choose a card for each seat on play.
@@ -116,8 +144,7 @@ def for_views(
     has an answer for each card, those seats get that card's, a finished table gets card 0's, and only
     the seats on play are put to `answer`.
     """
-    is_views = isinstance(seen, np.ndarray) and seen.dtype == TABLE
-    views = cast(Records, seen) if is_views else decode_views(seen, recall)
+    views = views_of(seen, recall)
     on_play = (views["turn"] == 0) & in_play(views)
     if idle is None or (len(views) and on_play.all()):
         answers = answer(views)
@@ -125,10 +152,22 @@ def for_views(
         answers = idle[_placeholders(seen, on_play | ~in_play(views))]
         if on_play.any():
             answers[on_play] = answer(views[on_play])
-    is_single = (
-        not is_views and as_array(seen["observation"] if isinstance(seen, Mapping) else seen).ndim == 1
-    )
-    return answers[0] if is_single else answers
+    return answers[0] if is_single(seen) else answers
+
+
+def views_of(seen: Seen, recall: str | None = "deal") -> Records:
+    """The views, TABLE[n], of one observation or a batch. Views are returned as they are."""
+    return cast(Records, seen) if _is_views(seen) else decode_views(seen, recall)
+
+
+def is_single(seen: Seen) -> bool:
+    """Whether it is one observation with no batch axis."""
+    values = seen["observation"] if isinstance(seen, Mapping) else seen
+    return not _is_views(seen) and as_array(values).ndim == 1
+
+
+def _is_views(seen: Seen) -> bool:
+    return isinstance(seen, np.ndarray) and seen.dtype == TABLE
 
 
 def _placeholders(seen: Seen, on_play: Any) -> Ints:

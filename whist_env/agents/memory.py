@@ -59,7 +59,7 @@ class Memories:
         self, agent: AgentWithMemory, tables: Tables, rows: Ints, may_repeat: bool
     ) -> tuple[Ints, Flags]:
         """Returns the slots of the seats on play, and which of them have yet to take this turn."""
-        records = tables.records[rows]
+        records = tables.records.take(rows)
         slots = 4 * rows + records["turn"]
         trick = records["ply"].astype(np.int64) // 4
         is_first_call = self._memory is None
@@ -68,7 +68,7 @@ class Memories:
             self._last_turns = np.zeros(self._slots, TABLE)
             self._last_cards = np.zeros(self._slots, np.int64)
 
-        last = self._last_turns[slots]
+        last = self._last_turns.take(slots)
         same_deal = _follows_in_deal(records, last)
         if not may_repeat:
             same_deal &= last["ply"] < records["ply"]
@@ -93,7 +93,7 @@ class Memories:
             )
         cards = checked_cards(answer[0], len(slots))
         self._store(slots, answer[1])
-        self._last_turns[slots] = tables.records[rows]
+        self._last_turns[slots] = tables.records.take(rows)
         self._last_cards[slots] = cards
 
     def _store(self, slots: Ints, memory: Memory) -> None:

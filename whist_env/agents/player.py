@@ -37,7 +37,7 @@ class Player:
     named agent gets one instance for each seat, so that none is ever shown two hands of one deal. A player
     that was given as an object has that object as its only instance.
 
-    `docs/agents.md` and the `Agent` protocol describe what an agent may declare.
+    The `Agent` protocol describes what an agent may declare.
     """
 
     name: str
@@ -193,17 +193,15 @@ def _declarations(agent: Any) -> dict[str, Any]:
     recall = declared("recall", str, "deal")
     one_of(f"the recall of {kind.__name__}", recall, RECALLS)
     flags = {flag: declared(flag, bool, False) for flag in _FLAGS}
-    if kind.__module__.startswith("whist_env."):
-        stateless = declared("stateless", bool, False)
-    else:  # a user's subclass may add a cache, so it has to make this promise itself
-        stateless = vars(kind).get("stateless") is True
+    # A user's subclass may add a cache, so it has to make this promise itself.
+    stateless = getattr(agent, "stateless", False) if _is_ours(kind) else vars(kind).get("stateless")
 
     ask: Ask = _ask_with_observations
     if flags["sees_hidden_cards"]:
         ask = _ask_with_open_hands
     elif has("initial_memory"):
         ask = _ask_with_memory
-    elif isinstance(agent, ViewAgent) and kind.act is ViewAgent.act:
+    elif isinstance(agent, ViewAgent) and _is_ours(kind.act):
         ask = _ask_with_views
 
     return {
@@ -214,12 +212,16 @@ def _declarations(agent: Any) -> dict[str, Any]:
         "temperature": declared("temperature", Real, None),
         "details": _plain(declared("details", Mapping, {})),
         **flags,
-        "stateless": stateless,
+        "stateless": stateless is True,
         "has_memory": has("initial_memory"),
         "has_probabilities": has("probabilities"),
         "has_beliefs": has("beliefs") and declared("has_belief_head", bool, True),
         "can_reseed": has("reseed"),
     }
+
+
+def _is_ours(definition: object) -> bool:
+    return str(getattr(definition, "__module__", "")).startswith("whist_env.")
 
 
 def _ask_with_observations(agent: Any, tables: Tables, rows: Ints | None, recall: str, _: Memories) -> Any:

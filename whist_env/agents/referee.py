@@ -25,7 +25,7 @@ from whist_env.engine.jit import kernel
 from whist_env.engine.legal import legal_masks
 from whist_env.engine.play import cards_left
 from whist_env.engine.record import Flags, Floats, Ints, Records
-from whist_env.engine.tables import Tables
+from whist_env.engine.tables import Tables, holding_views
 from whist_env.errors import (
     AgentError,
     IllegalCardError,
@@ -36,6 +36,7 @@ from whist_env.errors import (
 )
 
 Agents: TypeAlias = AgentLike | Player | Sequence[AgentLike | Player | None]
+Seed: TypeAlias = int | np.random.Generator | None
 _Question: TypeAlias = Callable[[int, Any, Ints], NDArray[Any]]  # of a player's number, instance and rows
 
 CALLER = -1  # in a seating, in place of an agent's number
@@ -69,7 +70,7 @@ class Referee:
         self,
         tables: Tables,
         agents: Agents,
-        seed: int | None = 0,
+        seed: Seed = 0,
         *,
         seating: ArrayLike | None = None,
         place: Callable[[int], str] = "table {}".format,
@@ -235,15 +236,13 @@ class Referee:
         chosen = self._checked_rows(rows)
         self._seating[chosen] = self._first_numbers[_checked_seating(seating, len(chosen), len(self.players))]
 
-    def reseed(self, seed: int | Sequence[int] | None) -> None:
+    def reseed(self, seed: Seed) -> None:
         """Seed the agents, and start their memories afresh. A named agent without `reseed` is loaded again.
 
         Args:
-            seed: The seed, or `None` for an unpredictable one.
+            seed: The seed, a NumPy generator to draw it from, or `None` for an unpredictable one.
         """
-        if seed is not None and not isinstance(seed, Sequence):
-            seed = whole_number("seed", seed, 0)
-        self._rng = np.random.default_rng(seed)
+        self._rng = generator_of(seed)
         for player in _distinct(self.players):
             player.reseed(self._next_seed(), reload=True)
         for memories in self._memories:
@@ -435,7 +434,7 @@ class AnyPosition(ViewAgent):
     def _referee(self, views: Records) -> Referee:
         if len(views) and (rules := rules_of(views[0])) != rules_of(self._tables.records[0]):
             self._tables = Tables(1, 0, illegal_move="raise", **rules)
-        return _ViewReferee(self._tables.at(views), self.player)
+        return _ViewReferee(holding_views(self._tables, views), self.player)
 
 
 class _ViewReferee(Referee):
@@ -446,6 +445,13 @@ class _ViewReferee(Referee):
 
 class _BadAnswerError(Exception):
     """An agent returned something of the wrong type or shape."""
+
+
+def generator_of(seed: Seed) -> np.random.Generator:
+    """The generator that is given, or a new one from a seed."""
+    if not isinstance(seed, np.random.Generator | None):
+        seed = whole_number("seed", seed, 0)
+    return np.random.default_rng(seed)
 
 
 def rules_of(view: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from whist_env.engine.record import Flags, Floats, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.envs.idle import IDLE_CARD
 from whist_env.envs.spaces import check_rule_names, observation_space
-from whist_env.errors import AgentError, InvalidInputError, ResetNeededError
+from whist_env.errors import AgentError, InvalidDealError, InvalidInputError, ResetNeededError
 from whist_env.render.renderer import Renderer
 
 Pool: TypeAlias = AgentLike | Sequence[AgentLike]
@@ -73,11 +73,14 @@ class LearnerTables:
         self._lots = np.zeros((n, 3), np.int64)
         self._seat_pools(_pool("partner", partner), _pool("opponents", opponents))
         self._seats = np.zeros(n, np.int64)  # the learner's seat on play, or the last that was
+        # After the reset option `plays`, a trick may end before the learner's first step, which pays it.
+        self._unpaid = np.zeros(n, np.float32)
         self._ready = False  # also after an agent has failed, which leaves its seat on play
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Unpickled arrays may be read-only.
-        self.__dict__.update(state, **{name: state[name].copy() for name in ("_lots", "_seats")})
+        self.__dict__.update(state)
+        for name in ("_lots", "_seats", "_unpaid"):  # unpickled arrays may be read-only
+            setattr(self, name, state[name].copy())
 
     def set_agents(self, partner: Pool | None, opponents: Pool | None) -> None:
         """Seat other agents, from the next card on."""
@@ -108,7 +111,12 @@ class LearnerTables:
         _draw_lots(self.tables.records, rows, self._lots)
         self._take_seats(rows)
         self._show(rows)
-        self._play_others(np.zeros(size, np.float32))  # no trick can end before the learner has played
+        self._unpaid[rows] = 0
+        self._play_others(self._unpaid)
+        if (over := self.tables.done[rows]).any():
+            self._ready = False
+            where = f"table {rows[over.argmax()]}: " if size > 1 else ""
+            raise InvalidDealError(f"{where}the plays leave the learner no card to play")
 
     def step(self, cards: ArrayLike, only: Flags | None = None) -> tuple[Floats, Flags]:
         """Play the learner's `cards`, int[n], then the other seats'.
@@ -117,11 +125,11 @@ class LearnerTables:
         learner's side, float32[n], and which episodes are over, bool[n].
         """
         self.need_episode("step()")
-        if only is None:
-            rewards = self.tables.step(cards)[0][:, 0]
-        else:
-            rewards = np.zeros(len(only), np.float32)
-            rewards[only] = self.tables.step(checked_cards(cards, len(only))[only], rows=only)[0][:, 0]
+        rewards = np.zeros(len(self.tables), np.float32)
+        chosen = slice(None) if only is None else only
+        paid, _ = self.tables.step(checked_cards(cards, len(rewards))[chosen], rows=only)
+        rewards[chosen] = paid[:, 0] + self._unpaid[chosen]
+        self._unpaid[chosen] = 0
         self._show(None)
         self._play_others(rewards)
         return np.where(self._seats & 1, 0 - rewards, rewards), self.tables.done
@@ -183,7 +191,7 @@ class LearnerTables:
         return None
 
     def _seed_agents(self, seed: int | Sequence[int] | None) -> None:
-        self.referee.reseed(seed)
+        self.referee.reseed(np.random.default_rng(seed))
         self._is_seeded = True
 
     def _seat_pools(
