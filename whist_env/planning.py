@@ -11,13 +11,15 @@ import numpy as np
 
 from whist_env._support.checks import as_array, whole_number
 from whist_env.agents.base import Seen, for_views, views_of
+from whist_env.agents.heuristic import HeuristicAgent, play_by_the_book
 from whist_env.agents.player import Player
 from whist_env.agents.referee import Agents, Referee, Seed, generator_of, rules_of
 from whist_env.agents.sampling import lean_towards, sample_deals
 from whist_env.agents.spec import AgentLike, load_agent
+from whist_env.agents.uniform import RandomAgent
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.base import MAX_TABLES
-from whist_env.engine.bits import lowest
+from whist_env.engine.bits import Key, derive, lowest, random_card
 from whist_env.engine.jit import kernel
 from whist_env.engine.legal import legal_masks, observations, recalled
 from whist_env.engine.play import cards_left, legal_cards, play_card
@@ -74,6 +76,8 @@ def play_out(tables: Tables, agent: Agents, seed: Seed = 0, **options: Any) -> I
     with Referee(tables, agent, seed, **options) as referee:
         if (referee.seating < 0).any():
             raise InvalidInputError("play_out needs an agent in every seat")
+        if not referee.seating.any():
+            _play_ahead(tables, referee.players[0])
         tricks, deal_numbers = tables.tricks, tables.records["deal_number"].copy()
         while len(rows := _unfinished(tables.records, deal_numbers, tricks)):
             tables.step(referee.cards(rows), rows=rows)
@@ -139,6 +143,17 @@ def expected_tricks(tables: Tables, agent: AgentLike = "champion") -> Floats:
     return np.asarray(network.expected_tricks(tables.copy().records))
 
 
+def _play_ahead(tables: Tables, player: Player) -> None:
+    """`heuristic` and `random` play all but the last card in one compiled loop, which is far faster."""
+    if player.keeps_state:
+        return
+    agent = player.agent()
+    if type(agent) is HeuristicAgent:
+        play_by_the_book(tables.records)
+    elif type(agent) is RandomAgent:
+        _play_at_random(tables.records, agent.rng.integers(2**64, dtype=np.uint64))
+
+
 def _beliefs(agent: AgentLike | Player, views: Records) -> Floats | None:
     player = Player.of(agent)
     player.check()
@@ -157,6 +172,14 @@ def _shared_rules(views: Records) -> dict[str, Any]:
         if (views[name] != value).any():
             raise InvalidInputError(f"the observations of one batch must have the same {name}")
     return rules
+
+
+@kernel
+def _play_at_random(tables: Records, key: Key) -> None:
+    for row in range(len(tables)):
+        table, draws = tables[row], derive(key, row)
+        while cards_left(table) > 1:
+            play_card(table, random_card(draws, table.ply, legal_cards(table)))
 
 
 @kernel

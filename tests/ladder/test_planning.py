@@ -161,6 +161,13 @@ def test_a_play_out_ends_each_deal_as_stepping_would(agent, rules):
     assert all(len(tables.plays(row)) in (0, 52) for row in range(4))
 
 
+def test_a_random_play_out_gives_every_legal_card_the_same_chance():
+    copies = Tables(1, 0).copy([0] * 2600)
+    play_out(copies, "random")
+    leads = Counter(copies.records["plays"][:, 0].tolist())
+    assert len(leads) == 13 and sum((count - 200) ** 2 / 200 for count in leads.values()) < 35
+
+
 def test_copies_of_one_world_are_played_out_independently():
     world = sample_worlds(Tables(1, 0).observe(), 1)
     tricks = play_out(world.copy([0] * 64), "random", seed=0)

@@ -10,10 +10,12 @@ import numba
 import numpy as np
 
 from whist_env.agents.base import Pace, ViewAgent
-from whist_env.cards import NUM_RANKS, Bitboard, Seat
+from whist_env.cards import NUM_RANKS, Bitboard, Card, Seat
 from whist_env.engine.bits import SUIT_BITS, TWOS, count, highest, lowest, nth_lowest, suit_cards
+from whist_env.engine.game import cards_left, play_card
 from whist_env.engine.holders import may_hold, unseen
 from whist_env.engine.jit import kernel
+from whist_env.engine.observation import write_view
 from whist_env.engine.play import legal_cards
 from whist_env.engine.record import Ints, Records, View
 
@@ -412,21 +414,35 @@ _lead, _follow, _void = _first_of(*ON_LEAD), _first_of(*FOLLOWING), _first_of(*V
 
 
 @kernel
+def _choose_card(view: View, without: int) -> Card:
+    legal = legal_cards(view)
+    if count(legal) == 1:
+        return lowest(legal)
+    if view.ply & 3 == 0:
+        return lowest(_lead(view, without))
+    if legal & suit_cards(view.led):
+        return lowest(_follow(view, without))
+    return lowest(_void(view, without))
+
+
+@kernel
 def choose_cards(views: Records, without: int) -> Ints:
     """A card, int[n], for each view, TABLE[n]. `without` has a bit for each of `RULES` to leave out."""
     cards = np.empty(len(views), np.int64)
     for row in range(len(views)):
-        view = views[row]
-        legal = legal_cards(view)
-        if count(legal) == 1:
-            cards[row] = lowest(legal)
-        elif view.ply & 3 == 0:
-            cards[row] = lowest(_lead(view, without))
-        elif legal & suit_cards(view.led):
-            cards[row] = lowest(_follow(view, without))
-        else:
-            cards[row] = lowest(_void(view, without))
+        cards[row] = _choose_card(views[row], without)
     return cards
+
+
+@kernel
+def play_by_the_book(tables: Records) -> None:
+    """Play all four seats, each from its own view, until only the deal's last card is left."""
+    views = np.zeros(1, tables.dtype)
+    for row in range(len(tables)):
+        table = tables[row]
+        while cards_left(table) > 1:
+            write_view(table, table.turn, views[0])
+            play_card(table, _choose_card(views[0], 0))
 
 
 class HeuristicAgent(ViewAgent):

@@ -94,17 +94,23 @@ def numbered_deals(views: Records, numbers: Ints) -> Records:
 
 @kernel
 def _deal_number(view: View, cards: Ints, ways: Ints, number: int) -> None:
-    view.hands[1] = view.hands[2] = view.hands[3] = 0
+    """Each card goes to the seat in whose share of the numbers this one lies."""
     a, b = _hand_size(view, 1), _hand_size(view, 2)
-    possible = may_hold(view, 1), may_hold(view, 2), may_hold(view, 3)
+    first_may_hold, second_may_hold = may_hold(view, 1), may_hold(view, 2)
+    first_hand = second_hand = 0
     for i, card in enumerate(cards):
-        for seat in range(1, 4):
-            share = (possible[seat - 1] >> card & 1) * ways[i + 1, a - (seat == 1), b - (seat == 2)]
-            if number < share:
-                view.hands[seat] |= 1 << card
-                a, b = a - (seat == 1), b - (seat == 2)
-                break
-            number -= share
+        first_share = (first_may_hold >> card & 1) * ways[i + 1, a - 1, b]
+        second_share = (second_may_hold >> card & 1) * ways[i + 1, a, b - 1]
+        # Arithmetic in place of branches: the processor cannot predict who gets a card.
+        past_first = int(number >= first_share)
+        past_second = int(number >= first_share + second_share)
+        number -= past_first * first_share + past_second * second_share
+        to_first, to_second = 1 - past_first, past_first - past_second
+        first_hand |= to_first << card
+        second_hand |= to_second << card
+        a, b = a - to_first, b - to_second
+    view.hands[1], view.hands[2] = first_hand, second_hand
+    view.hands[3] = unseen(view) & ~first_hand & ~second_hand
 
 
 @kernel

@@ -18,10 +18,10 @@ class RandomAgent(ViewAgent):
 
     def reseed(self, seed: int | None) -> None:
         """Start the draws afresh."""
-        self._rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
 
     def choose(self, views: Records) -> Ints:
-        return random_cards(views, self._rng.random(len(views)))
+        return random_cards(views, self.rng.random(len(views)))
 
     def _probabilities(self, views: Records) -> Floats:
         legal = legal_masks(views).astype(np.float32)
