@@ -71,6 +71,8 @@ class Whist(environments.MultiAgentEnv):  # type: ignore[misc]
     """
 
     num_moves = num_actions = NUM_CARDS + 1
+    # JaxMARL's Q-learning scripts read the legal moves and one shared reward only if the name has "hanabi".
+    name = "WhistWithHanabiTurns"
 
     def __init__(
         self,
@@ -83,7 +85,8 @@ class Whist(environments.MultiAgentEnv):  # type: ignore[misc]
         self.rules = Rules.from_options(**rules)
         self.opponents = opponents if opponents is None or callable(opponents) else load_policy(opponents)
         self._game = JaxGame(self.rules)
-        self._observer, self._seats = Observer(self._game), range(0, 4, 4 // self.num_agents)
+        self._observer = Observer(self._game)
+        self._seats = range(0, 4, 4 // self.num_agents)
         self.obs_size = whole_number("pad_to", pad_to, OBSERVATION_SIZE)
         self.action_set = jnp.arange(self.num_moves)
         self.action_encoding = {card: card_name(card) for card in range(NUM_CARDS)} | {NO_OP: "N"}
@@ -109,9 +112,10 @@ class Whist(environments.MultiAgentEnv):  # type: ignore[misc]
         Returns:
             The observations, as from `get_obs`, and the state.
         """
-        table, no = self._game.start(key), jnp.zeros((), bool)
-        table, _, _ = self._opponents_play(table, jnp.zeros(4, jnp.float32), no, autoreset=False)
-        state = self._state(table, no, jnp.zeros((), jnp.int32))
+        table = self._game.start(key)
+        not_done = jnp.zeros((), bool)
+        table, _, _ = self._opponents_play(table, jnp.zeros(4, jnp.float32), not_done, autoreset=False)
+        state = self._state(table, not_done, jnp.zeros((), jnp.int32))
         return self.get_obs(state), state
 
     @partial(jax.jit, static_argnums=0)

@@ -147,3 +147,17 @@ def test_the_example_in_the_manual_runs():
     (example,) = re.findall(r"```python\n([^`]*whist_env\.jaxmarl[^`]*)```", page)
     exec(example, names)
     assert names["dones"]["__all__"]
+
+
+def test_the_q_learning_scripts_get_legal_moves_and_one_shared_reward():
+    env = Whist(counting)
+    manager = baselines.CTRolloutManager(baselines.LogWrapper(env), batch_size=N)
+    _, state = manager.batch_reset(KEY)
+    total = 0
+    for _ in range(26):
+        offered = manager.get_valid_actions(state.env_state)
+        actions = {agent: offered[agent].argmax(1) for agent in env.agents}
+        _, state, rewards, dones, info = manager.batch_step(KEY, state, actions)
+        assert not info["illegal_move"].any() and (rewards["__all__"] == rewards["agent_0"]).all()
+        total += rewards["__all__"]
+    assert dones["__all__"].all() and (total % 2 == 1).all()

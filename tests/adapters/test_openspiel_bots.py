@@ -12,7 +12,7 @@ import whist_env
 from whist_env.errors import AgentError
 from whist_env.evaluation import play_match
 from whist_env.openspiel import BotAgent, PolicyAgent, WhistGame
-from whist_env.openspiel.stock import CompiledRollout
+from whist_env.openspiel.agents import CompiledRollout
 
 
 class Spy(pyspiel.Bot):

@@ -10,7 +10,13 @@ import numpy as np
 import pytest
 
 from whist_env import OBSERVATION_SLICES, Tables
-from whist_env.errors import CardTypeError, IllegalCardError, InvalidCardError, InvalidDealError
+from whist_env.errors import (
+    CardTypeError,
+    IllegalCardError,
+    InvalidCardError,
+    InvalidDealError,
+    InvalidInputError,
+)
 
 jax, pgx = pytest.importorskip("jax"), pytest.importorskip("pgx")
 Whist = pytest.importorskip("whist_env.jax").Whist
@@ -113,7 +119,7 @@ def test_it_starts_from_given_deals(env):
     assert (one.observation == engine.observe()["observation"][0]).all()
     assert (env.hands(one)[1] == engine.observe("W")["observation"][0, :52]).all()
     lines = [text.text for text in ElementTree.fromstring(one.to_svg())]
-    assert {"Trump H, tricks 0-0", "E: AT98.K98.T98.987"} <= set(lines)
+    assert "trump hearts" in lines[0] and "  East   S AT98  H K98  D T98  C 987" in lines
 
 
 def test_raise_names_the_illegal_card():
@@ -156,4 +162,15 @@ assert pgx.api_test.__globals__["EnvId"] is ids
 whist_env.jax.load_policy("champion,aim=game")
 assert "torch" not in sys.modules
 """
-    assert b"pip install '.[jax]'" in subprocess.check_output([sys.executable, "-c", code])
+    assert b'pip install ".[jax]"' in subprocess.check_output([sys.executable, "-c", code])
+
+
+def test_open_hands_are_dealt_as_in_tables_and_plays_are_refused():
+    env, tables = Whist(), Tables(4)
+    options = {"deal": "E:- AKQJ.T98.765.432 - -", "dealer": "N", "turn_up": "S2"}
+    tables.reset(1, options)
+    with jax.numpy_dtype_promotion("strict"):
+        states = jax.vmap(env.init)(env.keys(1, 4), env.setups([options] * 4))
+    assert np.array_equal(jax.vmap(env.state)(states), tables.state())
+    with pytest.raises(InvalidInputError, match="'plays' is not supported"):
+        env.init(jax.random.key(0), options | {"plays": ["S3"]})

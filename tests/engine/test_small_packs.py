@@ -13,7 +13,7 @@ from whist_env.engine.tables import positions
 from whist_env.errors import AgentError, InvalidDealError, InvalidInputError
 from whist_env.pbn import pbn_text, read_pbn
 from whist_env.render.picture import table_picture
-from whist_env.render.text import table_text
+from whist_env.render.scene import table_text
 
 TWO_RANKS = "N:AK... .AK.. ..AK. ...AK"
 

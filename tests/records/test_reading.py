@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from whist_env import Deal, Rules, card_name, read_pbn
-from whist_env.pbn import MAX_BYTES, PbnError, PbnWarning, parse_pbn, reading
+from whist_env.pbn import MAX_BYTES, PbnError, PbnWarning, files, parse_pbn
 
 DEAL = '[Deal "N:8.KQ87.KQJT8.J84 Q932.932.9763.K5 765.A64.54.QT976 AKJT4.JT5.A2.A32"]\n'
 TABLE = '[Declarer "E"]\n[Contract "3NT"]\n[Result "9"]\n[Play "S"]\nCT CA C8 C5\nS5 SK S8 S2\n- SA D8 -\n*\n'
@@ -306,7 +306,7 @@ def test_a_huge_file_is_refused_unread(tmp_path, monkeypatch):
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(PbnError, match=r"huge\.pbn is over the limit of 256 MiB"):
         read_pbn(tmp_path / "huge.pbn")
-    monkeypatch.setattr(reading, "MAX_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_BYTES", 100)
     with pytest.raises(PbnError, match="over the limit"):
         parse_pbn(BOARD)
 
@@ -315,3 +315,42 @@ def test_reading_needs_neither_the_solver_nor_torch():
     code = "import sys, whist_env; whist_env.pbn.parse_pbn(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, BOARD], text=True).split()
     assert "whist_env.pbn" in modules and not {"endplay", "torch"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("name", "seat"),
+    [
+        ("sud", 2),
+        ("Süd", 2),
+        ("Z", 2),
+        ("NORD", 0),
+        ("Nor.", 0),
+        ("Ost", 1),
+        ("est", 1),
+        ("Ouest", 3),
+        ("V", 3),
+    ],
+)
+def test_a_seats_name_with_one_meaning_is_read(name, seat):
+    records = [
+        f'[Dealer "{name}"]\n{DEAL}',
+        f'[Declarer "{name}"]\n[Contract "1H"]\n{DEAL}',
+        DEAL.replace("N:", f"{name.rstrip('.')}:"),
+    ]
+    with pytest.warns(PbnWarning, match="3 boards are read"):
+        boards = parse_pbn("\n".join(records))
+    assert [board.deal.dealer for board in boards] == [seat] * 3
+    assert boards[2].deal.hands[seat] == boards[0].deal.hands[0]
+
+
+def test_a_play_may_start_at_a_seat_with_a_foreign_name():
+    with pytest.warns(PbnWarning, match="1 board is read"):
+        assert parse_pbn(BOARD.replace('Play "S"', 'Play "sud"')) == [only(BOARD)]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("O", "may mean East or West"), ("1", "not a seat"), ("None", "not a seat")]
+)
+def test_a_seats_name_without_one_meaning_is_refused(name, words):
+    with pytest.raises(PbnError, match=words):
+        only(f'[Dealer "{name}"]\n{DEAL}')

@@ -8,7 +8,7 @@ import pytest
 
 from whist_env import Board, Deal, Rules, Tables, card_name, read_pbn, write_pbn
 from whist_env.errors import IllegalCardError, InvalidCardError, InvalidDealError, InvalidInputError
-from whist_env.pbn import PbnError, parse_pbn, pbn_text, reading
+from whist_env.pbn import PbnError, files, parse_pbn, pbn_text
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "records-v1" / "three_boards.pbn"
 FIXTURE_2 = FIXTURE.parents[1] / "records-v2" / "two_boards.pbn"
@@ -132,7 +132,7 @@ def test_no_file_is_lost_or_half_written(boards, tmp_path, monkeypatch):
     with pytest.raises(PbnError, match="cannot write"):
         write_pbn(tmp_path / "missing" / "new.pbn", boards)
     with monkeypatch.context() as patch, pytest.raises(PbnError, match="over the limit"):
-        patch.setattr(reading, "MAX_BYTES", 1000)
+        patch.setattr(files, "MAX_BYTES", 1000)
         write_pbn(path, boards, overwrite=True)
     assert path.read_text() == "mine" and list(tmp_path.iterdir()) == [path]
     write_pbn(path, boards, overwrite=True)
@@ -171,3 +171,19 @@ def test_a_board_refuses_what_is_no_play(boards):
     ]:
         with pytest.raises(error, match=message):
             make()
+
+
+@pytest.mark.parametrize("event", [None, 'The "Cavendish" \\ 1862', "?"])
+def test_the_event_is_kept(boards, event):
+    (board,) = parse_pbn(pbn_text([Board(boards[0].deal, event=event)]), strict=True)
+    assert board.event == event
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"deal": "N:AKQJ.T98.765.432 - - -"}, "four hands"), ({"plays": "S2"}, "no plays")],
+)
+def test_a_board_needs_a_whole_deal_from_its_start(boards, options, words):
+    deal = Deal.from_options(boards[0].deal.options() | {"turn_up": None} | options)
+    with pytest.raises(InvalidInputError, match=words):
+        Board(deal)

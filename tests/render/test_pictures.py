@@ -11,8 +11,8 @@ from pettingzoo.test import render_test
 
 import whist_env
 from whist_env.cards import card_name
-from whist_env.render.art.raster import card_image
-from whist_env.render.art.svg import pack_svg
+from whist_env.render.cards import pack_svg
+from whist_env.render.picture import card_image
 from whist_env.render.scene import Scene, Trick
 
 DEAL = "N:AKQJT98765432... .AKQJT98765432.. ..AKQJT98765432. ...AKQJT98765432"
@@ -62,6 +62,22 @@ def test_a_finished_trick_stays_until_the_next_lead():
     tables.step([whist_env.parse_card("CA")])
     scene = Scene.of(tables.records[0])
     assert (scene.previous, scene.trick) == (trick, Trick(3, ("CA",), None))
+
+
+@pytest.mark.parametrize("mode", ["rgb_array", "ansi"])
+def test_short_recall_shows_nothing_that_the_observation_has_forgotten(mode):
+    def frames(first_discard, turn_up):
+        env = whist_env.env(recall="last_trick", render_mode=mode, render_seat="W")
+        env.reset(options={"deal": DEAL, "dealer": "W", "turn_up": turn_up})
+        for card in ("SA", first_discard, "D2", "C2", "CA", "S2", "H4", "D3", "CQ"):
+            env.step(whist_env.parse_card(card))
+            yield env.observe("player_3")["observation"], env.render()
+
+    for other, forgotten_from in ((frames("H3", "CK"), 7), (frames("H2", "CJ"), 3)):
+        for place, (ours, theirs) in enumerate(zip(frames("H2", "CK"), other, strict=True)):
+            same_observation, same_frame = map(np.array_equal, ours, theirs)
+            assert same_frame == same_observation
+            assert same_frame or place < forgotten_from
 
 
 def test_cards_differ_in_their_corner_without_colour():

@@ -345,12 +345,14 @@ class ArrayGame:
 def record_of(table: ArrayTable) -> Table:
     """The engine's record of the deal in progress, for one table of NumPy arrays."""
     record = np.zeros(1, TABLE)[0]
-    for name in ("ply", "turn", "dealer", "trump", "turn_up", "led", "tricks", "score", "points"):
+    for name in ("ply", "turn", "dealer", "trump", "turn_up", "led", "tricks", "score", "games", "points"):
         record[name] = getattr(table, name)
     for seat in range(4):
         record["hands"][seat] = bitboard(np.flatnonzero((table.holders == seat) & (table.order == 0)))
         record["played"][seat] = bitboard(np.flatnonzero((table.holders == seat) & (table.order > 0)))
-    record["plays"][: record["ply"]] = np.argsort(table.order)[NUM_CARDS - record["ply"] :]
+    plays = np.argsort(table.order)[NUM_CARDS - record["ply"] :]
+    record["plays"][: len(plays)] = plays
+    record["players"][: len(plays)] = table.holders[plays]
     record["ranks"] = np.count_nonzero(table.holders == 0)
     return record
 

@@ -396,11 +396,6 @@ def plays_of(table: Table) -> tuple[Card, ...]:
     return tuple(table["plays"][: table["ply"]].tolist())
 
 
-def unfinished_trick(table: Table) -> tuple[Card, ...]:
-    """The cards of a record's unfinished trick, from its lead."""
-    return plays_of(table)[int(table["ply"]) // 4 * 4 :]
-
-
 def _diagram(table: Table, row: int) -> str:
     """HTML for a notebook: the four hands around the current trick."""
     hands = []
@@ -410,7 +405,8 @@ def _diagram(table: Table, row: int) -> str:
     north, east, south, west = hands
     trump = "No trump" if table["trump"] == NO_TRUMP else f"Trump {_SIGNS[table['trump']]}"
     counts = "NS-EW<br>Tricks {}-{}<br>Score {}-{}".format(*table["tricks"], *table["score"])
-    trick = " ".join(_SIGNS[card // NUM_RANKS] + card_name(card)[1] for card in unfinished_trick(table))
+    unfinished = plays_of(table)[table["ply"] // 4 * 4 :]
+    trick = " ".join(_SIGNS[card // NUM_RANKS] + card_name(card)[1] for card in unfinished)
     cells = (f"Table {row}<br>{trump}", north, counts, west, f"<br><br>{trick}", east, "", south, "")
     return f'<div style="{_GRID}">' + "".join(f"<div>{cell}</div>" for cell in cells) + "</div>"
 

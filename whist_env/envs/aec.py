@@ -1,21 +1,27 @@
 """Whist as a PettingZoo AEC environment."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from whist_env.cards import NUM_CARDS, NUM_RANKS, as_card
+from whist_env.cards import NUM_CARDS, as_card
 from whist_env.deals import Deal
 from whist_env.engine.batch import FINISHED, MID_TRICK, REFUSED, unchecked_calls
 from whist_env.engine.observation import OBSERVATION_SIZE
 from whist_env.engine.record import Floats, Masks
 from whist_env.engine.tables import Tables, report_fault
-from whist_env.envs.info import SeatInfos
-from whist_env.envs.seeding import Seeder
-from whist_env.envs.spaces import PLAYERS, action_space, observation_space, state_space
+from whist_env.envs.spaces import (
+    PLAYERS,
+    Seeder,
+    action_space,
+    check_rule_names,
+    observation_space,
+    state_space,
+)
 from whist_env.errors import InvalidInputError, ResetNeededError
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
 from whist_env.rules import is_short
@@ -30,13 +36,14 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
 
     Make it with `whist_env.env()`. The agents `player_0` to `player_3` are North, East, South and West. It
     checks the order of calls by itself, so it needs none of PettingZoo's wrappers, which would be slower than
-    the game. The options that are not listed here are those of `Rules`.
+    the game.
 
     Args:
         flat: Observe only the array, float32[465]. The mask is then in `info["action_mask"]`.
         state: Add all four hands to the observation as `"state"`, float32[208], for a critic.
         render_mode: `"ansi"`, `"rgb_array"` or `"human"`.
         render_seat: Draw only what this seat may see. By default all hands are shown.
+        **rules: The options of `Rules`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -50,47 +57,28 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        episode: str = "deal",
-        reward: str = "tricks",
-        honours: bool = False,
-        points_to_win: int = 5,
-        trump: str | Sequence[str] = "turn_up",
-        illegal_move: str = "replace",
-        ranks: int = NUM_RANKS,
-        recall: str = "deal",
         flat: bool = False,
         state: bool = False,
         render_mode: str | None = None,
         render_seat: int | str | None = None,
-        version: int = 0,
+        **rules: Any,
     ) -> None:
         super().__init__()
-        self._renderer = Renderer(render_mode, render_seat, recall)
+        check_rule_names(rules)
+        self.tables = Tables(1, autoreset=False, **rules)
+        self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
         self.render_mode = render_mode
-        self.tables = Tables(
-            1,
-            autoreset=False,
-            episode=episode,
-            reward=reward,
-            honours=honours,
-            points_to_win=points_to_win,
-            trump=trump,
-            illegal_move=illegal_move,
-            version=version,
-            ranks=ranks,
-            recall=recall,
-        )
         self.possible_agents = list(PLAYERS)
+        self.agents: list[str] = []
         self.observation_spaces = {player: observation_space(flat, state) for player in PLAYERS}
-        self._flat, self._shows_hands = flat, state
-        self._short = is_short(recall)
         self.action_spaces = {player: action_space() for player in PLAYERS}
         self.state_space = state_space()
-        self.agents: list[str] = []
+        self._renderer = Renderer(render_mode, render_seat, self.tables.rules.recall)
+        self._flat, self._shows_hands = flat, state
+        self._short = is_short(self.tables.rules.recall)
         self._seeder = Seeder()
         self._started = self._playing = False
         self._infos: dict[str, dict[str, Any]] = {}
-        self.tables.skip_to(0)  # so that the first reset takes a rotation's first trump
         self._bind()
 
     def _bind(self) -> None:
@@ -118,8 +106,7 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
 
         Args:
             seed: Start from the first deal of this seed. By default the next deal is taken.
-            options: Fixes parts of the first deal, with the keys `deal`, `dealer`, `trump`, `turn_up` and
-                `score`.
+            options: The reset options of `Deal.from_options`, which fix parts of the first deal.
         """
         deal = None if options is None else Deal.from_options(options, self.tables.rules.ranks)
         self.tables.reset(self._seeder.seed(seed, self.np_random), deal)
@@ -241,11 +228,11 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
         """Each seat's info, built only when asked for."""
-        if len(built := self._infos) < len(self.agents):
-            self._infos = (dict if self._flat else SeatInfos)(
-                (agent, built.get(agent) or dict(self._results, action_mask=self._mask(agent)))
-                for agent in self.agents
-            )
+        built = self._infos
+        if len(built) < len(self.agents):
+            self._infos = {} if self._flat else _SeatInfos()
+            for agent in self.agents:
+                self._infos[agent] = built.get(agent) or dict(self._results, action_mask=self._mask(agent))
         return self._infos
 
     @infos.setter
@@ -286,3 +273,27 @@ class WhistEnv(AECEnv):  # type: ignore[misc]
     def _need_reset(self, call: str) -> None:
         if not self._started:
             raise ResetNeededError(f"call reset() before {call}()")
+
+
+class _SeatInfos(dict[str, dict[str, Any]]):
+    """Each seat's info, a plain dict. In a deep copy, `info.items()` skips the mask, which is still there.
+
+    AgileRL reads the mask from the info alone. TorchRL's wrapper (0.11 to 0.15) deep-copies the infos, and
+    fails if their `items()` include a mask that the observation has too. A flat observation has no mask, so
+    its infos stay a plain dict.
+    """
+
+    __slots__ = ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> dict[str, dict[str, Any]]:
+        return {seat: _CopiedInfo(copy.deepcopy(info, memo)) for seat, info in self.items()}
+
+
+class _CopiedInfo(dict[str, Any]):
+    __slots__ = ()
+
+    def items(self) -> Any:
+        return {key: self[key] for key in self if key != "action_mask"}.items()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)  # the default goes through `items`, and would lose the mask

@@ -10,8 +10,7 @@ from pettingzoo import ParallelEnv
 
 from whist_env.engine.record import Floats
 from whist_env.envs.aec import WhistEnv
-from whist_env.envs.idle import IDLE_CARD
-from whist_env.envs.spaces import PLAYERS, check_rule_names
+from whist_env.envs.spaces import IDLE_CARD, PLAYERS
 from whist_env.errors import InvalidInputError, ResetNeededError
 
 Observations: TypeAlias = dict[str, Any]
@@ -44,7 +43,6 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
         render_seat: int | str | None = None,
         **rules: Any,
     ) -> None:
-        check_rule_names(rules)
         self._aec = WhistEnv(
             flat=flat, state=state, render_mode=render_mode, render_seat=render_seat, **rules
         )
@@ -69,8 +67,7 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
 
         Args:
             seed: Start from the first deal of this seed. By default the next deal is taken.
-            options: Fixes parts of the first deal, with the keys `deal`, `dealer`, `trump`, `turn_up` and
-                `score`.
+            options: The reset options of `Deal.from_options`, which fix parts of the first deal.
 
         Returns:
             The observations and the infos, each a dict by agent.
@@ -103,19 +100,11 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
         return observations, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
 
     def state(self) -> Floats:
-        """The whole position, hidden cards included, for a centralised critic.
-
-        Returns:
-            float32[621]: North's observation of the whole deal, then the other three hands.
-        """
+        """The whole position, float32[621], as in `WhistEnv.state`."""
         return self._aec.state()
 
     def render(self) -> Any:
-        """Draw the table.
-
-        Returns:
-            Text for the mode `"ansi"`, uint8[608, 800, 3] for `"rgb_array"`, and otherwise `None`.
-        """
+        """Draw the table, as `WhistEnv.render` does."""
         return self._aec.render()
 
     def close(self) -> None:

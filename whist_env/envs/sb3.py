@@ -8,8 +8,8 @@ import numpy as np
 from whist_env._support.checks import whole_number
 from whist_env._support.extras import require
 from whist_env.engine.record import Flags, Floats, Ints
-from whist_env.envs.learner import Infos, LearnerTables, Pool, Seeds, each_table
-from whist_env.envs.spaces import learner_action_space
+from whist_env.envs.learner import Infos, Seeds, each_table
+from whist_env.envs.single_seat import LearnerEnv
 from whist_env.errors import InvalidInputError
 from whist_env.render.renderer import RENDER_FPS
 
@@ -18,7 +18,7 @@ require("stable_baselines3", "sb3")
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
 
 
-class WhistVecEnv(VecEnv):
+class WhistVecEnv(LearnerEnv, VecEnv):
     """Many tables of `SingleSeatEnv` as one Stable-Baselines3 `VecEnv`.
 
     Args:
@@ -28,11 +28,8 @@ class WhistVecEnv(VecEnv):
     """
 
     def __init__(self, num_envs: int, seed: int | None = None, **options: Any) -> None:
-        self._core = LearnerTables(num_envs, **options)
-        self.tables = self._core.tables
-        self.render_mode = self._core.renderer.mode
-        actions = learner_action_space(self.tables.rules, options)
-        super().__init__(len(self.tables), self._core.observation_space, actions)
+        observations, actions = self._open_tables(num_envs, options)
+        super().__init__(len(self.tables), observations, actions)
         self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
         self._cards: Any = None
         if seed is not None:
@@ -78,23 +75,6 @@ class WhistVecEnv(VecEnv):
         for info, observation in zip(infos, each_table(observations), strict=True):
             info["terminal_observation"] = observation
         return infos
-
-    def action_masks(self) -> Flags:
-        """The learner's legal cards.
-
-        Returns:
-            bool[n, 52]. A finished table offers card 0.
-        """
-        return self._core.action_masks()
-
-    def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
-        """Change the partner, the opponents or both, from the next card on.
-
-        Args:
-            partner: An agent, its name or a list of them. `None` keeps the current partner.
-            opponents: The same, for the other side.
-        """
-        self._core.set_agents(partner, opponents)
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any

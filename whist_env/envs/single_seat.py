@@ -11,12 +11,40 @@ from whist_env.cards import as_card
 from whist_env.deals import Deal
 from whist_env.engine.record import Flags
 from whist_env.envs.learner import DEFAULT_AGENT, LearnerTables, NoEpisodeError, Pool, each_table
-from whist_env.envs.seeding import Seeder, users_generator
-from whist_env.envs.spaces import learner_action_space
+from whist_env.envs.spaces import Seeder, learner_action_space, users_generator
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
 
 
-class SingleSeatEnv(gymnasium.Env[Any, Any]):
+class LearnerEnv:
+    """What `SingleSeatEnv`, `WhistVectorEnv` and `WhistVecEnv` share. Each gives it its library's form."""
+
+    def _open_tables(self, n: int, options: Mapping[str, Any]) -> tuple[Any, Any]:
+        """Set up `n` tables, and return the observation space and the action space of one."""
+        self._core = LearnerTables(n, **options)
+        self._seeder = Seeder()
+        self.tables = self._core.tables
+        self.render_mode = self._core.renderer.mode
+        return self._core.observation_space, learner_action_space(self.tables.rules, options)
+
+    def action_masks(self) -> Flags:
+        """The learner's legal cards, as `MaskablePPO` asks for them.
+
+        Returns:
+            bool[n, 52]. A finished table offers card 0.
+        """
+        return self._core.action_masks()
+
+    def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
+        """Change the partner, the opponents or both, from the next card on.
+
+        Args:
+            partner: An agent, its name or a list of them. `None` keeps the current partner.
+            opponents: The same, for the other side.
+        """
+        self._core.set_agents(partner, opponents)
+
+
+class SingleSeatEnv(LearnerEnv, gymnasium.Env[Any, Any]):
     """Whist for one learner, as a Gymnasium environment. Fixed agents play the other seats.
 
     Make it with `gymnasium.make("whist_env:Whist-v0")`. A step plays the learner's card and then the other
@@ -44,14 +72,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._core = LearnerTables(
-            1, seat=seat, partner=partner, opponents=opponents, flat=flat, render_mode=render_mode, **options
-        )
-        self.tables = self._core.tables
-        self._seeder = Seeder()
-        self.render_mode = render_mode
-        self.observation_space = self._core.observation_space
-        self.action_space = learner_action_space(self.tables.rules, {**options, "seat": seat})
+        options.update(seat=seat, partner=partner, opponents=opponents, flat=flat, render_mode=render_mode)
+        self.observation_space, self.action_space = self._open_tables(1, options)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -60,8 +82,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
 
         Args:
             seed: Fixes the deals, the seat and the other agents' random choices.
-            options: Fixes parts of the first deal, with the keys `deal`, `dealer`, `trump`, `turn_up` and
-                `score`.
+            options: The reset options of `Deal.from_options`, which fix parts of the first deal.
 
         Returns:
             The learner's observation and info.
@@ -89,21 +110,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return observation, rewards.item(), done.item(), False, info
 
     def action_masks(self) -> Flags:
-        """The learner's legal cards, as `MaskablePPO` asks for them.
-
-        Returns:
-            bool[52]. After the last card of an episode it offers card 0.
-        """
+        """The learner's legal cards, bool[52]. After the last card of an episode it offers card 0."""
         return np.asarray(self._core.action_masks()[0])
-
-    def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
-        """Change the partner, the opponents or both, from the next card on.
-
-        Args:
-            partner: An agent, its name or a list of them. `None` keeps the current partner.
-            opponents: The same, for the other side.
-        """
-        self._core.set_agents(partner, opponents)
 
     def render(self) -> Any:
         """Draw the table.

@@ -1,8 +1,8 @@
-"""The spaces that every environment shares, and the options that shape an observation."""
+"""What every environment shares: its spaces, the options that shape them, and the user's `np_random`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -14,6 +14,10 @@ from whist_env.errors import InvalidInputError
 from whist_env.rules import Rules
 
 PLAYERS = ("player_0", "player_1", "player_2", "player_3")
+# Learners that sample from a mask fail on an empty one, so it offers this card, which is then ignored.
+IDLE_CARD = 0
+
+Seed = TypeVar("Seed")
 
 _RULES = tuple(field.name for field in fields(Rules))
 _SHARED_OPTIONS = ("flat", "state", "render_mode", "render_seat")
@@ -65,3 +69,20 @@ def learner_action_space(rules: Rules, options: Mapping[str, Any]) -> spaces.Dis
 def state_space() -> spaces.Box:
     """The whole position."""
     return spaces.Box(0, 1, (STATE_SIZE,), np.float32)
+
+
+class Seeder:
+    """A generator seeds the first unseeded reset after it is set. Later ones take that seed's next deals."""
+
+    _spent: Any = None
+
+    def seed(self, given: Seed | None, generator: Any) -> Seed | int | None:
+        """The seed for a reset, from the one `given` to it and the user's generator, if there is one."""
+        is_new = generator is not None and generator is not self._spent
+        self._spent = generator
+        return int.from_bytes(generator.bytes(16)) if given is None and is_new else given
+
+
+def users_generator(env: Any) -> Any:
+    """A Gymnasium environment's `np_random`, if the user set it: Gymnasium then gives its seed as -1."""
+    return env.np_random if env.np_random_seed == -1 else None

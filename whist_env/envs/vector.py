@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 
 from whist_env._support.checks import whole_number
 from whist_env.engine.record import Flags, Ints
-from whist_env.envs.learner import Deals, LearnerTables, NoEpisodeError, Pool, Seeds, each_table
-from whist_env.envs.seeding import Seeder, users_generator
-from whist_env.envs.spaces import learner_action_space
+from whist_env.envs.learner import Deals, NoEpisodeError, Seeds, each_table
+from whist_env.envs.single_seat import LearnerEnv, SingleSeatEnv
+from whist_env.envs.spaces import users_generator
 from whist_env.errors import InvalidInputError
-from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
 
 
-class WhistVectorEnv(VectorEnv[Any, Any, Any]):
+class WhistVectorEnv(LearnerEnv, VectorEnv[Any, Any, Any]):
     """Many tables of `SingleSeatEnv` as one Gymnasium vector environment.
 
     Make it with `gymnasium.make_vec("whist_env:Whist-v0", num_envs)`.
@@ -29,11 +28,7 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         **options: The options of `SingleSeatEnv`.
     """
 
-    metadata = {  # noqa: RUF012
-        "render_modes": list(RENDER_MODES),
-        "render_fps": RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+    metadata = {**SingleSeatEnv.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
     def __init__(
         self,
@@ -47,14 +42,9 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         self._limit = np.inf if is_unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         self.autoreset_mode = _parse_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._core = LearnerTables(num_envs, **options)
-        self.tables = self._core.tables
-        self._seeder = Seeder()
+        self.single_observation_space, self.single_action_space = self._open_tables(num_envs, options)
         self.num_envs = len(self.tables)
         self._steps = np.zeros(self.num_envs, np.int64)  # in each table's episode
-        self.render_mode = self._core.renderer.mode
-        self.single_observation_space = self._core.observation_space
-        self.single_action_space = learner_action_space(self.tables.rules, options)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -102,23 +92,6 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         observations, infos = self._observe()
         return observations, rewards.astype(np.float64), terminations, truncations, infos | finals
 
-    def action_masks(self) -> Flags:
-        """The learner's legal cards.
-
-        Returns:
-            bool[n, 52]. A finished table offers card 0.
-        """
-        return self._core.action_masks()
-
-    def set_agents(self, partner: Pool | None = None, opponents: Pool | None = None) -> None:
-        """Change the partner, the opponents or both, from the next card on.
-
-        Args:
-            partner: An agent, its name or a list of them. `None` keeps the current partner.
-            opponents: The same, for the other side.
-        """
-        self._core.set_agents(partner, opponents)
-
     def render(self) -> Any:
         """Draw the tables.
 
@@ -148,10 +121,9 @@ class WhistVectorEnv(VectorEnv[Any, Any, Any]):
         observations, infos = self._core.observe(rows)
         last_observations = np.full(self.num_envs, None, object)
         last_observations[rows] = np.fromiter(each_table(observations), object, len(rows))
-        last_infos = {
-            key: np.zeros((self.num_envs, *part.shape[1:]), part.dtype) for key, part in infos.items()
-        }
+        last_infos = {}
         for key, part in infos.items():
+            last_infos[key] = np.zeros((self.num_envs, *part.shape[1:]), part.dtype)
             last_infos[key][rows] = part
         finals = {"final_obs": last_observations, "final_info": _with_presence(last_infos, finished)}
         return _with_presence(finals, finished)

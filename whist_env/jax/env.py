@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Any
 
 import jax
@@ -14,13 +15,12 @@ from whist_env._support.files import user_path, write_whole
 from whist_env.arrays.chance import Array
 from whist_env.arrays.game import ArrayTable, FirstDeal
 from whist_env.arrays.observe import Observer
-from whist_env.cards import SEATS, TRUMPS, card_name, hand_text
-from whist_env.engine.base import unfinished_trick
 from whist_env.engine.bits import seed_key
 from whist_env.engine.inputs import DealLike, checked_setups
 from whist_env.engine.record import Table
 from whist_env.errors import InvalidDealError
 from whist_env.jax.game import JaxGame, records_of
+from whist_env.render.scene import table_text
 from whist_env.rules import Rules
 
 ID = "whist"
@@ -219,20 +219,14 @@ class Whist(pgx.Env):  # type: ignore[misc]
 
 
 def _picture(tables: list[Table], dark: bool, scale: float) -> str:
-    """Records as SVG text: the open hands in PBN's notation, and the unfinished trick."""
-    lines = []
-    for table in tables:
-        lines += [
-            "Trump {}, tricks {}-{}".format(TRUMPS[table["trump"]], *table["tricks"]),
-            *(f"{seat}: {hand_text(hand)}" for seat, hand in zip(SEATS, table["hands"], strict=True)),
-            f"{SEATS[table['turn']]} on play: {' '.join(map(card_name, unfinished_trick(table)))}",
-            "",
-        ]
+    """Records as SVG text: the lines of the render mode `ansi`."""
+    lines = "\n\n".join(map(table_text, tables)).splitlines()
     paper, ink = ("black", "white") if dark else ("white", "black")
-    width, height = 240, 20 * len(lines)
-    text = "".join(f'<text x="10" y="{20 * row}">{line}</text>' for row, line in enumerate(lines, 1))
+    width, height = 520, 20 * len(lines) + 10
+    text = "".join(f'<text x="10" y="{20 * row}">{escape(line)}</text>' for row, line in enumerate(lines, 1))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{scale * width}" height="{scale * height}" '
-        f'viewBox="0 0 {width} {height}" font-family="monospace" font-size="14" fill="{ink}">'
+        f'viewBox="0 0 {width} {height}" font-family="monospace" font-size="14" fill="{ink}" '
+        'xml:space="preserve">'
         f'<rect width="100%" height="100%" fill="{paper}"/>{text}</svg>'
     )

@@ -20,7 +20,9 @@ from whist_env.cards import (
     pack_cards,
 )
 from whist_env.engine.batch import FINISHED, REFUSED, legal_masks, step_one, view_tables
-from whist_env.engine.game import deal_pack
+from whist_env.engine.bits import Key, random_card
+from whist_env.engine.game import cards_left, deal_pack, legal_cards, step
+from whist_env.engine.jit import kernel
 from whist_env.engine.record import TABLE, Ints, Records, Table
 from whist_env.errors import InvalidInputError
 from whist_env.rules import MAX_POINTS, TURN_UP
@@ -92,7 +94,8 @@ class Episode:
             self._begin_play()
 
     def _set_up(self, move: int) -> None:
-        table, (trump, *totals, _) = self.records[0], np.unravel_index(move - _SET_UP, _SET_UP_AXES)
+        table = self.records[0]
+        trump, *totals, _ = np.unravel_index(move - _SET_UP, _SET_UP_AXES)
         if max(totals[:2]) >= table["points_to_win"]:
             raise InvalidInputError(f"{move} sets a score that has already won this game")
         table["score"], table["games"] = totals[:2], totals[2:]
@@ -171,3 +174,12 @@ def pack_of(table: Any, rng: np.random.Generator) -> list[Card]:
     if turn_up != NO_CARD:
         pack[pack.index(turn_up)], pack[-1] = pack[-1], turn_up
     return pack
+
+
+@kernel
+def roll_out(tables: Records, rotation: Ints, key: Key) -> int:
+    """Finish TABLE[1] with uniform legal cards. Returns what they earn North-South."""
+    table, earned = tables[0], 0
+    while cards_left(table):
+        earned += step(table, random_card(key, table.ply, legal_cards(table)), rotation)
+    return earned

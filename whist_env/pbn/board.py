@@ -1,20 +1,20 @@
 """One recorded deal."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from whist_env._support.checks import whole_number
 from whist_env.cards import NO_CARD, NUM_CARDS, NUM_RANKS, Card, Seat, as_card
 from whist_env.deals import Deal
 from whist_env.engine.inputs import why_illegal
-from whist_env.engine.tables import Tables, positions, target_for
+from whist_env.engine.record import Table
+from whist_env.engine.tables import Tables, positions, replay, target_for
 from whist_env.errors import IllegalCardError, InvalidDealError, InvalidInputError
-from whist_env.pbn.replay import replay
 from whist_env.rules import Rules
 
 
-@dataclass(frozen=True, slots=True, init=False, repr=False)
+@dataclass(frozen=True, slots=True, repr=False)
 class Board:
     """One recorded deal: the four hands, and the cards that were played. The play is checked to be legal.
 
@@ -30,6 +30,7 @@ class Board:
         number: The board's number, which is its `Board` tag in a file.
         players: The names of North, East, South and West.
         turn_up_drawn: Whether the turn-up was drawn at random, because the file named no trump.
+        event: The name of the event, which is its `Event` tag.
         line: The line at which the board starts in its file.
 
     Attributes:
@@ -40,47 +41,36 @@ class Board:
     """
 
     deal: Deal
-    plays: tuple[Card, ...]  # in the order played
-    tricks: tuple[int, int]
-    result: tuple[int, int] | None
-    rules: Rules | None = field(compare=False)
-    games: tuple[int, int] | None = field(compare=False)
-    number: int | None = field(compare=False)
-    players: tuple[str, ...] | None = field(compare=False)  # North, East, South, West
-    turn_up_drawn: bool = field(compare=False)
-    line: int | None = field(compare=False)
+    plays: tuple[Card, ...] = ()
+    _: KW_ONLY
+    tricks: tuple[int, int] = field(init=False)
+    result: tuple[int, int] | None = None
+    rules: Rules | None = field(default=None, compare=False)
+    games: tuple[int, int] | None = field(default=None, compare=False)
+    number: int | None = field(default=None, compare=False)
+    players: tuple[str, ...] | None = field(default=None, compare=False)
+    turn_up_drawn: bool = field(default=False, compare=False)
+    event: str | None = field(default=None, compare=False)
+    line: int | None = field(default=None, compare=False)
 
-    def __init__(
-        self,
-        deal: Deal,
-        plays: Iterable[Card] = (),
-        *,
-        result: tuple[int, int] | None = None,
-        rules: Rules | None = None,
-        games: tuple[int, int] | None = None,
-        number: int | None = None,
-        players: Sequence[str] | None = None,
-        turn_up_drawn: bool = False,
-        line: int | None = None,
-    ) -> None:
-        deal = _whole(deal)
-        cards = tuple(
-            card if type(card) is int and 0 <= card < NUM_CARDS else as_card(card) for card in plays
-        )
+    def __post_init__(self) -> None:
+        if not isinstance(self.event, str | None):
+            raise InvalidInputError(f"event is a name, not {self.event!r}")
+        deal = _whole(self.deal)
+        cards = tuple(map(_checked_card, self.plays))
         tricks = _tricks(deal, cards)
-        values: dict[str, Any] = {
+        checked = {
             "deal": deal,
             "plays": cards,
             "tricks": tricks,
-            "result": _checked_result(result, tricks),
-            "rules": None if rules is None else _checked_rules(rules, deal),
-            "games": None if games is None else _checked_games(games),
-            "number": None if number is None else whole_number("a board's number", number, 0),
-            "players": None if players is None else _checked_players(players),
-            "turn_up_drawn": bool(turn_up_drawn) and deal.turn_up is not None,
-            "line": line,
+            "result": _checked_result(self.result, tricks),
+            "rules": None if self.rules is None else _checked_rules(self.rules, deal),
+            "games": None if self.games is None else _checked_games(self.games),
+            "number": None if self.number is None else whole_number("a board's number", self.number, 0),
+            "players": None if self.players is None else _checked_players(self.players),
+            "turn_up_drawn": bool(self.turn_up_drawn) and deal.turn_up is not None,
         }
-        for name, value in values.items():
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     def __repr__(self) -> str:
@@ -90,9 +80,8 @@ class Board:
             "played": len(self.plays),
             "result": self.result,
         }
-        return (
-            f"Board({', '.join(f'{name}={value!r}' for name, value in facts.items() if value is not None)})"
-        )
+        known = [f"{name}={value!r}" for name, value in facts.items() if value is not None]
+        return f"Board({', '.join(known)})"
 
     @property
     def seats(self) -> tuple[Seat, ...]:
@@ -131,7 +120,14 @@ class Board:
         return tables
 
 
-def can_end_in(tricks: tuple[int, int], result: Sequence[int]) -> bool:
+def last_position(deal: Deal, cards: Sequence[Card], *, by_seat: bool = False) -> tuple[Table, Card]:
+    """The last table of the engine's `replay`, and the first illegal card or `NO_CARD`."""
+    unscored = replace(deal, score=(0, 0)) if any(deal.score) else deal  # a file's score may fit no game
+    history, illegal = replay(unscored, cards, by_seat=by_seat)
+    return history[-1], illegal
+
+
+def _can_end_in(tricks: tuple[int, int], result: Sequence[int]) -> bool:
     """Whether a deal in which these tricks are already won can have this result."""
     return len(result) == 2 and sum(result) == NUM_RANKS and result[0] >= tricks[0] and result[1] >= tricks[1]
 
@@ -155,10 +151,14 @@ def _whole(deal: Deal) -> Deal:
     return replace(deal, dealer=dealer, trump=deal.turn_up // NUM_RANKS)
 
 
+def _checked_card(card: Card) -> Card:
+    return card if type(card) is int and 0 <= card < NUM_CARDS else as_card(card)  # the first is far quicker
+
+
 def _tricks(deal: Deal, cards: tuple[Card, ...]) -> tuple[int, int]:
     if len(cards) > NUM_CARDS:
         raise InvalidDealError(f"a deal has 52 cards, not {len(cards)}")
-    table, illegal = replay(deal, cards)
+    table, illegal = last_position(deal, cards)
     if illegal != NO_CARD:
         raise IllegalCardError(f"trick {table['ply'] // 4 + 1}: {why_illegal(table, illegal)}")
     north_south, east_west = table["tricks"].tolist()
@@ -169,7 +169,7 @@ def _checked_result(result: tuple[int, int] | None, tricks: tuple[int, int]) -> 
     if result is None:
         return tricks if sum(tricks) == NUM_RANKS else None
     sides = [whole_number("each side's tricks", side, 0, NUM_RANKS) for side in result]
-    if not can_end_in(tricks, sides):
+    if not _can_end_in(tricks, sides):
         raise InvalidInputError(f"the result {result} does not share out 13 tricks with {tricks} already won")
     return sides[0], sides[1]
 

@@ -199,9 +199,8 @@ class _FirstTables:
                 _inherit(record, first)
             elif follows and record.value("contract"):
                 _inherit(record, first)
-                record.lapses.append(
-                    Line(record.line, "a table without Deal or Board has the deal before it")
-                )
+                lapse = "a table without Deal or Board has the deal before it"
+                record.lapses.append(Line(record.line, lapse))
         self._just_read = "" in self._values and self._values[""]["deal"] == record.value("deal")
 
 
@@ -209,15 +208,11 @@ def _inherit(record: Record, first: dict[str, str]) -> None:
     """The names, the play and the result are a table's own, and so is the trump if it has its own bidding."""
     names = list(_BOARD_TAGS)
     given = [name for name in _TABLE_TAGS if record.value(name) and first[name]]
+    names_no_trump = record.tags.keys().isdisjoint(("contract", "turnup"))
     if not record.calls and all(record.value(name).upper() == first[name].upper() for name in given):
         if first["turnup"]:
             names.append("turnup")
-        elif (
-            given
-            and record.rows
-            and first["contract"]
-            and record.tags.keys().isdisjoint(("contract", "turnup"))
-        ):
+        elif given and record.rows and first["contract"] and names_no_trump:
             names += ["declarer", "contract"]
             record.lapses.append(Line(record.line, "a second table without Contract has the first one's"))
     for name in names:

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from whist_env._support.checks import one_of
-from whist_env.cards import NO_CARD, parse_seat
+from whist_env.cards import parse_seat
 from whist_env.engine.record import Table
-from whist_env.render.text import table_text
+from whist_env.render.scene import table_text
 
 if TYPE_CHECKING:
     from whist_env.render.window import Window
@@ -34,17 +34,17 @@ class Renderer:
         """Text for `ansi`, uint8[608, 800, 3] for `rgb_array`, and otherwise `None`."""
         if self.mode is None:
             return None
-        if self._forgets and table["ply"] >= 4:  # a frame has no other card from before the last trick
-            table = table.copy()
-            table["turn_up"] = NO_CARD
         if self.mode == "ansi":
-            return table_text(table, self.seat)
+            return table_text(table, self.seat, self._forgets)
         from whist_env.render.picture import table_picture
 
-        frame = table_picture(table, self.seat)
+        frame = table_picture(table, self.seat, self._forgets)
         if self.mode == "rgb_array":
             return frame
-        self._open_window().show(frame)
+        from whist_env.render.window import Window
+
+        self._window = self._window or Window(RENDER_FPS)
+        self._window.show(frame)
         return None
 
     def close(self) -> None:
@@ -52,9 +52,3 @@ class Renderer:
         if self._window is not None:
             self._window.close()
             self._window = None
-
-    def _open_window(self) -> "Window":
-        from whist_env.render.window import Window
-
-        self._window = self._window or Window(RENDER_FPS)
-        return self._window

@@ -4,7 +4,7 @@ import os
 import time
 import warnings
 
-from whist_env.render.canvas import SIZE, Frame
+from whist_env.render.picture import SIZE, Frame
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow SIGTERM

@@ -1,1 +1,0 @@
-"""Compiled loops behind the OpenSpiel bots."""
