@@ -119,7 +119,7 @@ def test_it_starts_from_given_deals(env):
     assert (one.observation == engine.observe()["observation"][0]).all()
     assert (env.hands(one)[1] == engine.observe("W")["observation"][0, :52]).all()
     lines = [text.text for text in ElementTree.fromstring(one.to_svg())]
-    assert "trump hearts" in lines[0] and "  East   S AT98  H K98  D T98  C 987" in lines
+    assert "trump hearts" in lines[1] and "  East   S AT98  H K98  D T98  C 987" in lines
 
 
 def test_raise_names_the_illegal_card():
