@@ -57,6 +57,22 @@ def test_a_changed_constant_or_kernel_in_another_folder_is_compiled_in(package):
     assert [run(), run()] == [(601, False), (601, True)]
 
 
+def test_a_terminal_is_told_once_that_code_is_being_compiled(package, capsys, monkeypatch):
+    from whist_env.engine import jit
+
+    def printed(is_terminal):
+        monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+        monkeypatch.setattr("multiprocessing.parent_process", lambda: None)
+        jit._announce_compiling.cache_clear()
+        run()
+        return capsys.readouterr().err
+
+    assert printed(is_terminal=True).count("is compiling") == 1
+    assert printed(is_terminal=True) == ""
+    (package / "constants.py").write_text("LIMIT = 20\n")
+    assert printed(is_terminal=False) == ""
+
+
 @pytest.mark.parametrize("kept", [0, 40])
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
 def test_an_emptied_or_cut_file_is_compiled_and_written_again(package, pattern, kept):

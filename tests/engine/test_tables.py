@@ -199,6 +199,16 @@ def test_saved_positions_go_on_as_their_tables_would_have():
     assert (restored.play_out() == tables.play_out()).all() and (restored.records == tables.records).all()
 
 
+def test_only_whole_deals_of_the_same_pack_can_be_positions():
+    tables = tables_after(20)
+    for positions in (tables.views(), whist_env.Tables(1, ranks=3).records):
+        with pytest.raises(InvalidInputError, match="position 0 is not a whole deal"):
+            tables.at(positions)
+    for positions in (tables.records[0], tables.state(), tables):
+        with pytest.raises(InvalidInputError, match="array of records"):
+            tables.at(positions)
+
+
 def test_copy_takes_a_mask_or_no_rows():
     tables = tables_after(3, n=3)
     assert tables.copy(np.array([False, True, False])).deal(0) == tables.deal(1)

@@ -56,6 +56,7 @@ class TorchTables(BaseTables[Tensor]):
         **rules: Any,
     ) -> None:
         self.device = _usable(device)
+        self.table: ArrayTable
         super().__init__(n, seed, autoreset=autoreset, **rules)
 
     def __getstate__(self) -> dict[str, Any]:

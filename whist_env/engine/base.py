@@ -222,9 +222,10 @@ class BaseTables(ABC, Generic[Array]):
         """
         tables = self._holding(self._imported(positions))
         keys = np.ascontiguousarray(as_array(tables._field("key"))).view(np.int64).ravel()
-        is_repeat = np.ones(len(keys), np.bool_)
-        is_repeat[np.unique(keys, return_index=True)[1]] = False
-        tables._set_keys(tables._rows(is_repeat), self._key_for_copies())
+        needs_key = np.ones(len(keys), np.bool_)
+        needs_key[np.unique(keys, return_index=True)[1]] = False
+        needs_key |= keys == 0  # a position that no table dealt, such as a sampled world
+        tables._set_keys(tables._rows(needs_key), self._key_for_copies())
         return tables
 
     def ending(self, row: int) -> Self | None:

@@ -53,7 +53,6 @@ class Tables(BaseTables[NDArray[Any]]):
         >>> rewards, done = tables.step(cards)
     """
 
-    records: Records
     _warned = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -65,7 +64,7 @@ class Tables(BaseTables[NDArray[Any]]):
         self._adopt(empty_tables(size, self.rules))
 
     def _adopt(self, positions: Records) -> None:
-        self.records = positions
+        self.records: Records = positions
         self.rotation = np.array(self.rules.trump_rotation())
         self._all = np.arange(len(positions))
 
@@ -79,6 +78,12 @@ class Tables(BaseTables[NDArray[Any]]):
         if not isinstance(positions, np.ndarray) or positions.dtype != TABLE or positions.ndim != 1:
             raise InvalidInputError("positions must be an array of records, such as tables.records[:1]")
         records = _copied(positions)
+        row = batch.first_incomplete(records, self.rules.ranks)
+        if row >= 0:
+            raise InvalidInputError(
+                f"position {row} is not a whole deal of {self.rules.ranks} cards a hand. A view lacks three "
+                "hands: use tables.copy() for the real deal, or whist_env.planning.sample_worlds to draw them"
+            )
         return _under(self.rules, records)
 
     def _field(self, name: str) -> NDArray[Any]:
