@@ -4,8 +4,8 @@ python benchmarks/decision_time.py
 """
 
 from whist_env.agents.player import Player
+from whist_env.evaluation.scorecard.ladder import measure_decision_time
 from whist_env.evaluation.scorecard.model import BATCH
-from whist_env.evaluation.scorecard.timing import measure_decision_time
 
 ROUNDS = 3
 

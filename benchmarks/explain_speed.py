@@ -6,7 +6,7 @@ python benchmarks/explain_speed.py [--deals 2000]
 import argparse
 import time
 
-from whist_env.cli.reports import print_report
+from whist_env.cli.output import print_report
 from whist_env.evaluation import run_explanation
 
 if __name__ == "__main__":

@@ -12,13 +12,10 @@ import numpy as np
 
 from whist_env.agents.base import ViewAgent
 from whist_env.agents.heuristic import HeuristicAgent
-from whist_env.agents.player import Player
 from whist_env.agents.uniform import RandomAgent
 from whist_env.engine.record import Ints, Records
-from whist_env.evaluation.chunks import Chunk, Seating
-from whist_env.evaluation.duplicate import play_chunk
-from whist_env.evaluation.result import figures_of
-from whist_env.rules import Rules
+from whist_env.evaluation import play_match
+from whist_env.evaluation.match_result import figures_of
 
 POPULATION = 10_000
 SIZES = (2, 5, 10, 30, 100, 1000)
@@ -51,8 +48,7 @@ def main() -> None:
     trials = parser.parse_args().trials
     print(f"{'heuristic against':<36}" + "".join(f"{size:>7,}" for size in SIZES))
     for share, episode in ((1.0, "deal"), (0.01, "deal"), (0.2, "game"), (1.0, "rubber")):
-        players = (Player.of("heuristic"), Player.of(Careless(share))) * 2
-        totals = play_chunk(Chunk(Seating(players), range(POPULATION), 0, Rules(episode=episode))).totals
+        totals = play_match("heuristic", Careless(share), POPULATION, episode=episode).outcome.totals
         covers = [cover(totals, episode, size, trials) for size in SIZES]
         for name in covers[0]:
             title = f"{share:.0%} random, {episode}s: {name}"

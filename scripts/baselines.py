@@ -11,10 +11,9 @@ import sys
 from pathlib import Path
 
 import whist_env
-from whist_env.cli.reports import print_report
+from whist_env.cli.output import print_report
 from whist_env.evaluation import run_comparison
-from whist_env.evaluation.charts import comparison_figure
-from whist_env.evaluation.report.plots import save_figure
+from whist_env.evaluation.charts import comparison_figure, save_figure
 from whist_training.config import PPO, Config, Critic, Network, Optimiser, Reports
 
 CRITICS = {"seeing": "ppo.blind_critic=false", "blind": "ppo.blind_critic=true"}
@@ -47,7 +46,7 @@ def main() -> None:
     groups = {f"{critic} critic": [runs / f"{critic}-{seed}" for seed in seeds] for critic in CRITICS}
     comparison = run_comparison(groups, deals=deals or 4000, progress=True)
     print_report(comparison.report())
-    (runs / "baselines.json").write_text(comparison.to_json() + "\n")
+    (runs / "baselines.json").write_text(comparison.to_json(indent=1) + "\n")
     save_figure(comparison_figure(comparison), runs / "baselines.svg")
 
 

@@ -14,13 +14,10 @@ from typing import Any
 
 import whist_env
 from whist_env.agents.partners import PARTNERS, SUITE
-from whist_env.agents.player import Player
-from whist_env.evaluation.intervals import mean_of
-from whist_env.evaluation.result import EDGE_BOUNDS
-from whist_env.evaluation.runner import Runner
-from whist_env.evaluation.scorecard.matches import Matches
-from whist_env.evaluation.scorecard.model import ANCHOR
-from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE, Response, Responses, edges_beside
+from whist_env.evaluation.entrants import ANCHOR
+from whist_env.evaluation.intervals import EDGE_BOUNDS, ONE_TRICK, mean_of
+from whist_env.evaluation.scorecard.deal_set import benchmark_deal
+from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE, Response, Responses
 from whist_training.config import PPO, Config, Critic, Network, Optimiser, Reports
 
 # Not `quick` and `tune`, so that a better recipe there changes nothing here.
@@ -99,7 +96,7 @@ def responses(runs: Path, names: list[str], deals: int | None) -> None:
     for name in names:
         folder = runs / f"response-to-{name}"
         cost = tune(folder, str(runs / "shared"), [name], 401 + PARTNERS.index(name))
-        found[name] = measure(Player.of(folder), Player.of(name), cost, deals or MATCH_DEALS)
+        found[name] = measure(folder, name, cost, deals or MATCH_DEALS)
         print(name, found[name], flush=True)
     stored = Responses(
         suite=SUITE,
@@ -113,16 +110,14 @@ def responses(runs: Path, names: list[str], deals: int | None) -> None:
     (runs / RESPONSES_FILE.name).write_text(stored.model_dump_json(indent=1) + "\n")
 
 
-def measure(response: Player, partner: Player, cpu_minutes: float, deals: int) -> Response:
-    with Runner(1) as runner:
-        matches = Matches(runner, deals)
-        tuned, anchored, untuned = (
-            edges_beside(player, partner, deals, matches)
-            for player in (response, matches.anchor, Player.of(INIT))
-        )
+def measure(response: Path, partner: str, cpu_minutes: float, deals: int) -> Response:
+    standard = [benchmark_deal(number) for number in range(deals)]
+    tuned, anchored, untuned = (
+        whist_env.play_match((player, partner), ANCHOR, standard).edges for player in (response, ANCHOR, INIT)
+    )
     figures: dict[str, Any] = {}
     for name, samples in {"edge": tuned, "gain": tuned - anchored, "gain_over_init": tuned - untuned}.items():
-        value, interval = mean_of(samples, 0.5, EDGE_BOUNDS)
+        value, interval = mean_of(samples, ONE_TRICK, EDGE_BOUNDS)
         figures |= {name: round(value, 4), f"{name}_ci95": [round(end, 4) for end in interval]}
     return Response(cpu_minutes=cpu_minutes, **figures)
 

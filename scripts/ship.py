@@ -7,7 +7,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.files import CHECKPOINTS
 from whist_env.errors import WhistError
 from whist_env.networks.checkpoint import GAME_FOLDER, Checkpoint, read_checkpoint, write_checkpoint
 from whist_env.networks.metadata import TRAINER, WEIGHTS

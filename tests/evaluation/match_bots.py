@@ -85,6 +85,20 @@ class Stalls(Lowest):
             time.sleep(600)
         return super().act(observation)
 
+    def close(self):
+        Path(f"{os.getpid()}.closed").touch()
+
+
+class Logged(Lowest):
+    """Keeps a file in a folder, which is named after its process and says whether it has been closed."""
+
+    def __init__(self, folder):
+        self.file = Path(folder, f"{os.getpid()}.{os.urandom(8).hex()}")
+        self.file.write_text("open")
+
+    def close(self):
+        self.file.write_text("closed")
+
 
 class Impatient(Lowest):
     """Stands in for Ctrl-C after so many calls."""

@@ -6,21 +6,20 @@ import pytest
 from evaluation.match_bots import Highest, Impatient, Lowest
 from scipy import stats
 
-from whist_env.evaluation import Interrupted, play_match, run_comparison
-from whist_env.evaluation.charts import comparison_figure
-from whist_env.evaluation.report.plots import save_figure
+from whist_env.evaluation import Interrupted, play_match, run_benchmark, run_comparison, run_crossplay
+from whist_env.evaluation.charts import comparison_figure, save_figure
 from whist_env.networks import save_network
 from whist_env.networks.suits import Suits
 
 
-def make_run(name, seed, edges, deals=(100, 200, 300), match="against heuristic-v1"):
+def make_run(name, seed, edges, deals=(100, 200, 300), match="against heuristic-v1", **rules):
     save_network(Suits(4, 4, 1), name)
     file = Path(name, "checkpoint.json")
     curve = [
         {"deals": at, "seconds": 1, "edge": edge, "edge_ci95": [edge, edge], "match": match}
         for at, edge in zip(deals, edges, strict=True)
     ]
-    story = {"seed": seed, "config": {"seed": seed}, "curve": curve, "progress": {"deals": deals[-1]}}
+    story = {"seed": seed, "config": {"rules": rules}, "curve": curve, "progress": {"deals": deals[-1]}}
     file.write_text(json.dumps(json.loads(file.read_text()) | story))
 
 
@@ -61,6 +60,49 @@ def test_curves_of_different_matches_are_not_averaged(whist):
     assert comparison.methods[0].curve is None and "no learning curve in common" in comparison.notes[-1]
 
 
+@pytest.mark.parametrize("command", ["compare", "crossplay"])
+def test_runs_are_measured_under_the_rules_that_they_share(whist, command):
+    make_run("a-1", 1, [0, 1, 2], trump="NT", ranks=5, points_to_win=100)
+    make_run("a-2", 2, [0, 1, 2], trump="NT", ranks=5)
+    make_run("b-1", 1, [0, 1, 2], trump=["H", "S"], ranks=5)
+    found = json.loads(whist(f"{command} a-* novice --deals 3 --json")[1])
+    edge = found["edge"][0][0] if command == "crossplay" else found["methods"][0]["runs"][0]["edge"]
+    assert (found["rules"]["trump"], found["ranks"]) == ("NT", 5) and "a-*" not in str(found["notes"])
+    assert edge == play_match("a-1", "heuristic", 3, trump="NT", ranks=5).edge
+
+    status, _, err = whist(f"{command} a-* b-* --deals 3")
+    assert status == 1 and "a-1 with trump=NT" in err and "--trump" in err
+    status, out, _ = whist(f"{command} a-* b-* --deals 3 --trump turn_up --episode game")
+    assert (
+        status == 0 and "games to 5, turned-up trumps" in out and "trained with episode=deal, trump=NT" in out
+    )
+
+
+def test_a_curve_names_the_rules_that_the_table_does_not_share(whist):
+    make_run("a-1", 1, [0, 1, 2], trump="NT")
+    assert run_comparison("a-1", deals=1).methods[0].curve.match == "against heuristic-v1"
+    assert run_comparison("a-1", deals=1, trump="H").methods[0].curve.match.endswith(" with trump=NT")
+
+
+def test_every_function_takes_its_agents_in_the_same_forms(whist):
+    make_run("a-1", 1, [0, 1, 2])
+    make_run("a-2", 2, [0, 1, 2])
+    forms = (
+        ["a-*"],
+        [["a-*"]],
+        ["a-1,a-2"],
+        [[[Path("a-1"), "a-2"]]],
+        [{"a": "a-?"}],
+        [{"a": ["a-1", "a-2"]}],
+    )
+    for arguments in forms:
+        (method,) = run_comparison(*arguments, deals=1, ranks=2).methods
+        (partners,) = run_crossplay(*arguments, deals=1, ranks=2).methods
+        card = run_benchmark(*arguments, track="conventions", deals=1, workers=1)
+        assert [run.name for run in method.runs] == partners.agents == [one.name for one in card.agents]
+        assert partners.agents == ["a-1", "a-2"]
+
+
 def test_the_table_and_the_figure_take_any_label(whist):
     make_run("a-1", 1, [0, 1, 2])
     make_run("a-2", 2, [0, 2, 3])
@@ -78,6 +120,16 @@ def test_ctrl_c_keeps_the_measured_runs(tmp_path):
     assert [len(method.runs) for method in comparison.methods] == [2, 1] and not comparison.complete
     save_figure(comparison_figure(comparison), tmp_path / "figure.pdf")
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_run_that_was_cut_short_is_paired_on_its_own_deals():
+    with pytest.raises(Interrupted) as caught:
+        run_comparison(Highest(), Impatient(70), deals=12)
+    whole, short = caught.value.result.methods
+    assert (whole.runs[0].deals, short.runs[0].deals) == (12, 4)
+    alone = run_comparison(Highest(), Lowest(), deals=4).methods[1]
+    assert (short.difference, short.difference_ci95) == (alone.difference, alone.difference_ci95)
+    assert "stopped after 4" in str(caught.value.result.report())
 
 
 def test_single_agents_are_paired_deal_by_deal():

@@ -6,7 +6,7 @@ import pytest
 from evaluation.match_bots import Impatient
 
 from whist_env.agents.partners import PARTNERS
-from whist_env.cli.reports import print_report
+from whist_env.cli.output import print_report
 from whist_env.evaluation import Interrupted, play_match, run_crossplay
 from whist_env.evaluation.charts import crossplay_figure
 
@@ -26,6 +26,27 @@ def test_the_table_and_the_heat_map_show_every_edge(whist):
     edge = play_match(("heuristic", "partner-shy-v1"), "random", 20).edge
     assert out.count(f"{edge:+.3f}") >= 2 and "against random" in out
     assert f"{edge:+.2f}" in Path("map.svg").read_text(encoding="utf-8")
+
+
+def test_a_group_is_a_method_with_self_play_cross_play_and_a_gap(whist):
+    groups = "heuristic,partner-shy-v1,partner-cashing-v1 random,partner-beginner-v1 partner-reversed-v1"
+    labels = "--label three --label two --label one"
+    table = json.loads(whist(f"crossplay {groups} {labels} --deals 10 --json --html page.html")[1])
+    three, two, one = table["methods"]
+    edge = np.array(table["edge"])
+    assert three["self_play"] == pytest.approx(edge.diagonal()[:3].mean())
+    assert three["cross_play"] == pytest.approx(edge[np.triu_indices(3, 1)].mean())
+    assert three["gap"] == pytest.approx(three["cross_play"] - three["self_play"])
+    assert three["gap_ci95"][0] < three["gap"] < three["gap_ci95"][1]
+    assert (two["gap"], two["gap_ci95"]) == (pytest.approx(table["gap"][3][4]), None) and two[
+        "self_play_ci95"
+    ]
+    assert (one["self_play"], one["self_play_ci95"], one["cross_play"]) == (
+        pytest.approx(edge[5, 5]),
+        None,
+        None,
+    )
+    assert f"{abs(three['gap']):.3f}" in Path("page.html").read_text(encoding="utf-8")
 
 
 def test_the_suite_has_a_name():

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from whist_env.evaluation import play_match
-from whist_env.evaluation.progress import progress_bar
+from whist_env.evaluation.runner import progress_bar
 from whist_env.pbn import read_pbn
 
 
@@ -42,8 +42,15 @@ def test_trumps_are_read_as_people_type_them(whist):
     assert typed[:2] == clean[:2] and typed[0] == 0
 
 
-def test_the_heading_names_a_small_pack(whist):
-    assert "5 duplicate deals with 3 ranks" in whist("eval heuristic random --deals 5 --ranks 3")[1]
+def test_the_report_states_the_rules(whist):
+    out = whist("eval heuristic random --deals 5 --ranks 4 --episode game --trump H,NT --honours")[1]
+    assert "Rules: games to 5, trump H then no trumps, honours, 4 ranks." in out
+
+
+@pytest.mark.parametrize("command", ["", "train", "eval", "play"])
+def test_the_help_shows_no_type_after_a_flag(whist, command):
+    status, out, _ = whist(f"{command} --help")
+    assert status == 0 and "--help" in out and "bool" not in out.lower()
 
 
 def test_the_table_has_every_figure(whist):

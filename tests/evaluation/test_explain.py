@@ -8,8 +8,8 @@ from evaluation.match_bots import Impatient, Lowest
 from whist_env import Deal, card_name, load_agent, parse_card, read_pbn
 from whist_env.engine.replay import positions
 from whist_env.evaluation import Interrupted, play_match, run_explanation
-from whist_env.evaluation.explain.patterns import KINDS, PATTERNS, classify
-from whist_env.play.review import Review
+from whist_env.evaluation.explain import KINDS, PATTERNS, classify
+from whist_env.table.review import Review
 
 HANDS = "N:AK742.963.QJ.852 Q98.AKQ.T98.AKJ4 53.JT8.AK765.T97 JT6.7542.432.Q63"
 
@@ -46,6 +46,14 @@ def test_the_charges_add_up_to_the_match_deal_by_deal(agent, reference, ranks):
     for parts in (explanation.kinds.values(), explanation.by_trick, explanation.patterns):
         assert sum(part.edge for part in parts) == pytest.approx(match.edge)
     assert explanation.complete and not explanation.notes
+
+
+def test_an_explanation_follows_the_rule_options():
+    explanation = run_explanation("random", "heuristic", 5, trump="NT")
+    assert explanation.edge == play_match("random", "heuristic", 5, trump="NT").edge
+    assert {board.deal.trump for board in explanation.boards()} == {4}
+    with pytest.raises(ValueError, match='needs episode="deal"'):
+        run_explanation("random", "heuristic", episode="game")
 
 
 def test_workers_do_not_change_an_explanation():

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from whist_env.evaluation import play_match
-from whist_env.evaluation.intervals import ratio, student_t
-from whist_env.evaluation.result import EDGE_BOUNDS
-from whist_env.evaluation.scorecard.ratings import ratings
+from whist_env.evaluation.intervals import EDGE_BOUNDS, ratio, student_t
+from whist_env.evaluation.scorecard.ladder import ratings
 
 TRIALS = 2000  # a share near 95% is then known to 1.5 points, at three standard errors
 

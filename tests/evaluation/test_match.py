@@ -8,14 +8,16 @@ from evaluation.match_bots import FearsTheAce, Highest, Impatient, Lowest, Revok
 import whist_env
 from whist_env import Deal, Tables
 from whist_env.agents.base import Pace
+from whist_env.agents.player import Player
 from whist_env.errors import AgentError, InvalidDealError, InvalidInputError
 from whist_env.evaluation import Interrupted, MatchError, play_match
-from whist_env.evaluation.chunks import Chunk, split
+from whist_env.evaluation.duplicate import Match
 from whist_env.evaluation.intervals import ratio
-from whist_env.evaluation.margin import play_to_margin
+from whist_env.evaluation.match import play_to_margin
 from whist_env.rules import Rules
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "evaluation" / "match-v1.json"
+SUITS_APART = "N:AKQJT98765432... .AKQJT98765432.. ..AKQJT98765432. ...AKQJT98765432"
 
 
 def replay(board, **rules):
@@ -71,7 +73,7 @@ def test_each_of_four_agents_plays_its_own_seat():
 def test_games_and_rubbers_agree_with_a_plain_loop(episode):
     rules, agents = {"episode": episode, "honours": True}, (Lowest(), Highest())
     result = play_match(*agents, 12, seed=5, **rules)
-    tables = Chunk((), range(12), 5, Rules(**rules)).tables()
+    tables = Match((), range(12), 5, Rules(**rules)).start()
     ours = np.repeat([0, 1], 12)
     while not tables.done.all():
         low, high = (agent.act(tables.observe()) for agent in agents)
@@ -114,14 +116,44 @@ def test_given_deals_are_played_in_order():
     assert [board.deal for board in result.boards()[::2]] == deals
 
 
-def test_options_that_only_concern_learners_change_nothing():
-    plain = play_match("heuristic", "random", 20).to_dict()
-    assert play_match("heuristic", "random", 20, reward="win", recall="last_trick").to_dict() == plain
+def test_hands_that_are_left_open_are_dealt_alike_at_both_tables():
+    deals = [{"deal": "N:AKQJ.T98.765.432 - - -"}] * 2
+    first, twin, second, _ = play_match("random", "random", deals, keep_boards=True).boards()
+    assert first.deal == twin.deal != second.deal and first.deal.hands[0] == second.deal.hands[0]
+
+
+def test_a_learners_own_rule_options_are_accepted():
+    agent = Lowest()
+    agent.recall = "last_trick"
+    plain = play_match(agent, "heuristic", 4).to_dict()
+    assert play_match(agent, "heuristic", 4, reward="win", recall="last_trick").to_dict() == plain
+
+
+def test_games_give_the_edge_by_deal_number():
+    result = play_match("heuristic", "random", 20, episode="rubber", keep_boards=True)
+    played = result.outcome.played
+    edges = {}
+    for board, one in zip(result.boards(), played, strict=True):
+        edges.setdefault((one["round"], one["pair"]), []).append(board.tricks[int(one["swapped"])] - 6.5)
+    for number, found in enumerate(result.by_deal):
+        pairs = [tables for (deal, _), tables in edges.items() if deal == number and len(tables) == 2]
+        assert (found.deal, found.pairs, found.edge) == (
+            number + 1,
+            len(pairs),
+            pytest.approx(np.mean(pairs)),
+        )
+    assert result.by_deal[0].pairs == 20 > result.by_deal[-1].pairs
+    assert result.to_dict()["by_deal"][1]["edge"] == result.by_deal[1].edge and "deal 2" in str(
+        result.report()
+    )
 
 
 @pytest.mark.parametrize("pace", Pace)
 def test_chunks_cover_the_match_once(pace):
-    assert [pair for chunk in split(1234, pace) for pair in chunk] == list(range(1234))
+    agent = Lowest()
+    agent.pace = pace
+    chunks = Match((Player.of(agent),) * 4, range(1234), 0, Rules()).chunks()
+    assert [pair for chunk in chunks for pair in chunk.pairs] == list(range(1234))
 
 
 def test_an_agent_that_raises_is_named_with_the_position_that_it_fails_on():
@@ -255,6 +287,12 @@ def test_the_oracle_is_seated_and_marked():
         ({"deals": 5, "margin": 0.1}, InvalidInputError, "either margin or deals"),
         ({"margin": 0}, InvalidInputError, "margin must be"),
         ({"illegal_move": "retry"}, InvalidInputError, "illegal_move must be"),
+        ({"recall": "last_trick"}, InvalidInputError, "random has recall='deal'"),
+        (
+            {"deals": [{"deal": SUITS_APART, "trump": "S", "dealer": "W", "plays": ["SA"]}]},
+            InvalidInputError,
+            "plays",
+        ),
         ({"seed": -1}, InvalidInputError, "seed must be"),
         ({"workers": 0}, InvalidInputError, "workers must be"),
         ({"honors": True}, InvalidInputError, "Did you mean 'honours'"),

@@ -7,8 +7,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from whist_env.evaluation import play_match, run_benchmark, run_comparison, run_crossplay, run_explanation
-from whist_env.evaluation.scorecard import run
+from whist_env.evaluation import (
+    MatchError,
+    play_match,
+    run_benchmark,
+    run_comparison,
+    run_crossplay,
+    run_explanation,
+)
+from whist_env.evaluation.scorecard import ladder
 
 
 class Talker:
@@ -46,8 +53,8 @@ class Stopping:
 
 @pytest.fixture(autouse=True)
 def short_ladder(monkeypatch):
-    monkeypatch.setattr(run, "solver_available", lambda: False)
-    monkeypatch.setattr(run, "FAST_RUNGS", ("random", "heuristic-v1"))
+    monkeypatch.setattr(ladder, "solver_available", lambda: False)
+    monkeypatch.setattr(ladder, "FAST_RUNGS", ("random", "heuristic-v1"))
 
 
 def assert_described(player, result, hands=None):
@@ -83,18 +90,65 @@ def test_the_other_measurements_record_them_too():
     assert_described(explanation.players[0], explanation, 4)
 
 
+@pytest.mark.parametrize("measure", [run_comparison, run_crossplay])
+def test_the_opponents_counters_are_shown(measure):
+    result = measure("random", "heuristic", against=Talker(), deals=1)
+    assert_described(json.loads(result.to_json())["opponent"], result)
+    assert result.to_csv().splitlines()[1].endswith(f",{result.opponent['counters']['unusable']}")
+
+
+def test_the_references_counters_include_its_play_outs():
+    reference = Talker()
+    assert run_explanation("random", reference, deals=1).players[1]["counters"] == reference.counters
+
+
+def test_the_counters_include_the_pilot_of_a_margin():
+    agent = Talker()
+    result = play_match(agent, "random", margin=1, ranks=2)
+    assert result.players["a"][0]["counters"] == agent.counters
+    assert agent.counters["decisions"] > 8 * result.deals and "set the match's length" in result.notes[0]
+
+
+class RunsOut(Talker):
+    def __init__(self, cards):
+        super().__init__()
+        self.cards = cards
+
+    def act(self, observation, memory):
+        assert self.counters["decisions"] < self.cards
+        return super().act(observation, memory)
+
+
+def test_the_counters_include_the_deals_in_play_at_a_failure():
+    agent = RunsOut(6 * 52)
+    with pytest.raises(MatchError) as caught:
+        play_match(agent, "random", 8)
+    assert (
+        caught.value.result.deals == 4 and caught.value.result.players["a"][0]["counters"] == agent.counters
+    )
+
+    agent = RunsOut(52)
+    with pytest.raises(MatchError) as caught:
+        play_match(agent, "random", 8)
+    assert f"RunsOut had counted: decisions {agent.counters['decisions']}" in caught.value.__notes__[0]
+
+
 @pytest.mark.parametrize(("by", "expected"), [("signal", 130), ("error", 1)])
 @pytest.mark.parametrize(
     "line",
     [
+        "eval {} random --deals 8",
+        "eval {} random --margin 0.1",
         "benchmark {} --deals 8",
-        "compare random {} --deals 8",
-        "crossplay random {} --deals 8",
+        "benchmark {} --deals 8 --track teamwork",
+        "compare {} random --deals 8",
+        "crossplay {} random --deals 8",
         "explain {} --reference heuristic --deals 8",
     ],
 )
 def test_a_stopped_command_prints_what_had_finished(whist, line, by, expected):
-    Stopping.cards = 6 * 52  # the first four deals finish together, and the next four do not
+    # The first four deals finish together, and the next four do not. Beside a partner, it plays half as much.
+    Stopping.cards = 6 * (26 if "teamwork" in line else 52)
     status, out, err = whist(line.format(f"{__name__}:Stopping,by={by}") + " --workers 1 --json")
     assert (status, json.loads(out)["complete"]) == (expected, False) and '"edge_ci95"' in out
     assert ("the server is gone" in err) == (by == "error")

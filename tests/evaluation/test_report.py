@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from whist_env.agents.partners import PARTNERS
-from whist_env.cli.reports import print_report
+from whist_env.cli.output import print_report
 from whist_env.evaluation import Scorecard
-from whist_env.evaluation.figures import PERCENT, PLAIN, SIGNED, span
-from whist_env.evaluation.scorecard.report import ABOUT
-from whist_env.evaluation.scorecard.run import FAST_RUNGS, SLOW_RUNGS
+from whist_env.evaluation.layout import PERCENT, PLAIN, SIGNED, span
+from whist_env.evaluation.scorecard.card import ABOUT
+from whist_env.evaluation.scorecard.ladder import FAST_RUNGS, SLOW_RUNGS
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "evaluation" / "scorecard-v1.json"
 NAME = "</title><script>alert(1)</script><img src=x onerror=alert(1)>[/red]{{ 7 * 7 }}&amp;"
@@ -56,7 +56,9 @@ def test_the_report_is_self_contained_and_has_every_part(card):
     assert "url(" not in page.text and "@import" not in page.text
     plots = [base64.b64decode(data).decode() for data in re.findall('src="data:[^,]*,(.*?)"', html)]
     assert len(plots) == html.count("<img") and "deals of training" in "".join(plots)
-    for part in ("Cross-table", "Ratings", "The ladder", "as partner too", "by trick", "Learning curve"):
+    for part in ("Cross-table", "Ratings", "The ladder", "as partner", "by trick", "Learning curve"):
+        assert part in page.text
+    for part in ("A rating is", "holds the other three seats", "the black lines their 95% intervals"):
         assert part in page.text
     assert "the agent itself" in page.text and "the classical rules of play" in page.text
     for figure in (card.standings[0].rating, entry.curve[-1].edge):

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from evaluation.match_bots import Highest, Impatient, Lowest
 
-from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.files import CHECKPOINTS
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import Interrupted, Scorecard, play_match, run_benchmark
+from whist_env.evaluation.entrants import players_of
 from whist_env.evaluation.runner import Runner
-from whist_env.evaluation.scorecard import matches, run
+from whist_env.evaluation.scorecard import deal_set, ladder
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
-from whist_env.evaluation.scorecard.entrants import entrants
-from whist_env.evaluation.scorecard.open_hand import measure_open_hand
+from whist_env.evaluation.scorecard.ladder import measure_open_hand
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "evaluation" / "scorecard-v1.json"
 DEALS = [benchmark_deal(number) for number in range(4)]
@@ -23,7 +23,7 @@ DEALS = [benchmark_deal(number) for number in range(4)]
 
 @pytest.fixture
 def no_solver(monkeypatch):
-    monkeypatch.setattr(run, "solver_available", lambda: False)
+    monkeypatch.setattr(ladder, "solver_available", lambda: False)
 
 
 def test_the_deal_set_never_changes():
@@ -45,13 +45,14 @@ def test_a_scorecard_is_made_of_matches_on_the_deal_set():
     pytest.importorskip("endplay")
     card = run_benchmark(Lowest(), deals=4, workers=1)
     (entry,) = card.agents
-    assert [rung.opponent.name for rung in entry.rungs] == list(run.FAST_RUNGS)
+    assert [rung.opponent.name for rung in entry.rungs] == list(ladder.FAST_RUNGS)
     for rung in entry.rungs:
         result = play_match(Lowest(), rung.opponent.name, DEALS)
         assert (rung.deals, rung.edge, rung.edge_ci95) == (4, result.edge, result.edge_ci95)
     assert entry.with_stranger.edge == play_match((Lowest(), "heuristic"), "heuristic", DEALS).edge
     assert entry.seconds_a_decision.single > 0 and entry.seconds_a_decision.batched > 0
-    assert card.complete and not card.standings and not card.notes
+    assert card.complete and not card.standings
+    assert ["matches of 4 where the standard length is 4,000" in note for note in card.notes] == [True]
     losses = entry.open_hand
     # Over a pair the cards are worth 13 tricks to each side, so the edge is all in the mistakes.
     assert losses.lost_by_opponent.tricks - losses.lost.tricks == pytest.approx(entry.rungs[1].edge)
@@ -70,8 +71,8 @@ def test_the_oracle_loses_no_trick():
 def test_full_adds_the_slow_rungs_at_their_own_length(monkeypatch):
     pytest.importorskip("endplay")
     for name, value in {"SLOW_RUNGS": ("oracle",), "FAST_DEALS": 2}.items():
-        monkeypatch.setattr(run, name, value)
-    monkeypatch.setattr(matches, "SLOW_DEALS", 1)
+        monkeypatch.setattr(ladder, name, value)
+    monkeypatch.setattr(deal_set, "SLOW_DEALS", 1)
     (entry,) = run_benchmark("random", full=True, workers=1).agents
     rungs, losses = entry.rungs, entry.open_hand
     assert losses.lost_by_opponent.tricks - losses.lost.tricks == pytest.approx(rungs[1].edge)
@@ -95,7 +96,7 @@ def test_several_agents_get_a_cross_table_and_ratings(no_solver):
 
 
 def test_entrants_have_fixed_and_distinct_names():
-    players = entrants(["heuristic", "club,temperature=1", Lowest(), Lowest()])
+    players = players_of(["heuristic", "club,temperature=1", Lowest(), Lowest()], fixed_names=True)
     assert [one.name for one in players] == [
         "heuristic-v1",
         "club-v1,temperature=1",
@@ -103,7 +104,7 @@ def test_entrants_have_fixed_and_distinct_names():
         "Lowest #4",
     ]
     with pytest.raises(AgentError, match="heuristic-v1 is entered twice"):
-        entrants(["heuristic", "heuristic-v1"])
+        run_benchmark("heuristic", "heuristic-v1")
     with pytest.raises(AgentError, match="at least one"):
         run_benchmark()
 
@@ -121,7 +122,7 @@ def test_without_the_solver_the_command_says_how_to_get_it(whist, no_solver):
     status, out, _ = whist("benchmark heuristic random --full --deals 4 --workers 1")
     assert status == 0
     assert "deal track, whist-benchmark-v1" in out and "Cross-table" in out
-    assert "pip install '.[solver]'" in out and "Tricks lost" not in out and "oracle" not in out
+    assert 'pip install ".[solver]"' in out and "Tricks lost" not in out and "oracle" not in out
 
 
 def test_a_run_folder_gets_json_and_a_report_with_its_curve(whist, no_solver):

@@ -9,13 +9,13 @@ import pytest
 from evaluation.match_bots import Impatient, Lowest
 
 from whist_env import Board, Deal, parse_card, read_pbn, write_pbn
-from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.files import CHECKPOINTS
 from whist_env.agents.partners import HELD_OUT, PARTNERS, TRAINING
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation import Interrupted, Scorecard, play_match, run_benchmark
-from whist_env.evaluation.scorecard import run
+from whist_env.evaluation.scorecard import ladder
+from whist_env.evaluation.scorecard.conventions import habits_in
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
-from whist_env.evaluation.scorecard.habits import habits_in
 from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE, Responses
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "evaluation"
@@ -24,7 +24,7 @@ RESPONSES = Responses.model_validate_json(RESPONSES_FILE.read_bytes()).responses
 
 
 def test_the_game_track_plays_games_to_five_with_honours(whist, monkeypatch):
-    monkeypatch.setattr(run, "FAST_RUNGS", ("random", "heuristic-v1"))
+    monkeypatch.setattr(ladder, "FAST_RUNGS", ("random", "heuristic-v1"))
     status, out, _ = whist("benchmark heuristic random --track game --deals 4 --workers 1 --json")
     entry, other = json.loads(out)["agents"]
     result = play_match("heuristic", "random", DEALS, episode="game", honours=True)
@@ -66,7 +66,7 @@ def test_teamwork_names_a_held_out_partner_that_the_run_has_met(tmp_path):
     stored = json.loads((folder / "checkpoint.json").read_text())
     stored["config"]["seating"]["partners"] = [TRAINING[0], HELD_OUT[1]]
     (folder / "checkpoint.json").write_text(json.dumps(stored))
-    (note,) = run_benchmark(folder, track="teamwork", deals=1, workers=1).notes
+    note = run_benchmark(folder, track="teamwork", deals=1, workers=1).notes[0]
     assert f"trained with {HELD_OUT[1]}." in note
 
 
@@ -148,5 +148,6 @@ def test_options_must_suit_the_track(options, message):
 def test_a_stored_track_opens_and_writes_back(track):
     file = FIXTURES / f"scorecard-v1-{track}.json"
     card = Scorecard.read(file)
-    assert card.model_dump(mode="json", exclude_unset=True) == json.loads(file.read_text())
+    assert card.model_dump(mode="json", exclude_unset=True, exclude={"rules"}) == json.loads(file.read_text())
+    assert card.rules.honours == (track == "game")
     assert Scorecard.model_validate_json(card.to_json()) == card

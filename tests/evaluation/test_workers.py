@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from whist_env.evaluation import MatchError, play_match
+from whist_env.evaluation import MatchError, play_match, run_comparison
 
 BOTS = "evaluation.match_bots"
-WITH_BOTS = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+WITH_BOTS = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[1:3]))}
 
 
 @pytest.mark.parametrize("bot", ["Noisy", "Unseedable"])
@@ -28,6 +28,17 @@ def test_the_result_does_not_depend_on_the_workers(bot, capfd):
         assert played(2) == alone
     printed = capfd.readouterr()
     assert printed.out == "" and "still thinking" in printed.err
+
+
+def test_every_instance_that_a_worker_loads_is_closed(tmp_path):
+    run_comparison(
+        [f"{BOTS}:Logged,folder={tmp_path}", "random"],
+        against=f"{BOTS}:Logged,folder={tmp_path}",
+        deals=8,
+        workers=2,
+    )
+    loaded = list(tmp_path.iterdir())
+    assert len({file.stem for file in loaded}) == 3 and {file.read_text() for file in loaded} == {"closed"}
 
 
 def test_an_agents_fault_comes_back_from_a_worker():
@@ -55,13 +66,13 @@ def test_a_plain_script_needs_no_main_guard_and_no_torch(tmp_path):
 def test_named_agents_get_one_torch_thread_and_the_caller_keeps_its_own():
     import torch
 
-    from whist_env.evaluation.runner import Job, Runner
+    from whist_env.evaluation.runner import Runner
 
-    before, seen = torch.get_num_threads(), {}
+    before = torch.get_num_threads()
     torch.set_num_threads(2)
     try:
         with Runner(1) as runner:
-            runner.run(Job("threads", [torch.get_num_threads], [1]), seen)
+            seen = runner.map("threads", [torch.get_num_threads])
         assert (seen[0], torch.get_num_threads()) == (1, 2)
     finally:
         torch.set_num_threads(before)
@@ -94,5 +105,6 @@ def test_a_signal_reports_and_saves_what_has_finished_and_ends_the_workers(endin
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
     assert process.returncode == 130
-    assert err == "Interrupted: 8 of 1,000 deals had finished.\nSaved 16 boards to part.pbn\n"
+    assert err == "Saved 16 boards to part.pbn\nStopped early: only what had finished is shown.\n"
+    assert len(list(tmp_path.glob("*.closed"))) == 3  # in the command's own process, and in both workers
     assert (json.loads(out)["deals"], json.loads(out)["deals_requested"]) == (8, 1000)

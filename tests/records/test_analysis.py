@@ -10,7 +10,7 @@ import pytest
 from whist_env import Board, Deal, Tables, WhistError, card_name, load_agent, parse_card, write_pbn
 from whist_env._support import extras
 from whist_env.agents.solver import card_costs
-from whist_env.cli import analyses
+from whist_env.evaluation import analysis
 from whist_env.evaluation.analysis import analyse_board
 
 # North has thirteen tricks at no-trump, unless it leads the spade two to East's king.
@@ -76,7 +76,7 @@ def test_the_table(whist, file):
     assert (
         "Agent: oracle (sees hidden cards)" in out and f"Tricks lost: North-South {cost}, East-West 0" in out
     )
-    rows = [line.split()[:4] for line in out.splitlines() if line.startswith("    ")]
+    rows = [line.split()[:4] for line in out.splitlines() if line.lstrip()[:1].isdigit()]
     assert rows == [["1", "North", "S2", str(cost)]]
 
 
@@ -93,7 +93,7 @@ def test_json_is_alone_on_stdout(whist, file):
 def test_without_the_solver_the_agent_still_speaks(whist, file, monkeypatch):
     monkeypatch.setitem(sys.modules, "endplay", None)
     status, out, err = whist(file, "--agent", "heuristic")
-    assert status == 0 and "[solver]" in err and "same card" in out and "Tricks lost" not in out
+    assert status == 0 and "[solver]" in out and "same card" in out and "Tricks lost" not in out
     status, _, err = whist(file, "--agent", "heuristic", "--mistakes")
     assert status == 1 and "[solver]" in err
 
@@ -108,18 +108,18 @@ def test_a_name_that_the_output_cannot_spell_is_escaped(whist, file, monkeypatch
 def test_where_the_solver_has_no_wheel_the_note_says_so(whist, file, monkeypatch):
     monkeypatch.setitem(sys.modules, "endplay", None)
     monkeypatch.setattr(extras, "_SOLVER_HAS_WHEELS", False)
-    assert "needs Python 3.13 or older" in whist(file, "--agent", "random")[2]
+    assert "needs Python 3.13 or older" in whist(file, "--agent", "random")[1]
 
 
 def test_ctrl_c_keeps_the_finished_boards(whist, file, monkeypatch):
-    analyse = analyses.analyse_with
+    analyse = analysis._analyse_with
 
     def interrupted(board, player):
         if board.number == 3:
             raise KeyboardInterrupt
         return analyse(board, player)
 
-    monkeypatch.setattr(analyses, "analyse_with", interrupted)
+    monkeypatch.setattr(analysis, "_analyse_with", interrupted)
     status, out, _ = whist(file, "--agent", "random", "--json")
     assert status == 130 and [board["number"] for board in json.loads(out)["boards"]] == [1]
 

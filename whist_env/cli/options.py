@@ -6,53 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from whist_env._support.files import user_path
-
-_RULES = "Rules"
-_HONOURS = "Score the honours of trumps."
-_POINTS = "The points that win a game, 1 to 100."
-
-Episode = Annotated[
-    str,
-    typer.Option("--episode", metavar="deal|game|rubber", help="What is played.", rich_help_panel=_RULES),
-]
-Honours = Annotated[bool, typer.Option("--honours/--no-honours", help=_HONOURS, rich_help_panel=_RULES)]
-PointsToWin = Annotated[int, typer.Option("--points-to-win", help=_POINTS, rich_help_panel=_RULES)]
-FileHonours = Annotated[
-    bool | None,
-    typer.Option(
-        "--honours/--no-honours",
-        help=_HONOURS,
-        show_default="the file's, or no",
-        rich_help_panel=_RULES,
-    ),
-]
-FilePointsToWin = Annotated[
-    int | None,
-    typer.Option(
-        "--points-to-win",
-        help=_POINTS,
-        show_default="the file's, or 5",
-        rich_help_panel=_RULES,
-    ),
-]
-Trump = Annotated[
-    str,
-    typer.Option(
-        "--trump", help="turn_up, a suit, NT, or a rotation such as H,D,S,C.", rich_help_panel=_RULES
-    ),
-]
-Ranks = Annotated[
-    int, typer.Option("--ranks", help="Deal only the top ranks, 2 to 13.", rich_help_panel=_RULES)
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
-Seed = Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if it exists.")]
-Workers = Annotated[
-    int | None,
-    typer.Option(
-        "--workers", help="Processes to play in; results do not depend on it.", show_default="as needed"
-    ),
-]
+from whist_env.errors import InvalidInputError
 
 
 def expanded(path: Path | None) -> Path | None:
@@ -60,16 +14,59 @@ def expanded(path: Path | None) -> Path | None:
     return path and user_path(path)
 
 
+def file_option(description: str) -> Any:
+    """An option that names a file."""
+    return typer.Option(metavar="FILE", help=description, callback=expanded)
+
+
+Episode = Annotated[str | None, typer.Option(metavar="deal|game|rubber", help="What is played.")]
+Honours = Annotated[bool | None, typer.Option("--honours/--no-honours", help="Score the honours of trumps.")]
+PointsToWin = Annotated[int | None, typer.Option(help="The points that win a game, 1 to 100.")]
+Trump = Annotated[str | None, typer.Option(help="turn_up, a suit, NT, or a rotation such as H,D,S,C.")]
+Ranks = Annotated[int | None, typer.Option(help="Deal only the top ranks, 2 to 13.")]
+IllegalMove = Annotated[
+    str,
+    typer.Option(metavar="raise|replace", help="Stop at an illegal card, or count it and play a random one."),
+]
+
+Seed = Annotated[int, typer.Option(help="Fixes the deals and the agents' random choices.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(help="Processes to play in; results do not depend on it.", show_default="as needed"),
+]
+Labels = Annotated[
+    list[str] | None, typer.Option("--label", help="A method's name. Give one for each group, in order.")
+]
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
+Html = Annotated[Path | None, file_option("Write the report, with its plots, as a web page.")]
+Csv = Annotated[Path | None, file_option("Write the main table as CSV.")]
+Figure = Annotated[Path | None, file_option("Draw the result to a .pdf, .png or .svg file.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an output file if it exists.")]
+
+
 def rule_options(
-    episode: str = "deal", honours: bool | None = False, points_to_win: int | None = 5, trump: str = "turn_up"
+    episode: str | None, honours: bool | None, points_to_win: int | None, trump: str | None, **others: Any
 ) -> dict[str, Any]:
     """The keywords for `Rules`, `Tables` or an environment, which check them. `None` leaves one out."""
-    from whist_env.play.words import read_trumps
+    from whist_env.table.words import read_trumps
 
     chosen = {
         "episode": episode,
         "honours": honours,
         "points_to_win": points_to_win,
-        "trump": read_trumps(trump),
+        "trump": None if trump is None else read_trumps(trump),
+        **others,
     }
     return {name: value for name, value in chosen.items() if value is not None}
+
+
+def labelled(groups: list[str], labels: list[str] | None) -> list[str] | dict[str, str]:
+    """The groups, under their labels if there are any."""
+    if not labels:
+        return groups
+    if not len(labels) == len(set(labels)) == len(groups):
+        raise InvalidInputError(
+            f"give a different --label for each group: {len(groups)}, not {len(set(labels))}"
+        )
+    return dict(zip(labels, groups, strict=True))

@@ -3,12 +3,13 @@
 from whist_env.errors import MatchError
 from whist_env.evaluation.compare import Comparison, run_comparison
 from whist_env.evaluation.crossplay import Crossplay, run_crossplay
-from whist_env.evaluation.explain.result import Explanation
-from whist_env.evaluation.explain.run import run_explanation
-from whist_env.evaluation.match import Interrupted, play_match
-from whist_env.evaluation.result import MatchResult
+from whist_env.evaluation.explain import Explanation, run_explanation
+from whist_env.evaluation.match import play_match
+from whist_env.evaluation.match_result import MatchResult
+from whist_env.evaluation.result import Result
+from whist_env.evaluation.runner import Interrupted
+from whist_env.evaluation.scorecard import run_benchmark
 from whist_env.evaluation.scorecard.card import Scorecard
-from whist_env.evaluation.scorecard.run import run_benchmark
 
 __all__ = [
     "Comparison",
@@ -17,6 +18,7 @@ __all__ = [
     "Interrupted",
     "MatchError",
     "MatchResult",
+    "Result",
     "Scorecard",
     "play_match",
     "run_benchmark",

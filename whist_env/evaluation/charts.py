@@ -1,5 +1,10 @@
-"""Results as Matplotlib figures, sized for a paper's page."""
+"""Everything that needs Matplotlib: results as figures for a paper, and the plots of a report."""
 
+import base64
+import io
+import os
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -10,14 +15,27 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
+from whist_env._support.files import user_path, write_whole
+from whist_env.errors import InvalidInputError
 from whist_env.evaluation.compare import Comparison, Method
 from whist_env.evaluation.crossplay import Crossplay
-from whist_env.evaluation.explain.result import Explanation
-from whist_env.evaluation.figures import counted, margin, typeset
+from whist_env.evaluation.explain import Explanation
 from whist_env.evaluation.intervals import Interval
-from whist_env.evaluation.report.layout import draw_estimates
-from whist_env.evaluation.report.plots import STYLE
+from whist_env.evaluation.layout import Plot, counted, draw_estimates, margin, typeset
 
+STYLE: Any = {
+    "font.size": 8.5,
+    "text.parse_math": False,  # names come from files
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.solid_capstyle": "butt",  # so that an interval ends where it should
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "svg.fonttype": "none",
+    "svg.hashsalt": "whist",
+}
+# Without a date, one result gives one file.
+_FORMATS: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".png": {}, ".svg": {"Date": None}}
+_PHONE_INCHES = 3.7  # a plot this wide keeps the size of its text on a phone
 # Okabe and Ito's colours, which colour-blind readers can tell apart; the markers serve print in grey.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^vP"
@@ -26,6 +44,35 @@ _MARKS: dict[str, dict[str, Any]] = {
     "mean": {"marker": "o", "markersize": 4.5},
     "IQM": {"marker": "D", "markersize": 4, "markerfacecolor": "white"},
 }
+
+
+def check_format(path: Path) -> None:
+    """Raise unless the file's ending names a format."""
+    if path.suffix.lower() not in _FORMATS:
+        raise InvalidInputError(f"{path}: a figure's name ends in {', '.join(_FORMATS)}")
+
+
+@matplotlib.rc_context(STYLE)
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+    """Write a figure to a file, replacing any that is there.
+
+    Args:
+        figure: A Matplotlib figure.
+        path: A name that ends in `.pdf`, `.png` or `.svg`.
+    """
+    check_format(file := user_path(path))
+    suffix, data = file.suffix.lower(), io.BytesIO()
+    figure.savefig(data, format=suffix[1:], dpi=300, metadata=_FORMATS[suffix], bbox_inches="tight")
+    write_whole(file, data.getvalue())
+
+
+@matplotlib.rc_context(STYLE)
+def image_source(plot: Plot) -> str:
+    """The plot as an SVG image in a data URL."""
+    figure, data = Figure((_PHONE_INCHES, plot.inches), layout="constrained"), io.BytesIO()
+    plot.draw(figure.subplots())
+    figure.savefig(data, format="svg", metadata=_FORMATS[".svg"], transparent=True)
+    return f"data:image/svg+xml;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
 @matplotlib.rc_context(STYLE)
@@ -44,9 +91,8 @@ def crossplay_figure(table: Crossplay) -> Figure:
     _heat_map(edges, f"Edge against {table.against}", table.edge, table.edge_ci95)
     _heat_map(gaps, "Gap to the two agents' own pairs", table.gap, table.gap_ci95)
     edges.set_yticks(range(len(table.agents)), [f"{name}  {i}" for i, name in enumerate(table.agents, 1)])
-    figure.supxlabel(
-        f"Partner. Cells: tricks a deal ± 95%, over {counted(table.deals, 'duplicate deal')}", size=8.5
-    )
+    played = counted(table.deals, f"duplicate {table.rules.episode}")
+    figure.supxlabel(f"Partner. Cells: tricks a deal ± 95%, over {played}", size=8.5)
     return figure
 
 
@@ -54,7 +100,7 @@ def _heat_map(
     axes: Axes, title: str, values: list[list[float | None]], intervals: list[list[Interval | None]]
 ) -> None:
     cells = np.array(values, np.float64)
-    norm = CenteredNorm(halfrange=max(np.nanmax(np.abs(cells)), 0.05))
+    norm = CenteredNorm(halfrange=max(np.nan_to_num(np.abs(cells)).max(), 0.05))
     axes.figure.colorbar(axes.imshow(cells, "RdBu", norm), label="tricks a deal", shrink=0.8)
     for (i, j), value in np.ndenumerate(cells):
         if (interval := intervals[i][j]) and interval[0] < interval[1]:
@@ -81,9 +127,9 @@ def comparison_figure(comparison: Comparison) -> Figure:
     """
     methods = comparison.methods
     has_curves = any(method.curve for method in methods)
-    width = 3.4 + 2.8 * has_curves + _room([method.name for method in methods])
+    width = (6.2 if has_curves else 3.4) + _room([method.name for method in methods])
     figure = Figure((width, max(2.7, 1 + 0.45 * len(methods))), layout="constrained")
-    *curves, finals = figure.subplots(1, 1 + has_curves, squeeze=False)[0]
+    *curves, finals = figure.subplots(1, 2 if has_curves else 1, squeeze=False)[0]
     for place, method in enumerate(methods):
         colour = _COLOURS[place % len(_COLOURS)]
         _final_edges(finals, method, place, colour)
@@ -144,10 +190,10 @@ def explanation_figure(explanation: Explanation) -> Figure:
         A Matplotlib figure, to restyle or save.
     """
     figure = Figure((6.8, 2.9), layout="constrained")
-    for axes, rows in zip(
-        figure.subplots(1, 2), (explanation.kind_rows(), explanation.trick_rows()), strict=True
-    ):
-        draw_estimates(axes, rows, "Tricks a deal, with 95% intervals")
+    by_kind, by_trick = figure.subplots(1, 2)
+    unit = "Tricks a deal, with 95% intervals"
+    draw_estimates(by_kind, explanation.kind_rows(), unit)
+    draw_estimates(by_trick, explanation.trick_rows(), unit)
     figure.suptitle(f"{explanation.agent} against {explanation.reference}", size=9.5)
     return figure
 
@@ -155,3 +201,10 @@ def explanation_figure(explanation: Explanation) -> Figure:
 def _room(names: list[str]) -> float:
     """Inches for the longest name."""
     return 0.065 * max(map(len, names))
+
+
+FIGURES: dict[type, Callable[[Any], Figure]] = {
+    Comparison: comparison_figure,
+    Crossplay: crossplay_figure,
+    Explanation: explanation_figure,
+}

@@ -1,235 +1,206 @@
-"""What a match came to."""
+"""What the results of all measurements share: their JSON, their CSV table and their report."""
 
+import csv
+import io
+import json
+import re
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from pydantic import BaseModel, field_serializer, model_validator
 
 from whist_env.agents.spec import BUILT_IN
 from whist_env.cards import NUM_RANKS
-from whist_env.engine.record import Ints, Records
-from whist_env.errors import InvalidInputError
-from whist_env.evaluation.boards import boards_of
-from whist_env.evaluation.figures import PERCENT, SIGNED, counted, span
-from whist_env.evaluation.intervals import Estimate, Interval, ratio
-from whist_env.evaluation.report.html import Reported
-from whist_env.evaluation.report.layout import INTERVAL, Note, Report, Table, figure_cells
-from whist_env.evaluation.sides import Side, side_label
-from whist_env.pbn import Board
+from whist_env.evaluation.layout import Block, Note, Report, counted, typeset
 from whist_env.rules import Rules
 
-MATCH_FORMAT = 1
-EDGE_BOUNDS = (-NUM_RANKS / 2, NUM_RANKS / 2)
-_SHARE = (0.0, 1.0)
-_RUBBER_VALUE = (-8.0, 8.0)
-_RULES_THAT_MATTER = ("episode", "honours", "points_to_win", "trump", "version")
-_FIGURES = {
-    "edge": ("edge, tricks a deal", SIGNED),
-    "points": ("net points a deal", SIGNED),
-    "deals_won": ("deals won", PERCENT),
-    "games_won": ("games won", PERCENT),
-    "rubbers_won": ("rubbers won", PERCENT),
-    "rubber_value": ("net value a rubber", SIGNED),
-}
+# The rule options that change the game. The others concern only what a learner is paid and shown.
+GAME_OPTIONS = ("episode", "honours", "points_to_win", "trump", "version", "ranks")
+
+# Text that a spreadsheet would take for a formula, a number, a truth value or a date.
+_NOT_TEXT = re.compile(
+    r"[\s=+@-]|[.($]?\d|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ /-]?\d+$",
+    re.IGNORECASE,
+)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class MatchResult(Reported):
-    """Side A's results in a duplicate match. Each has a 95% interval over the pairs of tables.
+class Result(BaseModel):
+    """What every measurement returns, from a match to a scorecard.
 
     Attributes:
-        rules: The rule options of the match.
-        seed: The seed of its deals.
-        deals_requested: How many deals were asked for. `deals` is smaller if the match was cut short.
-        illegal_move: `"raise"` or `"replace"`, as given to `play_match`.
+        rules: The rule options that it was measured under.
+        complete: False if it was stopped early. It then holds what had finished.
+        notes: What could mislead a reader.
     """
 
-    _a: Side
-    _b: Side
-    rules: Rules
-    seed: int
-    deals_requested: int
-    illegal_move: str
-    _totals: Records
-    _played: Records | None
-    _counters: Sequence[Counter[str]]  # of North, East, South and West at the first table
+    format_version: int = 1
+    rules: Rules = Rules()
+    complete: bool = True
+    notes: list[str] = []
 
-    def __repr__(self) -> str:
-        return (
-            f"<{self.a} against {self.b}: edge {self.edge:{SIGNED}} ({span(self.edge_ci95)}), "
-            f"{counted(self.deals, f'duplicate {self.rules.episode}')}>"
-        )
-
-    @property
-    def a(self) -> str:
-        """Side A's name, marked if it sees hidden cards."""
-        return side_label(self._a)
-
-    @property
-    def b(self) -> str:
-        """Side B's name, marked if it sees hidden cards."""
-        return side_label(self._b)
-
-    @property
-    def deals(self) -> int:
-        """How many deals, games or rubbers were played twice."""
-        return len(self._totals)
-
-    @property
-    def edge(self) -> float:
-        """A's mean tricks a deal minus half of the tricks: 6.5, in the full pack."""
-        return self.figures["edge"].value
-
-    @property
-    def edge_ci95(self) -> Interval:
-        """The 95% interval of `edge`: (low, high)."""
-        return self.figures["edge"].ci95
-
-    @property
-    def surplus(self) -> Ints:
-        """For each pair, A's tricks beyond half, summed over both tables, int[deals]. See `edges`."""
-        return _surplus(self._totals, self.rules.ranks)
-
-    @property
-    def edges(self) -> NDArray[np.float64]:
-        """Each pair's share of the edge, in tricks a deal, float[deals]. Their mean is `edge`.
-
-        Use them for a paired test between two matches with the same seed. In games and rubbers, a pair counts
-        in proportion to the number of deals that it played.
-        """
-        return np.asarray(self.surplus / self._totals["deals"].mean())
-
-    @property
-    def players(self) -> dict[str, list[dict[str, Any]]]:
-        """The two partners of side `"a"` and of side `"b"`.
-
-        Each has its `name`, `recall` and `sees_hidden_cards`. Where they apply, it also has the SHA-256 of
-        its `weights`, its `details`, and its `counters`, which cover both seats if it is its own partner.
-        """
-        return {
-            name: [
-                player.to_dict() | ({"counters": dict(counters)} if counters else {})
-                for player, counters in zip(side, self._counters[first::2], strict=True)
-            ]
-            for first, (name, side) in enumerate((("a", self._a), ("b", self._b)))
-        }
-
-    @cached_property
-    def figures(self) -> dict[str, Estimate]:
-        """`edge`, `points` and `deals_won`; with games, `games_won`; with rubbers, two more."""
-        return figures_of(self._totals, self.rules.episode, self.rules.ranks)
-
-    def boards(self, pairs: int | None = None) -> list[Board]:
-        """Get the deals as they were played. The match needs `keep_boards=True`.
-
-        Args:
-            pairs: Take only this many pairs from the start of the match.
-
-        Returns:
-            Each deal at its first table and then at its second, ready for `write_pbn`.
-        """
-        if self._played is None:
-            raise InvalidInputError("the cards were not kept: call play_match with keep_boards=True")
-        played = self._played if pairs is None else self._played[self._played["pair"] < pairs]
-        return boards_of(played, self._a, self._b, self.rules)
+    def __str__(self) -> str:
+        return repr(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the result to JSON values.
 
         Returns:
-            What `whist eval --json` prints.
+            What its command prints with `--json`.
         """
-        rules = {name: getattr(self.rules, name) for name in _RULES_THAT_MATTER}
-        if self.rules.ranks != NUM_RANKS:
-            rules["ranks"] = self.rules.ranks
-        figures: dict[str, Any] = {}
-        for name, figure in self.figures.items():
-            figures |= {name: figure.value, f"{name}_ci95": list(figure.ci95)}
-        return {
-            "format_version": MATCH_FORMAT,
-            "a": self.a,
-            "b": self.b,
-            **figures,
-            "deals": self.deals,
-            "deals_requested": self.deals_requested,
-            "seed": self.seed,
-            "rules": rules | {"trump": trump if isinstance(trump := self.rules.trump, str) else list(trump)},
-            **({"illegal_cards": self._illegal_cards()} if self.illegal_move == "replace" else {}),
-            "players": self.players,
-        }
+        return self.model_dump(mode="json")
 
-    def report(self) -> Report:
-        """Lay the result out.
+    def to_json(self, indent: int | None = None) -> str:
+        """Write the result as JSON.
+
+        Args:
+            indent: The spaces for each level. By default, the text is one line.
 
         Returns:
-            The tables and remarks that the terminal and notebooks show.
+            The text of `to_dict()`.
         """
-        rows = [
-            (title, *figure_cells(*figure, style))
-            for name, figure in self.figures.items()
-            for title, style in [_FIGURES[name]]
-        ]
-        played = counted(self.deals, f"duplicate {self.rules.episode}")
-        pack = f" with {self.rules.ranks} ranks" * (self.rules.ranks < NUM_RANKS)
-        remarks = [remark for side in self.players.values() for one in side for remark in remarks_on(one)]
-        if self.illegal_move == "replace" and not any(self._illegal_cards().values()):
-            remarks.append("No illegal card was played.")
-        return Report(
-            f"{self.a} against {self.b}",
-            f"{played}{pack}, seed {self.seed}",
-            [Table(("", "first side", INTERVAL), rows), *dict.fromkeys(remarks)],
-        )
+        return json.dumps(self.to_dict(), indent=indent)
 
-    def _illegal_cards(self) -> dict[str, int]:
-        return {
-            name: sum(
-                self._counters[seat]["illegal_cards"]
-                for seat in (first, first + 2)[: 2 - (side[0] is side[1])]
-            )
-            for first, (name, side) in enumerate((("a", self._a), ("b", self._b)))
-        }
+    def to_csv(self) -> str:
+        """Write the result's main table as CSV.
+
+        A figure's interval is in the columns `NAME_low` and `NAME_high`. Every row also has `rules`,
+        `complete` and `random_cards`, the cards of any player that were illegal or unusable and so drawn at
+        random. A name that a spreadsheet would not take for text gets an apostrophe before it.
+
+        Returns:
+            The text that its command writes with `--csv`.
+        """
+        counters = [player.get("counters", {}) for player in self._described_players()]
+        random_cards = sum(one.get("unusable", 0) + one.get("illegal_cards", 0) for one in counters)
+        shared = {"rules": self._rules_text(), "complete": self.complete, "random_cards": random_cards}
+        rows = [_csv_cells(row | shared) for row in self._rows()]
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+        return text.getvalue()
+
+    def to_html(self) -> str:
+        """Write the report as a web page.
+
+        Returns:
+            HTML that holds its own styles and plots, and has no script.
+        """
+        return _rendered(self.report(), whole_page=True)
+
+    def report(self) -> Report:
+        """Lay the result out for people.
+
+        Returns:
+            The headings, paragraphs, tables and plots that the terminal, the page and a notebook show.
+        """
+        title, subtitle = self._titles()
+        remarks = [remark for player in self._described_players() for remark in _remarks_on(player)]
+        blocks = [f"Rules: {self._rules_text()}.", *map(Note, self.notes), *remarks, *self._blocks()]
+        return Report(title, subtitle, blocks)
+
+    @abstractmethod
+    def _titles(self) -> tuple[str, str]:
+        """The report's title and subtitle."""
+
+    @abstractmethod
+    def _blocks(self) -> Iterable[Block]:
+        """The report, after its rules, its notes and the remarks on its players."""
+
+    @abstractmethod
+    def _rows(self) -> Iterable[dict[str, Any]]:
+        """The main table, with the keys of the JSON."""
+
+    @abstractmethod
+    def _described_players(self) -> Iterable[Mapping[str, Any]]:
+        """Each player once, opponents included, as `Player.to_dict` describes it."""
+
+    def _rules_text(self) -> str:
+        return rules_text(self.rules)
+
+    def _repr_html_(self) -> str:
+        return _rendered(self.report(), whole_page=False)
+
+    @field_serializer("rules")
+    def _game_options(self, rules: Rules) -> dict[str, Any]:
+        options = {name: getattr(rules, name) for name in GAME_OPTIONS}
+        if rules.ranks == NUM_RANKS:
+            del options["ranks"]
+        return options
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_rules(cls, fields: Any) -> Any:
+        """Stored JSON may give only the size of the pack, if all the other rules were the defaults."""
+        if isinstance(fields, dict) and "ranks" in fields:
+            return {"rules": {"ranks": fields["ranks"]}} | fields
+        return fields
 
 
-def remarks_on(player: Mapping[str, Any]) -> list[str | Note]:
-    """What a reader of a result should know about one entry of `MatchResult.players`."""
-    name, counters, remarks = player["name"], Counter[str](player.get("counters", {})), list[str | Note]()
-    if "weights" in player and name not in BUILT_IN:
-        remarks.append(f"{name} played with the weights {player['weights'][:8]}.")
-    if player["recall"] != "deal":
-        remarks.append(f"{name} was shown only the last trick and the current one.")
-    if illegal := counters.pop("illegal_cards", 0):
-        remarks.append(
-            Note(f"{name} chose {counted(illegal, 'illegal card')}. Random legal ones were played.")
-        )
-    if decisions := counters.pop("decisions", 0):
-        unusable = counters.pop("unusable", 0)
-        text = f"{name} gave no usable reply in {unusable:,} of {counted(decisions, 'decision')}"
-        remarks.append(Note(f"{text} ({unusable / decisions:.1%}), where a random legal card was played."))
-    if known := {**counters, **player.get("details", {})}:
-        facts = (f"{key.replace('_', ' ')} {value}" for key, value in known.items())
-        remarks.append(f"{name}: {', '.join(facts)}.")
-    return remarks
-
-
-def figures_of(totals: Records, episode: str, ranks: int = NUM_RANKS) -> dict[str, Estimate]:
-    """A match's figures from its TOTALS[pairs]."""
-    most = float(Rules(ranks=ranks).most_points)
-    figures = {
-        "edge": ratio(_surplus(totals, ranks), totals["deals"], (-ranks / 2, ranks / 2)),
-        "points": ratio(totals["points"], totals["deals"], (-most, most)),
-        "deals_won": ratio(totals["deals_won"], totals["deals"], _SHARE),
+def rules_text(rules: Rules) -> str:
+    """`single deals, turned-up trumps, no honours, 13 ranks`."""
+    episodes = {
+        "deal": "single deals",
+        "game": f"games to {rules.points_to_win}",
+        "rubber": f"rubbers of games to {rules.points_to_win}",
     }
-    if episode != "deal":
-        figures["games_won"] = ratio(totals["games_won"], totals["games"], _SHARE)
-    if episode == "rubber":
-        figures["rubbers_won"] = ratio(totals["rubbers_won"], 2, _SHARE)
-        figures["rubber_value"] = ratio(totals["value"], 2, _RUBBER_VALUE)
-    return figures
+    names = {"turn_up": "turned-up trumps", "NT": "no trumps"}
+    rotation = [rules.trump] if isinstance(rules.trump, str) else rules.trump
+    trumps = " then ".join(names.get(trump, f"trump {trump}") for trump in rotation)
+    honours = "honours" if rules.honours else "no honours"
+    return f"{episodes[rules.episode]}, {trumps}, {honours}, {rules.ranks} ranks"
 
 
-def _surplus(totals: Records, ranks: int) -> Ints:
-    return np.asarray(totals["tricks"] - ranks * totals["deals"] // 2, np.int64)
+def facts_text(facts: Mapping[str, Any]) -> str:
+    """`requests 3, prompt tokens 300`."""
+    return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items())
+
+
+def _remarks_on(player: Mapping[str, Any]) -> Iterator[Block]:
+    name = player["name"]
+    counters = Counter[str](player.get("counters", {}))
+    if "weights" in player and name not in BUILT_IN:
+        yield f"{name} played with the weights {player['weights'][:8]}."
+    if player["recall"] != "deal":
+        yield f"{name} was shown only the last trick and the current one."
+    if illegal := counters.pop("illegal_cards", 0):
+        yield Note(f"{name} chose {counted(illegal, 'illegal card')}. Random legal ones were played.")
+    if "unusable" in counters and (decisions := counters.pop("decisions", 0)):
+        unusable = counters.pop("unusable")
+        text = f"{name} gave no usable reply in {unusable:,} of {counted(decisions, 'decision')}"
+        yield Note(f"{text} ({unusable / decisions:.1%}), where a random legal card was played.")
+    if facts := {**counters, **player.get("details", {})}:
+        yield f"{name}: {facts_text(facts)}."
+
+
+def _csv_cells(row: Mapping[str, Any]) -> dict[str, Any]:
+    cells = {}
+    for key, value in row.items():
+        if key.endswith("_ci95"):
+            figure = key.removesuffix("_ci95")
+            cells[f"{figure}_low"], cells[f"{figure}_high"] = value or (None, None)
+        elif isinstance(value, str) and _NOT_TEXT.match(value):
+            cells[key] = f"'{value}"
+        else:
+            cells[key] = value
+    return cells
+
+
+def _rendered(report: Report, whole_page: bool) -> str:
+    """The template escapes every value, and the page loads nothing and runs nothing."""
+    # Both are slow to import, and most programs never render a report.
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from whist_env.evaluation.charts import image_source
+
+    loader = PackageLoader(__package__, ".")
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    filters: dict[str, Any] = {
+        "image": image_source,
+        "typeset": typeset,
+        "kind": lambda block: type(block).__name__,
+    }
+    templates.filters.update(filters)
+    return templates.get_template("report.html").render(report=report, whole_page=whole_page)

@@ -1,5 +1,6 @@
 """`whist analyse`: what each card of a record cost."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,8 +21,14 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Stop at any board that is at fault.")] = False,
     seed: Annotated[int, typer.Option(help="Fixes the agent's draws.")] = 0,
     as_json: options.Json = False,
+    html: options.Html = None,
+    csv: options.Csv = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Show what each card cost with all hands open, and what an agent would have played."""
-    from whist_env.cli.analyses import played_boards, report
+    from whist_env.cli.deal_files import played_boards
+    from whist_env.cli.output import measure_and_report
+    from whist_env.evaluation.analysis import run_analysis
 
-    report(played_boards(file, board or [], strict), agent, seed, mistakes, as_json)
+    boards = played_boards(file, board or [], strict)
+    measure_and_report(partial(run_analysis, boards, agent, seed, mistakes), as_json, overwrite, html, csv)

@@ -1,49 +1,46 @@
 """`whist crossplay`: the matrix of partnerships."""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from whist_env.cards import NUM_RANKS
 from whist_env.cli import options
 
 
 def command(
-    agents: Annotated[
+    groups: Annotated[
         list[str],
-        typer.Argument(help="Names, paths or module:factory. whist-partners-v1 is the whole suite."),
+        typer.Argument(help='One for each method: a quoted pattern such as "runs/a-*", or agents as a,b,c.'),
     ],
-    against: Annotated[str, typer.Option(help="The opponents of every partnership.")] = "heuristic-v1",
-    deals: Annotated[int, typer.Option(help="Duplicate deals for each partnership.")] = 2000,
+    labels: options.Labels = None,
+    against: Annotated[str, typer.Option(help="The opponent in every match.")] = "heuristic-v1",
+    deals: Annotated[int, typer.Option(help="Duplicate deals, games or rubbers in each match.")] = 2000,
     seed: options.Seed = 0,
-    figure: Annotated[
-        Path | None,
-        typer.Option(help="Draw the heat map to this .pdf, .png or .svg file.", callback=options.expanded),
-    ] = None,
-    ranks: options.Ranks = NUM_RANKS,
-    overwrite: options.Overwrite = False,
+    episode: options.Episode = None,
+    honours: options.Honours = None,
+    points_to_win: options.PointsToWin = None,
+    trump: options.Trump = None,
+    ranks: options.Ranks = None,
+    illegal_move: options.IllegalMove = "raise",
     workers: options.Workers = None,
     as_json: options.Json = False,
+    html: options.Html = None,
+    csv: options.Csv = None,
+    figure: options.Figure = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Measure every pair of the agents as partners."""
-    from whist_env.cli.reporting import measured
-    from whist_env.cli.reports import check_figure, print_report, write_figure
+    """Measure every pair of the agents as partners, and each method's self-play and cross-play.
+
+    The name whist-partners-v1 stands for the eight standard partners.
+    A rule option that is left out has the value that the runs were trained with.
+    """
+    from whist_env.cli.output import measure_and_report
     from whist_env.evaluation import run_crossplay
 
-    if figure:
-        check_figure(figure, overwrite)
-    table, status = measured(
-        lambda: run_crossplay(
-            *agents, against=against, deals=deals, seed=seed, ranks=ranks, workers=workers, progress=True
-        )
+    rules = options.rule_options(
+        episode, honours, points_to_win, trump, ranks=ranks, illegal_move=illegal_move
     )
-    if as_json:
-        print(table.to_json())
-    else:
-        print_report(table.report())
-    if figure:
-        from whist_env.evaluation.charts import crossplay_figure
-
-        write_figure(figure, crossplay_figure(table), overwrite)
-    raise typer.Exit(status)
+    settings = dict(rules, against=against, deals=deals, seed=seed, workers=workers, progress=True)
+    measure = partial(run_crossplay, options.labelled(groups, labels), **settings)
+    measure_and_report(measure, as_json, overwrite, html, csv, figure)

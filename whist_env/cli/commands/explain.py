@@ -1,5 +1,6 @@
 """`whist explain`: where an agent gains and loses."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -16,55 +17,25 @@ def command(
     ] = "champion",
     deals: Annotated[int, typer.Option(help="Deals, each played twice.")] = 1000,
     seed: options.Seed = 0,
-    html: Annotated[
-        Path | None,
-        typer.Option(help="Write the report, with plots, to this file.", callback=options.expanded),
-    ] = None,
-    figure: Annotated[
-        Path | None,
-        typer.Option(
-            help="Draw the parts of the edge to a .pdf, .png or .svg file.", callback=options.expanded
-        ),
-    ] = None,
-    save: Annotated[
-        Path | None,
-        typer.Option(help="Write the example positions to this PBN file.", callback=options.expanded),
-    ] = None,
+    honours: options.Honours = False,
+    points_to_win: options.PointsToWin = 5,
+    trump: options.Trump = "turn_up",
     ranks: options.Ranks = NUM_RANKS,
-    overwrite: options.Overwrite = False,
     workers: options.Workers = None,
     as_json: options.Json = False,
+    html: options.Html = None,
+    csv: options.Csv = None,
+    figure: options.Figure = None,
+    save: Annotated[Path | None, options.file_option("Write the example positions to this PBN file.")] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Split an agent's edge against a reference among its decisions, to show where it loses."""
-    from whist_env.cli.reporting import check_output, measured, note
-    from whist_env.cli.reports import check_figure, print_json, print_report, write_figure, write_page
+    from whist_env.cli.output import measure_and_report
     from whist_env.evaluation import run_explanation
-    from whist_env.pbn import write_pbn
     from whist_env.pbn.board import check_full_pack
 
-    if html:
-        check_output(html, overwrite)
-    if figure:
-        check_figure(figure, overwrite)
+    rules = options.rule_options("deal", honours, points_to_win, trump, ranks=ranks)
     if save:
-        check_full_pack(ranks)
-        check_output(save, overwrite)
-    explanation, status = measured(
-        lambda: run_explanation(agent, reference, deals, seed, ranks=ranks, workers=workers, progress=True)
-    )
-    if as_json:
-        print_json(explanation.to_json(), explanation.notes)
-    else:
-        print_report(explanation.report())
-    if html:
-        write_page(html, explanation, overwrite)
-    if figure:
-        from whist_env.evaluation.charts import explanation_figure
-
-        write_figure(figure, explanation_figure(explanation), overwrite)
-    if save and (boards := explanation.boards()):
-        write_pbn(save, boards, overwrite=overwrite)
-        note(f"Wrote {save}")
-    elif save:
-        note(f"No pattern cost the agent any tricks, so {save} was not written.")
-    raise typer.Exit(status)
+        check_full_pack(rules["ranks"])
+    measure = partial(run_explanation, agent, reference, deals, seed, workers=workers, progress=True, **rules)
+    measure_and_report(measure, as_json, overwrite, html, csv, figure, save)

@@ -1,16 +1,17 @@
 """The parts of a scorecard. These models are its JSON format."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel
 
-from whist_env.agents.player import label
+from whist_env.agents.player import Player, label
 from whist_env.evaluation.intervals import Interval
 from whist_env.networks.metadata import CurvePoint
+from whist_env.rules import Rules
 
-ANCHOR = "heuristic-v1"  # the standard opponent and partner, and the zero of the ratings
 POSITIONS = ("lead", "second", "third", "fourth")
 BATCH = 256  # the tables at which an agent is timed together
+GAME_RULES = Rules(episode="game", honours=True, points_to_win=5)
 
 # What each track fills in of an `Entry`.
 TRACKS = {
@@ -27,6 +28,10 @@ class Named(BaseModel):
     name: str
     sees_hidden_cards: bool
     recall: str = "deal"
+
+    @classmethod
+    def of(cls, player: Player) -> Self:
+        return cls(**player.to_dict())
 
     @property
     def label(self) -> str:

@@ -4,17 +4,16 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.files import CHECKPOINTS
 from whist_env.agents.partners import HELD_OUT, SUITE, TRAINING
 from whist_env.agents.player import Player
-from whist_env.evaluation.intervals import Interval, mean_of
-from whist_env.evaluation.result import EDGE_BOUNDS
-from whist_env.evaluation.scorecard.entrants import named, training_of
-from whist_env.evaluation.scorecard.matches import Matches
-from whist_env.evaluation.scorecard.model import Beside, Entry, Scaled, Teamwork
+from whist_env.evaluation.entrants import training_of
+from whist_env.evaluation.intervals import DIFFERENCE_BOUNDS, EDGE_BOUNDS, ONE_TRICK, Interval, mean_of
+from whist_env.evaluation.match_result import MatchResult, paired_edges
+from whist_env.evaluation.scorecard.deal_set import Matches
+from whist_env.evaluation.scorecard.model import Beside, Entry, Named, Scaled, Teamwork
 
 TEAMWORK_DEALS = 10_000
 RESPONSES_FILE = CHECKPOINTS / "partners" / "responses.json"
@@ -62,37 +61,31 @@ def measure_teamwork(entries: dict[Player, Entry], matches: Matches, notes: list
         length = matches.length(player, fast=TEAMWORK_DEALS)
         teamwork = Teamwork(suite=SUITE, response_cpu_minutes=stored.cpu_minutes_each)
         for half, names in (("held_out", HELD_OUT), ("training", TRAINING)):
-            samples = []
+            owns, anchored, units = [], [], []
             for partner in map(Player.of, names):
-                unit = stored.responses[partner.name].gain
-                own, anchored = (
-                    edges_beside(one, partner, length, matches) for one in (player, matches.anchor)
-                )
-                samples.append((own, (own - anchored) / unit, 1 / unit))
+                anchored.append(matches.play((matches.anchor, partner), matches.anchor, length))
+                owns.append(matches.play((player, partner), matches.anchor, length))
+                units.append(stored.responses[partner.name].gain)
                 beside = Beside(
-                    **_scaled(samples[-1:]).model_dump(),
-                    partner=named(partner),
+                    **_scaled(owns[-1:], anchored[-1:], units[-1:]).model_dump(),
+                    partner=Named.of(partner),
                     held_out=names is HELD_OUT,
-                    deals=len(own),
-                    scale=(anchored.mean(), anchored.mean() + unit),
+                    deals=owns[-1].deals,
+                    scale=(anchored[-1].edge, anchored[-1].edge + units[-1]),
                 )
                 teamwork.partners.append(beside)
                 entry.teamwork = teamwork
-            setattr(teamwork, half, _scaled(samples))
+            setattr(teamwork, half, _scaled(owns, anchored, units))
 
 
-def edges_beside(player: Player, partner: Player, length: int, matches: Matches) -> NDArray[np.float64]:
-    """The partnership's edge in each pair, float[length]."""
-    return matches.play((player, partner), matches.anchor, length).edges
-
-
-def _scaled(samples: Sequence[tuple[NDArray[np.float64], NDArray[np.float64], float]]) -> Scaled:
-    """From each partner's edges, scores and score a trick. They share deals, so the means are by deal."""
-    edges, scores, per_trick = (np.mean(part, axis=0) for part in zip(*samples, strict=True))
-    step = 0.5 / math.sqrt(len(samples))
-    edge, score = mean_of(edges, step, EDGE_BOUNDS), mean_of(scores, step * per_trick, _range(per_trick))
-    return Scaled(edge=edge.value, edge_ci95=edge.ci95, score=score.value, score_ci95=score.ci95)
-
-
-def _range(per_trick: float) -> Interval:
-    return 2 * EDGE_BOUNDS[0] * per_trick, 2 * EDGE_BOUNDS[1] * per_trick
+def _scaled(owns: Sequence[MatchResult], anchored: Sequence[MatchResult], units: Sequence[float]) -> Scaled:
+    """The mean over some partners, from the agent's match and ANCHOR's beside each, and each score's unit."""
+    own_edges, anchored_edges = np.split(paired_edges([*owns, *anchored]), 2)
+    per_trick = 1 / np.array(units)
+    scores = (own_edges - anchored_edges) * per_trick[:, None]
+    step = ONE_TRICK / math.sqrt(len(owns))
+    # The matches share their deals, so the samples are the means by deal.
+    edge = mean_of(own_edges.mean(axis=0), step, EDGE_BOUNDS)
+    most = DIFFERENCE_BOUNDS[1] * per_trick.mean()
+    score = mean_of(scores.mean(axis=0), step * per_trick.mean(), (-most, most))
+    return Scaled(**edge.named("edge"), **score.named("score"))

@@ -1,14 +1,15 @@
-"""The blocks that a report is made of. A plain string is a paragraph."""
+"""The blocks that a report is made of, and figures as text. A plain string is a paragraph."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from whist_env.evaluation.figures import PERCENT, SIGNED, margin, span
 from whist_env.evaluation.intervals import Interval
 
+SIGNED, PLAIN, PERCENT = "+z.3f", "z.2f", ".1%"
 INTERVAL = "95% interval"
+TRICKS = "tricks a deal"
 _LONGEST_LABEL = 30  # characters beside a plot; its table has the whole name
 
 
@@ -38,7 +39,7 @@ class Highlights:
 class Plot:
     """A picture, which the terminal leaves out. `draw` is given Matplotlib axes."""
 
-    description: str
+    caption: str
     draw: Callable[[Any], None]
     inches: float = 2.6  # high
 
@@ -86,8 +87,28 @@ class Row(NamedTuple):
     mark: float | None = None
 
 
+def span(interval: Interval, style: str = SIGNED) -> str:
+    """`+0.120 to +0.180`."""
+    return f"{interval[0]:{style}} to {interval[1]:{style}}"
+
+
+def margin(value: float, interval: Interval) -> float:
+    """The longer reach of an interval, to write after ±."""
+    return max(value - interval[0], interval[1] - value)
+
+
+def typeset(figure: str) -> str:
+    """With a true minus sign."""
+    return figure.replace("-", "\N{MINUS SIGN}")
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 deal`, `1,000 deals`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def estimates(
-    headers: Sequence[str], rows: Sequence[Row], unit: str, style: str = SIGNED, level: float = 0.0
+    headers: Sequence[str], rows: Sequence[Row], unit: str = TRICKS, style: str = SIGNED, level: float = 0.0
 ) -> Table:
     """A table of estimates and their intervals, with a bar chart whose bars start at `level`.
 
@@ -97,7 +118,11 @@ def estimates(
     return Table(
         (*headers[:2], INTERVAL, *headers[2:]),
         [(row.title, *figure_cells(row.value, row.interval, style), *row.more) for row in rows],
-        Plot(f"A bar chart of the table, in {unit}", draw, 0.7 + 0.27 * len(rows)),
+        Plot(
+            "The bars show the table's figures, and the black lines their 95% intervals.",
+            draw,
+            0.7 + 0.27 * len(rows),
+        ),
     )
 
 
@@ -106,17 +131,22 @@ def figure_cells(value: float | None, interval: Interval | None, style: str = SI
     return "-" if value is None else format(value, style), span(interval, style) if interval else "-"
 
 
+def with_margin(value: float | None, interval: Interval | None) -> Cell:
+    """A value with its margin under it, where the interval has no column of its own."""
+    if value is None:
+        return Cell("-")
+    return Cell(f"{value:{SIGNED}}", f"±{margin(value, interval):.3f}" if interval else "")
+
+
 def matrix(names: Sequence[str], cells: Sequence[Sequence[tuple[float, Interval] | None]]) -> Table:
     """A square table of estimates, shaded by size. Its columns are numbered, so that it stays narrow."""
     deepest = max([0.05, *(abs(cell[0]) for row in cells for cell in row if cell)])
+
+    def shaded(value: float, interval: Interval) -> Cell:
+        return with_margin(value, interval)._replace(shade=value / deepest)
+
     rows = [
-        (
-            f"{number}. {name}",
-            *(
-                Cell(f"{one[0]:{SIGNED}}", f"±{margin(*one):.3f}", one[0] / deepest) if one else ""
-                for one in row
-            ),
-        )
+        (f"{number}. {name}", *(shaded(*cell) if cell else "" for cell in row))
         for number, (name, row) in enumerate(zip(names, cells, strict=True), 1)
     ]
     return Table(("", *(str(number + 1) for number in range(len(names)))), rows)
