@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from whist_env._support.checks import as_array
 from whist_env.cards import NUM_CARDS, SEAT_NAMES, SUIT_NAMES, Card, card_name, pack_cards, parse_seat
@@ -41,12 +41,13 @@ def checked_rows(rows: ArrayLike, size: int, repeats: bool = False) -> Ints:
     array = as_array(rows)
     if array.dtype == np.bool_ and array.shape == (size,):
         return np.flatnonzero(array)
-    if array.ndim != 1 or (array.size and not _integers_below(array, size)):
-        raise InvalidInputError(
-            f"rows must be table numbers from 0 to {size - 1}, or a mask of shape ({size},)"
-        )
-    if not (repeats or _distinct(array)):
-        raise InvalidInputError("rows names a table twice")
+    if not _rise_below(array, size):
+        if array.ndim != 1 or not _integers_below(array, size):
+            raise InvalidInputError(
+                f"rows must be table numbers from 0 to {size - 1}, or a mask of shape ({size},)"
+            )
+        if not repeats and len(np.unique(array)) < len(array):
+            raise InvalidInputError("rows names a table twice")
     return np.ascontiguousarray(array, dtype=np.int64)
 
 
@@ -57,7 +58,7 @@ def checked_seats(seat: ArrayLike | None, size: int) -> Ints:
     array = as_array(seat)
     if array.ndim == 0:
         return np.full(size, parse_seat(array.item()))
-    if array.shape != (size,) or (size and not _integers_below(array, 4)):
+    if array.shape != (size,) or not _integers_below(array, 4):
         raise InvalidInputError(f"seat must be one seat, or an array of shape ({size},) of seats from 0 to 3")
     return np.ascontiguousarray(array, dtype=np.int64)
 
@@ -65,18 +66,20 @@ def checked_seats(seat: ArrayLike | None, size: int) -> Ints:
 def checked_numbers(name: str, numbers: ArrayLike, size: int) -> Ints:
     """A count from 0 for each table, int64[size], from one for all or an array of them."""
     array = as_array(numbers)
-    if array.shape not in ((), (size,)) or (array.size and not _integers_below(array, 2**62)):
+    if array.shape not in ((), (size,)) or not _integers_below(array, 2**62):
         raise InvalidInputError(f"{name} must be a whole number from 0 to 2**62 - 1, or {size:,} of them")
     return np.full(size, array, np.int64)
 
 
-def _distinct(numbers: Ints) -> bool:
-    is_rising = (numbers[1:] > numbers[:-1]).all()  # the usual case, and far quicker to test
-    return bool(is_rising) or len(np.unique(numbers)) == len(numbers)
+def _rise_below(array: NDArray[Any], bound: int) -> bool:
+    """Whether these are rising integers in `range(bound)`. Rows usually are, and that is quick to test."""
+    if array.ndim != 1 or array.dtype.kind != "i" or not array.size:
+        return False
+    return bool(array[0] >= 0 and array[-1] < bound) and not np.count_nonzero(array[1:] <= array[:-1])
 
 
-def _integers_below(array: np.ndarray[Any, Any], bound: int) -> bool:
-    return array.dtype.kind in "iu" and bool(array.min() >= 0 and array.max() < bound)
+def _integers_below(array: NDArray[Any], bound: int) -> bool:
+    return not array.size or (array.dtype.kind in "iu" and bool(array.min() >= 0 and array.max() < bound))
 
 
 def checked_setups(deals: DealLike | Sequence[DealLike], size: int, rules: Rules) -> Records:
