@@ -26,6 +26,7 @@ SMALL = {
     "benchmarks/nash_conv.py": "OUTCOMES=[(0,1.0)] TOLERANCE=9",
     "benchmarks/nash_conv_curves.py": "figure",
     "benchmarks/pbn_scaling.py": "--boards 2 4",
+    "benchmarks/planning.py": "--seconds 0 --deals 2",
     "benchmarks/recall.py": "--rounds 2",
     "benchmarks/search_time.py": "champion,budget=200 DEALS=1",
     "benchmarks/seed_cover.py": "--trials 2",
