@@ -1,4 +1,4 @@
-"""Training runs small enough for tests."""
+"""Training runs small enough for tests, and a critic and an agent for them as users write them."""
 
 import os
 import subprocess
@@ -6,13 +6,14 @@ import sys
 import time
 
 import torch
+from torch import nn
 
 from whist_env.errors import CheckpointError
 from whist_env.networks.checkpoint import read_metadata
 from whist_training.config_files import load_config
-from whist_training.fixed_agents import fixed_players
 from whist_training.learner import Learner
-from whist_training.loop import make_rollouts
+from whist_training.processes import Actor
+from whist_training.seating import fixed_players
 
 TINY = [
     *(f"{part}.{size}" for part in ("network", "critic") for size in ("width=8", "context=8", "blocks=1")),
@@ -38,8 +39,8 @@ def tiny_config(*settings):
     return load_config("quick", [*TINY, "deals=64", *settings])
 
 
-def rollouts_of(config, learner):
-    return make_rollouts(config, learner, 0, fixed_players(config))[0]
+def actor_of(config, learner):
+    return Actor(config, learner, 0, fixed_players(config))
 
 
 def minibatches(*settings, iterations=1, deals=6, spread=3):
@@ -48,8 +49,8 @@ def minibatches(*settings, iterations=1, deals=6, spread=3):
     torch.manual_seed(0)
     learner = Learner(config, torch.device("cpu"))
     learner.policy.card_head.weight.data.normal_().mul_(spread)
-    rollouts = rollouts_of(config, learner)
-    return learner, [next(rollouts.play(iteration, deals, 1)) for iteration in range(iterations)]
+    actor = actor_of(config, learner)
+    return learner, [next(actor.play(iteration, deals).minibatches(1)) for iteration in range(iterations)]
 
 
 def start_train(*arguments, launcher=(), **environment):
@@ -70,3 +71,29 @@ def wait_for_deals(process, folder, deals):
             pass
         time.sleep(0.02)
     raise AssertionError(f"the run ended early:\n{process.stdout.read()}")
+
+
+class NormedCritic(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(465 + 208, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(8, 1))
+
+    def forward(self, observation, state):
+        return self.layers(torch.cat([observation, state], 1))[:, 0]
+
+
+class OnlyAtHome:
+    """It fails in any process but the one that `HOME_PID` names, and counts its open instances."""
+
+    open = 0
+
+    def __init__(self):
+        OnlyAtHome.open += 1
+
+    def act(self, observation):
+        if str(os.getpid()) != os.environ["HOME_PID"]:
+            raise RuntimeError("it runs in the worker")
+        return observation["action_mask"].argmax(1)
+
+    def close(self):
+        OnlyAtHome.open -= 1

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from whist_env import Rules
-from whist_env._support.bundled import CONFIGS
-from whist_training.config_files import ConfigError, load_config
+from whist_env._support.files import CONFIGS
+from whist_training.config import ConfigError
+from whist_training.config_files import load_config
 
 TEXT = 'deals = 1000  # café\n\n[ppo]\nclip = 0.1\n\n[seating]\nopponents = ["random"]\n'
 
@@ -14,6 +15,11 @@ TEXT = 'deals = 1000  # café\n\n[ppo]\nclip = 0.1\n\n[seating]\nopponents = ["r
 @pytest.mark.parametrize("name", [file.stem for file in CONFIGS.glob("*.toml")])
 def test_the_shipped_configs_load(name):
     assert load_config(name).format_version == 1
+
+
+def test_strong_leaves_nothing_that_changes_the_algorithm_to_the_machine():
+    config = load_config("strong")
+    assert config.deals and (config.processes, config.threads, config.device) == (1, 1, "cpu")
 
 
 def test_a_version_1_config_opens():
@@ -61,6 +67,7 @@ def test_settings_change_any_value_and_replace_the_budget():
         ("rules.episode=Game", "game"),
         ("rules.trump=H, S", ["H", "S"]),
         ("rules.trump=NT", "NT"),
+        ("network.width=016", 16),
         ("seating.partners=club,temperature=1,novice", ["club,temperature=1", "novice"]),
         ("seating.partners=['club', 'novice']", ["club", "novice"]),
         ("seating.partners=[]", []),
@@ -112,7 +119,7 @@ def test_a_size_that_a_users_network_would_ignore_draws_a_warning():
         (["seed=1", "seed.x=1"], "seed is not a section"),
         (["clip"], "KEY=VALUE"),
         (["deals=1.5"], "deals: input should be a valid integer"),
-        (["deals=True"], "deals: input should be a valid integer"),
+        (["deals=True"], "deals: input should be a valid number, not True"),
         (["rules.trump=X"], "trump must be"),
         (["init=heuristic"], "init needs a shipped network"),
         ("deals=5", "settings are a list"),

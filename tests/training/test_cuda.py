@@ -2,28 +2,28 @@
 
 import pytest
 import torch
-from tiny_runs import TINY_FLAGS, rollouts_of, start_train, tiny_config
+from tiny_runs import TINY_FLAGS, actor_of, start_train, tiny_config
 
 from whist_env import play_match, train
 from whist_env.networks.checkpoint import read_metadata
-from whist_training.cuda_graph import Graphed
 from whist_training.learner import Learner
+from whist_training.torch_rollout import Graphed
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 OTHERS = ["seating.strangers=heuristic-imitation", "seating.stranger_share=0.4", "seating.past_share=0.2"]
 
 
-def rollouts_on_cuda(*settings):
+def actor_on_cuda(*settings):
     torch.manual_seed(0)
     config = tiny_config("device=cuda", "rules.episode=game", *OTHERS, *settings)
     learner = Learner(config, torch.device("cuda", 0))
-    return learner, rollouts_of(config, learner)
+    return learner, actor_of(config, learner)
 
 
 def test_a_cuda_graph_plays_the_same_deals_as_plain_calls(monkeypatch):
     def played():
-        rollouts = rollouts_on_cuda()[1]
-        return torch.cat([next(rollouts.play(iteration, 32, 1)).card.clone() for iteration in range(5)])
+        actor = actor_on_cuda()[1]
+        return torch.cat([next(actor.play(deal, 32).minibatches(1)).card.clone() for deal in range(5)])
 
     graphed = played()
     monkeypatch.setattr(Graphed, "__call__", lambda self, work: work())
@@ -39,8 +39,8 @@ def test_a_network_that_cannot_be_captured_trains_and_so_does_the_next_run(tmp_p
 
 
 def test_learning_on_cuda_never_waits_for_the_device():
-    learner, rollouts = rollouts_on_cuda()
-    batch = rollouts.play(0, 32, 2)
+    learner, actor = actor_on_cuda()
+    batch = actor.play(0, 32).minibatches(2)
     torch.cuda.set_sync_debug_mode("error")
     try:
         means = learner.learn(batch, 0, 0, False, lambda gradients: None)

@@ -1,40 +1,34 @@
-"""Several processes: those of `torchrun`, on loopback, and a plain run's own workers."""
+"""Several learners under `torchrun`, on loopback."""
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
-import mine
 import pytest
-import torch
 from tiny_runs import TINY_FLAGS, start_train, tiny_config, wait_for_deals
 
-from whist_env.errors import WorkerError
+from whist_env import WhistError, train
 from whist_env.networks.checkpoint import read_metadata
-from whist_training.config_files import stored_config
-from whist_training.loop import train
-from whist_training.processes import with_workers
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds a rank through /proc")
 ENVIRONMENT = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
 
 REPORT_WEIGHTS = """
 import hashlib
-from whist_training.loop import train
-from whist_training.rollout import Rollouts
+from whist_env import train
+from whist_training.learner import Learner
 
-play, leads = Rollouts.play, []
+learn, leads = Learner.learn, []
 
-def watched(*arguments):
-    batch = list(play(*arguments))
+def watched(learner, batch, *arguments):
+    batch = list(batch)
     leads.append(batch[0].positions.legal[0].numpy().tobytes())
-    return iter(batch)
+    return learn(learner, batch, *arguments)
 
-Rollouts.play = watched
+Learner.learn = watched
 learner = train(out="run", settings=["deals=192"], resume=True, quiet=True).learner
 weights = b"".join(tensor.numpy().tobytes() for tensor in learner.tensors().values())
 print(hashlib.sha256(weights).hexdigest(), leads[-1].hex())
@@ -91,7 +85,7 @@ def test_after_a_rank_is_killed_one_rank_resumes(tmp_path):
             node.terminate()
             node.wait()
     deals = read_metadata(tmp_path).progress.deals + 32
-    outcome = train(stored_config(tmp_path, [f"deals={deals}"]), tmp_path, resume=True, quiet=True)
+    outcome = train(out=tmp_path, settings=[f"deals={deals}"], resume=True, quiet=True)
     assert outcome.finished and read_metadata(tmp_path).progress.deals == deals
 
 
@@ -120,21 +114,16 @@ def test_torchrun_restarts_one_command_line_after_a_kill(tmp_path):
     assert read_metadata(tmp_path).progress.deals == 640
 
 
-def test_workers_share_each_batch_and_end_with_the_run(tmp_path):
-    before = children(os.getpid())
-    outcome = train(
-        tiny_config("processes=2", "deals=71", "network.architecture=mine:Full"), tmp_path, quiet=True
-    )
-    assert (outcome.metadata.progress.deals, outcome.metadata.progress.iterations) == (71, 5)
-    assert children(os.getpid()) == before
+def test_world_size_without_a_rank_trains_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    monkeypatch.delenv("RANK", raising=False)
+    with pytest.warns(UserWarning, match="RANK is not, so this process trains alone"):
+        assert train(tiny_config(), tmp_path, quiet=True).metadata.progress.iterations == 4
 
 
-def test_workers_average_a_large_tensor():
-    with with_workers(2, mine.average_twice) as peers:
-        assert torch.equal(mine.average_twice(peers), 1.5 * torch.arange(300_000.0))
-
-
-def test_a_worker_that_dies_before_it_connects_ends_the_run(monkeypatch):
-    monkeypatch.setattr(sys, "executable", shutil.which("false"))
-    with pytest.raises(WorkerError, match="exited with status 1"), with_workers(2, print) as peers:
-        peers.total(0)
+def test_a_rank_without_an_address_is_told_what_is_missing(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.delenv("MASTER_ADDR", raising=False)
+    with pytest.raises(WhistError, match=r"MASTER_ADDR.*torchrun"):
+        train(tiny_config(), tmp_path, quiet=True)

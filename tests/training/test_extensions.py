@@ -1,6 +1,5 @@
 """A user's term of the loss, and a user's critic."""
 
-import os
 import sys
 
 import mine
@@ -14,12 +13,12 @@ import whist_env
 from whist_env import load_agent, train
 from whist_env.errors import CheckpointError, WhistError
 from whist_env.networks.checkpoint import read_metadata
-from whist_training.config_files import ConfigError, load_config
+from whist_training.config_files import load_config
 
 OWN = ["ppo.extra_loss=mine:lowest_card", "critic.architecture=mine:Critic", "critic.options.hidden=6"]
 LONGER = ["deals=128", "optimiser.adam_rate=0.05", "reports.matches=2", "reports.match_deals=2"]
 
-pytestmark = pytest.mark.filterwarnings("ignore:critic.* sizes only")
+pytestmark = pytest.mark.filterwarnings("ignore:.* sizes only")
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +77,8 @@ def test_they_hold_through_a_resume_with_trust(run, tmp_path):
         train(out=tmp_path, resume=True)
     with pytest.raises(CheckpointError, match=r"mine:lowest_card as its ppo\.extra_loss.*--trust"):
         train(out=tmp_path, resume=True, settings=["critic.architecture=mine:Critic"])
+    with pytest.raises(CheckpointError, match="--trust"):
+        train(tiny_config(), tmp_path, resume=True)
     assert train(out=tmp_path, resume=True, trust=True, quiet=True).metadata.progress.deals == 128
     assert read_metadata(tmp_path).files == read_metadata(run[0].folder).files
 
@@ -89,12 +90,22 @@ def test_the_player_opens_and_is_tuned_without_them(run, monkeypatch):
     assert load_config(settings=[f"init={run[0].folder}"], trust=True).critic.options == {"hidden": 6}
 
 
-def test_they_hold_in_every_process(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME_PID", str(os.getpid()))
-    config = tiny_config(*OWN, "ppo.extra_loss=mine:only_in_workers", "processes=2")
-    with pytest.raises(ConfigError, match="mine:only_in_workers raised RuntimeError: it runs in the worker"):
-        train(config, tmp_path / "run", quiet=True)
-    assert not (tmp_path / "run").exists()
+def test_they_hold_when_another_process_plays(tmp_path):
+    reports = []
+    config = tiny_config(*OWN, "processes=2", "ppo.sure_share=0.2", "network.architecture=mine:Full")
+    assert train(config, tmp_path, callbacks=[reports.append], quiet=True).finished
+    assert 0 < reports[-1]["extra_loss"] < 12
+
+
+def test_no_padding_reaches_a_critic_with_batch_normalisation(tmp_path):
+    settings = ["critic.architecture=tiny_runs:NormedCritic", "precision=bfloat16", "rules.ranks=5"]
+    learner, (batch,) = minibatches(*settings)
+    assert learner.bfloat16 and batch.is_choice.all()
+    config = tiny_config(*settings, "reports.matches=2", "reports.match_deals=2")
+    train(config, tmp_path / "whole", quiet=True)
+    train(config, tmp_path / "cut", callbacks=[lambda figures: False], quiet=True)
+    train(out=tmp_path / "cut", resume=True, trust=True, quiet=True)
+    assert read_metadata(tmp_path / "cut").files == read_metadata(tmp_path / "whole").files
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,21 @@
 """Fixed partners and opponents are the players that their names say, on both engines."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import mine
 import numpy as np
 import pytest
+import tiny_runs
 import torch
 from tiny_runs import minibatches, tiny_config
 
 from whist_env import load_agent, train
 from whist_env.errors import AgentError, CheckpointError
 from whist_env.networks.checkpoint import read_metadata
-from whist_training.config_files import stored_config
+from whist_training.config_files import resumed_config
 from whist_training.imitation import imitate
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -31,7 +33,7 @@ both_engines = pytest.mark.parametrize("engine", ["engine=numba", "engine=torch"
 )
 def test_fixed_agents_hold_their_seats(engine, settings, fixed, signs):
     _, (batch,) = minibatches(engine, "rules.ranks=4", *settings)
-    seated = batch.secrets.fixed_seats[batch.is_choice]
+    seated = batch.critic_inputs.fixed_seats[batch.is_choice]
     assert set(batch.sign[batch.is_choice].tolist()) == signs
     assert (seated == torch.tensor(fixed)).all() if fixed else seated[:, 1].all()
 
@@ -97,39 +99,31 @@ def test_a_bad_card_is_blamed_on_its_agent_by_name(engine, fault, words):
         minibatches(f"engine={engine}", f"seating.partners=mine:Faulty,fault={fault}")
 
 
-def released_run(folder, episode, engine, partners):
+def released_run(folder, episode, partners):
     stored = json.loads((shutil.copytree(FIXTURES / "run-v2", folder) / "checkpoint.json").read_text())
-    stored["config"]["rules"]["episode"], stored["config"]["engine"] = episode, engine
+    stored["config"]["rules"]["episode"] = episode
     stored["config"]["seating"]["partners"] = partners
     (folder / "checkpoint.json").write_text(json.dumps(stored))
     return folder
 
 
-@pytest.mark.parametrize(
-    ("episode", "engine", "players"),
-    [
-        ("deal", "auto", ["champion", "heuristic", "club,aim=tricks"]),
-        ("game", "auto", ["champion,aim=game", "heuristic", "club,aim=tricks"]),
-        ("deal", "torch", ["champion", "heuristic-imitation-v1", "club,aim=tricks"]),
-    ],
-)
-def test_a_run_from_an_earlier_release_keeps_the_players_that_it_had(tmp_path, episode, engine, players):
-    run = released_run(tmp_path / "run", episode, engine, ["champion", "heuristic", "club,aim=tricks"])
-    assert stored_config(run).seating.partners == players
+def test_a_run_from_an_earlier_release_resumes_with_the_agents_that_it_names(tmp_path):
+    run = released_run(tmp_path / "old", "game", ["champion", "heuristic"])
+    assert train(out=run, resume=True, settings=["deals=80", "reports.final_deals=2"], quiet=True).finished
+    assert read_metadata(run).config["seating"]["partners"] == ["champion", "heuristic"]
 
 
-def test_a_new_run_adds_no_aim_and_a_migrated_one_stores_its_players(tmp_path):
-    run = released_run(tmp_path / "old", "game", "auto", ["champion"])
-    train(out=run, resume=True, settings=["deals=80", "reports.final_deals=2"], quiet=True)
-    assert read_metadata(run).config["seating"]["partners"] == ["champion,aim=game"]
-    train(tiny_config("rules.episode=game", "seating.partners=club", "deals=4"), tmp_path / "new", quiet=True)
-    assert stored_config(tmp_path / "new").seating.partners == ["club"]
+def test_fixed_agents_are_closed_when_the_run_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(tiny_runs.OnlyAtHome, "open", 0)
+    monkeypatch.setenv("HOME_PID", str(os.getpid()))
+    train(tiny_config("seating.opponents=tiny_runs:OnlyAtHome", "deals=16"), tmp_path, quiet=True)
+    assert tiny_runs.OnlyAtHome.open == 0
 
 
 @pytest.mark.parametrize("name", ["mine:Faulty,fault=none", "search:club,trust=true"])
 def test_a_stored_run_cannot_run_an_agents_code_without_trust(tmp_path, name):
-    run = released_run(tmp_path / "run", "deal", "auto", [name])
+    run = released_run(tmp_path / "run", "deal", [name])
     with pytest.raises(CheckpointError, match=r"as its seating\.partners.*--trust"):
-        stored_config(run)
-    assert stored_config(run, trust=True).seating.partners == [name]
-    assert stored_config(run, ["seating.partners=random"]).seating.partners == ["random"]
+        resumed_config(run)
+    assert resumed_config(run, trust=True).seating.partners == [name]
+    assert resumed_config(run, settings=["seating.partners=random"]).seating.partners == ["random"]

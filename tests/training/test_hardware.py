@@ -3,7 +3,7 @@
 import contextlib
 import gc
 import platform
-import sys
+import warnings
 import weakref
 from types import SimpleNamespace
 
@@ -13,9 +13,10 @@ from tiny_runs import TINY, tiny_config
 
 from whist_env import train
 from whist_training import hardware
-from whist_training.config_files import ConfigError, load_config
-from whist_training.cuda_graph import Graphed
+from whist_training.config import ConfigError
+from whist_training.config_files import load_config
 from whist_training.learner import Learner
+from whist_training.torch_rollout import Graphed
 
 CPU = torch.device("cpu")
 
@@ -46,32 +47,35 @@ def test_more_ranks_than_gpus_are_refused_with_the_remedy(one_gpu, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cores", "system", "count"),
+    ("settings", "cores", "actors"),
     [
-        ([], 1, "linux", 1),
-        ([], 2, "linux", 2),
-        ([], 2, "win32", 1),
-        (["ppo.minibatch_deals=48"], 16, "linux", 3),
-        (["threads=2"], 16, "linux", 1),
-        (["network.architecture=__main__:Mine"], 2, "linux", 1),
-        (["ppo.extra_loss=__main__:extra"], 2, "linux", 1),
+        ([], 1, 0),
+        ([], 2, 1),
+        ([], 16, 4),
+        (["ppo.minibatch_deals=512"], 16, 2),
+        (["ppo.minibatch_deals=4096"], 16, 1),
+        (["threads=2"], 16, 0),
+        (["processes=3"], 1, 2),
+        (["network.architecture=__main__:Mine"], 2, 0),
+        (["ppo.extra_loss=__main__:extra"], 2, 0),
     ],
 )
-def test_a_plain_run_follows_the_cores(monkeypatch, settings, cores, system, count):
+def test_a_plain_run_follows_the_cores(monkeypatch, settings, cores, actors):
     monkeypatch.setattr(hardware, "usable_cores", lambda: cores)
-    monkeypatch.setattr(sys, "platform", system)
-    assert hardware.process_count(load_config("quick", settings), CPU) == count
+    assert hardware.actor_count(load_config("quick", settings), CPU) == actors
 
 
 def test_processes_that_cannot_be_used_draw_a_warning():
-    with pytest.warns(UserWarning, match="despite processes=4.*torchrun"):
-        assert hardware.process_count(load_config("quick", ["processes=4"]), torch.device("cuda")) == 1
+    with pytest.warns(UserWarning, match="uses 1 of processes=4.*torchrun"):
+        assert hardware.actor_count(load_config("quick", ["processes=4"]), torch.device("cuda")) == 0
+    with pytest.warns(UserWarning, match="uses 5 of processes=8.*minibatch"):
+        assert hardware.actor_count(load_config("quick", ["processes=8"]), CPU) == 4
 
 
 @pytest.fixture
 def graphs(monkeypatch):
     """Torch's API for graphs, which notes each graph and whether a capture is in progress."""
-    state = SimpleNamespace(capturing=False, replays=0, made=[])
+    state = SimpleNamespace(capturing=False, replays=0, made=[], sync_mode=0, generator=["sound"])
 
     class Graph:
         def __init__(self):
@@ -85,14 +89,30 @@ def graphs(monkeypatch):
         state.capturing = True
         try:
             yield
+        except RuntimeError:
+            state.generator.append("left in capture mode")
+            raise
         finally:
             state.capturing = False
 
     def stream():
         return SimpleNamespace(wait_stream=lambda other: None)
 
-    parts = {"Stream": stream, "current_stream": stream, "stream": contextlib.nullcontext}
-    for name, part in (parts | {"CUDAGraph": Graph, "graph": capture}).items():
+    generator = SimpleNamespace(
+        clone_state=lambda: state.generator[-1], graphsafe_set_state=state.generator.append
+    )
+    parts = {
+        "Stream": stream,
+        "current_stream": stream,
+        "stream": contextlib.nullcontext,
+        "CUDAGraph": Graph,
+        "graph": capture,
+        "current_device": lambda: 0,
+        "default_generators": [generator],
+        "get_sync_debug_mode": lambda: state.sync_mode,
+        "set_sync_debug_mode": lambda mode: setattr(state, "sync_mode", mode),
+    }
+    for name, part in parts.items():
         monkeypatch.setattr(torch.cuda, name, part)
     return state
 
@@ -109,6 +129,19 @@ def test_work_that_cannot_be_captured_goes_on_without_a_graph(graphs):
     with pytest.warns(UserWarning, match="without a CUDA graph.*not permitted") as warned:
         assert [graphed(work) for _ in range(5)] == [0, 1, 2, 3, 4]
     assert len(warned) == 1 and graphs.replays == 0
+    assert graphs.generator == ["sound", "left in capture mode", "sound"]
+
+
+def test_work_that_waits_for_the_device_is_never_captured(graphs):
+    def work():
+        if graphs.sync_mode == "warn":
+            warnings.warn("called a synchronizing CUDA operation", stacklevel=1)
+        return 7
+
+    graphed = Graphed()
+    with pytest.warns(UserWarning, match="without a CUDA graph.*waits for the device") as warned:
+        assert [graphed(work) for _ in range(5)] == [7] * 5
+    assert len(warned) == 1 and not graphs.made and graphs.sync_mode == 0
 
 
 def test_a_graph_is_freed_with_its_owner_and_not_by_a_later_collection(graphs):

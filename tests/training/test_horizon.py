@@ -6,7 +6,7 @@ from playing import tables_after
 from tiny_runs import tiny_config
 
 from whist_env import load_agent, play_match, train
-from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.files import CHECKPOINTS
 from whist_env.agents.search.agent import play_through
 from whist_env.agents.search.horizon import Horizon
 from whist_env.engine.legal import legal_masks

@@ -9,10 +9,11 @@ from playing import tables_after
 from tiny_runs import tiny_config
 
 from whist_env import load_agent, train
-from whist_env._support.bundled import CHECKPOINTS
+from whist_env._support.files import CHECKPOINTS
 from whist_env.networks import Suits, Transformer, save_network
 from whist_env.networks.checkpoint import read_checkpoint, read_metadata
-from whist_training.config_files import ConfigError, load_config
+from whist_training.config import ConfigError
+from whist_training.config_files import load_config
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BRIEF = ["threads=1", "device=cpu", "deals=8", "reports.final_deals=2"]

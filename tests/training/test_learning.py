@@ -1,18 +1,21 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 from tiny_runs import TINY, tiny_config
 
 import whist_env
 from whist_env import load_agent, play_match, train
 from whist_env.errors import CheckpointError, InvalidInputError
 from whist_env.networks.checkpoint import read_metadata
-from whist_training import loop, reporter
-from whist_training.config_files import ConfigError, load_config
+from whist_training import loop, processes, reporter
+from whist_training.config import ConfigError
+from whist_training.config_files import load_config
 from whist_training.learner import Learner
 from whist_training.rollout import NumbaRollouts
 from whist_training.torch_rollout import TorchRollouts
@@ -38,9 +41,9 @@ def test_both_engines_learn_alike_from_the_same_number_of_deals(short_runs):
 def test_a_run_keeps_its_curves(short_runs):
     assert [point.deals for point in short_runs[0].metadata.curve] == [1536, 3072, 4608]
     events = EventAccumulator(str(short_runs[0].folder)).Reload()
-    assert [event.step for event in events.Scalars("match/edge")] == [1536, 3072, 4608]
+    assert [event.step for event in events.Scalars("edge")] == [1536, 3072, 4608]
     assert "finished after 4,608 deals" in repr(short_runs[0]) and "3,072" in short_runs[0]._repr_html_()
-    assert events.Scalars("train/belief")[-1].value < events.Scalars("train/belief")[0].value
+    assert events.Scalars("belief_loss")[-1].value < events.Scalars("belief_loss")[0].value
 
 
 @pytest.mark.parametrize(
@@ -61,6 +64,29 @@ def test_the_same_seed_repeats_a_run(tmp_path, setting):
         return next((tmp_path / name).glob("weights-*")).read_bytes()
 
     assert weights("a", 1) == weights("b", 1) != weights("c", 2)
+
+
+@pytest.mark.filterwarnings("ignore:.* sizes only")
+def test_runs_in_two_threads_give_the_weights_of_their_seeds(tmp_path):
+    def files(name, seed):
+        config = tiny_config(f"seed={seed}", "network.architecture=mine:Full", "deals=32")
+        return read_metadata(train(config, tmp_path / name, quiet=True).folder).files
+
+    with ThreadPoolExecutor(2) as threads:
+        together = list(threads.map(files, "ab", (1, 2)))
+    assert together == [files("c", 1), files("d", 2)]
+
+
+def test_tensorboard_gets_the_callbacks_keys_and_the_settings(tmp_path):
+    reports = []
+    train(tiny_config("ppo.clip=0.125", "deals=32"), tmp_path, callbacks=[reports.append], quiet=True)
+    events = EventAccumulator(str(tmp_path)).Reload()
+    assert {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]} == pytest.approx(
+        reports[-1]
+    )
+    content = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    settings = parse_session_start_info_plugin_data(content).hparams
+    assert (settings["ppo.clip"].number_value, settings["rules.episode"].string_value) == (0.125, "deal")
 
 
 def test_progress_is_measured_with_the_agents_and_rules_that_the_run_trains_for(tmp_path):
@@ -148,7 +174,7 @@ def test_running_out_of_memory_names_the_setting_to_lower(tmp_path, monkeypatch,
     usual = getattr(part, method)
 
     def greedy(owner, first, *rest):
-        return usual(owner, first, *rest) if first == loop._REHEARSAL else torch.empty(2**50)
+        return usual(owner, first, *rest) if first == processes._REHEARSAL else torch.empty(2**50)
 
     monkeypatch.setattr(part, method, greedy)
     with pytest.raises(ConfigError, match=f"out of memory: lower {setting}"):

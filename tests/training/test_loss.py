@@ -8,7 +8,16 @@ import pytest
 import torch
 
 from whist_training.config import PPO
-from whist_training.loss import Deals, Minibatch, Predictions, Secrets, gae, gradient_sizes, losses, targets
+from whist_training.loss import (
+    CriticInputs,
+    Deals,
+    Minibatch,
+    Predictions,
+    gae,
+    gradient_sizes,
+    losses,
+    targets,
+)
 
 
 def row(*values):
@@ -29,7 +38,7 @@ def example(unfinished=0.0):
         deals=Deals(is_choice[None], rewards[None], None, torch.tensor([unfinished])),
         at=torch.tensor([0, 5, 6]),
         positions=SimpleNamespace(legal=legal, possible=possible),
-        secrets=Secrets(hands, None, None),
+        critic_inputs=CriticInputs(hands, None, None),
         old_log_probabilities=torch.where(legal, math.log(0.5), -1e30),
         card=torch.tensor([[0], [1], [0]]),
         sign=torch.tensor([1.0, -1.0, 1.0]),

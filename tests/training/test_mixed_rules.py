@@ -8,7 +8,7 @@ from tiny_runs import tiny_config
 from whist_env import OBSERVATION_SLICES, load_agent, train
 from whist_env.engine.layout import slices
 from whist_env.networks.kernels import TABLE_FIELDS
-from whist_training.config_files import ConfigError
+from whist_training.config import ConfigError
 from whist_training.learner import Learner
 
 both_engines = pytest.mark.parametrize("engine", ["engine=numba", "engine=torch"])

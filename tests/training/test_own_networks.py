@@ -48,7 +48,7 @@ def test_nothing_imports_it_without_trust(run, tmp_path, monkeypatch):
     assert "mine" not in sys.modules
 
 
-def test_a_stored_config_cannot_trust_itself(run, tmp_path):
+def test_a_resumed_config_cannot_trust_itself(run, tmp_path):
     stored = json.loads((run / "checkpoint.json").read_text())
     stored["architecture"], stored["config"]["init"] = "suits-2", "x,trust=true"
     (tmp_path / "checkpoint.json").write_text(json.dumps(stored))

@@ -10,13 +10,13 @@ import pytest
 import safetensors.numpy
 from tiny_runs import TINY, TINY_FLAGS, start_train, tiny_config, wait_for_deals
 
+from whist_env import train
 from whist_env.cli.commands.train import command_line
 from whist_env.errors import CheckpointError, WhistError
 from whist_env.networks.checkpoint import read_metadata, read_trainer
 from whist_env.networks.metadata import FORMAT_VERSION
 from whist_training import run_folder
-from whist_training.config_files import ConfigError, stored_config
-from whist_training.loop import train
+from whist_training.config import Config, ConfigError
 from whist_training.run_folder import RunFolderError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -28,6 +28,7 @@ SETTINGS = [
     "seating.past_share=0.3",
     "seating.past_deals=100",
 ]
+FLAGS = [*TINY_FLAGS, *(f"--set={setting}" for setting in SETTINGS)]
 
 
 @pytest.fixture(scope="module")
@@ -40,20 +41,51 @@ def unbroken(tmp_path_factory):
 
 def resumed_files(folder):
     assert 0 < read_metadata(folder).progress.deals < 560
-    train(stored_config(folder), folder, resume=True, quiet=True)
+    train(out=folder, resume=True, quiet=True)
     assert len(list(folder.glob("*.safetensors"))) == 2 and not list(folder.glob("*.partial"))
     return read_metadata(folder).files
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_ends_as_an_unbroken_one(tmp_path, unbroken, stop):
-    process = start_train("--out", tmp_path, *TINY_FLAGS, *(f"--set={setting}" for setting in SETTINGS))
+@pytest.mark.skipif(sys.platform == "win32", reason="another process cannot send it SIGTERM")
+def test_a_terminated_run_ends_as_an_unbroken_one(tmp_path, unbroken):
+    process = start_train("--out", tmp_path, *FLAGS)
     wait_for_deals(process, tmp_path, 160)
-    process.send_signal(stop)
+    process.terminate()
     output = process.communicate()[0]
-    assert "Traceback" not in output
-    assert stop == signal.SIGKILL or (process.returncode == 130 and "--resume" in output)
+    assert process.returncode == 130 and "--resume" in output and "Traceback" not in output
     assert resumed_files(tmp_path) == unbroken
+
+
+# It dies without any cleaning up, just before or just after the tenth time that the JSON is replaced.
+DYING = """
+import itertools, os, runpy, sys
+replace, saves = os.replace, itertools.count(1)
+
+def dying(source, target):
+    is_last = str(target).endswith("checkpoint.json") and next(saves) == 10
+    if not is_last or os.environ["MOMENT"] == "after":
+        replace(source, target)
+    if is_last:
+        os._exit(9)
+
+os.replace, sys.argv[1:3] = dying, []
+runpy.run_module("whist_env", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_kill_in_the_middle_of_a_save_leaves_no_files_behind(tmp_path, unbroken, moment):
+    process = start_train("--out", tmp_path, *FLAGS, launcher=["-c", DYING], MOMENT=moment)
+    output = process.communicate()[0]
+    assert process.returncode == 9 and len(list(tmp_path.glob("*.safetensors"))) == 4, output
+    (own := tmp_path / "weights-0123abcd.safetensors").write_bytes(b"the user's own")
+    train(out=tmp_path, resume=True, quiet=True)
+    files = read_metadata(tmp_path).files
+    assert {file.name for file in tmp_path.glob("*.safetensors")} == {
+        own.name,
+        *(f.name for f in files.values()),
+    }
+    assert files == unbroken and not list(tmp_path.glob("*.partial"))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -82,7 +114,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, unbroken, monkeypatch, 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_run_folder_of_each_version_resumes(tmp_path, version):
     shutil.copytree(FIXTURES / f"run-v{version}", tmp_path / "run")
-    outcome = train(stored_config(tmp_path / "run", ["deals=96"]), tmp_path / "run", resume=True, quiet=True)
+    outcome = train(out=tmp_path / "run", settings=["deals=96"], resume=True, quiet=True)
     assert [point.deals for point in outcome.metadata.curve] == [64, 96]
     assert read_metadata(tmp_path / "run").format_version == FORMAT_VERSION
 
@@ -108,6 +140,37 @@ def test_continue_starts_a_run_then_resumes_it_then_leaves_it_alone(tmp_path):
     assert run().metadata.progress.iterations == 4
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     assert run().finished and before == {file: file.read_bytes() for file in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize("given", ["file", "object"])
+def test_a_resumed_run_changes_only_what_is_named_and_says_so(tmp_path, capsys, given):
+    own = ["rules.recall=last_trick", "seating.partners=random", "ppo.clip=0.3", "deals=16"]
+    before = train(tiny_config(*own), tmp_path / "run", quiet=True).metadata.config
+    (tmp_path / "c.toml").write_text("deals = 32\nppo.entropy = 0.5")
+    config = tmp_path / "c.toml" if given == "file" else Config(deals=32, ppo={"entropy": 0.5})
+    after = train(config, tmp_path / "run", resume=True, settings=["ppo.clip=0.1"]).metadata.config
+    assert after == before | {"deals": 32, "ppo": before["ppo"] | {"entropy": 0.5, "clip": 0.1}}
+    assert [line for line in capsys.readouterr().err.splitlines() if " changes " in line] == [
+        "deals changes from 16 to 32",
+        "ppo.clip changes from 0.3 to 0.1",
+        "ppo.entropy changes from 0.015 to 0.5",
+    ]
+
+
+def test_the_command_that_started_a_tuning_run_continues_it_unchanged(tmp_path, capsys):
+    settings = ["threads=1", "deals=8", "reports.final_deals=2"]
+    for _ in range(2):
+        assert train("quick", tmp_path, init="novice", settings=settings, resume="auto").finished
+    assert " changes " not in capsys.readouterr().err
+
+
+def test_a_folder_that_cannot_be_locked_takes_a_run(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    with pytest.warns(UserWarning, match="cannot be locked"):
+        assert train(tiny_config("deals=16"), tmp_path, quiet=True).finished
 
 
 def test_what_a_kill_during_the_first_save_leaves_takes_a_new_run_that_deletes_no_weights(tmp_path):
@@ -141,13 +204,14 @@ def test_a_refused_change_leaves_the_stored_run_as_it_was(tmp_path, setting):
 def test_a_run_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     train(tiny_config("deals=16"), "~/run", quiet=True)
-    assert stored_config("~/run").deals == read_metadata(tmp_path / "run").progress.deals == 16
+    assert read_metadata(tmp_path / "run").progress.deals == 16
 
 
-@pytest.mark.parametrize(("platform", "quoted"), [("linux", "'my runs\\a'"), ("win32", '"my runs\\a"')])
-def test_hints_are_quoted_for_the_systems_shell(monkeypatch, platform, quoted):
+@pytest.mark.parametrize(("platform", "quote"), [("linux", "'"), ("win32", '"')])
+@pytest.mark.parametrize("folder", ["my runs\\a", "R&D", "a^b"])
+def test_hints_are_quoted_for_the_systems_shell(monkeypatch, platform, quote, folder):
     monkeypatch.setattr(sys, "platform", platform)
-    assert command_line("whist", "my runs\\a") == f"whist {quoted}"
+    assert command_line("whist", "--out", folder) == f"whist --out {quote}{folder}{quote}"
 
 
 def test_nothing_is_overwritten(tmp_path):
@@ -183,3 +247,11 @@ def test_the_command_line_reports_bad_input_in_a_line(tmp_path):
     output = process.communicate()[0]
     assert process.returncode == 1 and output.count("\n") == 1 and "Did you mean 'ppo.clip'" in output
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("missing", ["torch", "tensorboard"])
+def test_training_without_its_extra_says_what_to_install(tmp_path, missing):
+    code = f"import runpy, sys; sys.modules[{missing!r}] = None; del sys.argv[1:3]; "
+    code += "runpy.run_module('whist_env', run_name='__main__')"
+    output = start_train("--out", tmp_path, launcher=["-c", code]).communicate()[0]
+    assert output.count("\n") == 1 and f"{missing} is not installed" in output and ".[train]" in output

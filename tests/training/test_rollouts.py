@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from tiny_runs import minibatches, rollouts_of, tiny_config
+from tiny_runs import actor_of, minibatches, tiny_config
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
 
 import whist_env
@@ -25,14 +25,14 @@ def test_a_minibatch_tells_what_was_played(engine):
     assert chosen.sum() == batch.deals.is_choice.sum() and (positions.legal[chosen].sum(1) > 1).all()
     assert (
         positions.legal.gather(1, batch.card).all()
-        and (batch.secrets.hands[:, 1:] <= positions.possible).all()
+        and (batch.critic_inputs.hands[:, 1:] <= positions.possible).all()
     )
     assert np.isin(batch.deals.rewards.sum(1) + 6.5, range(14)).all() and not batch.deals.unfinished.any()
     again = log_chances(run(learner.policy, positions)[0], positions.legal)
     torch.testing.assert_close(again, batch.old_log_probabilities, atol=1e-4, rtol=1e-4)
     views = whist_env.decode_batch(positions.observation)
     assert [len(view.history) for view in views] == (batch.at % 52).tolist()
-    assert [len(view.unseen) for view in views] == batch.secrets.hands[:, 1:].sum((1, 2)).tolist()
+    assert [len(view.unseen) for view in views] == batch.critic_inputs.hands[:, 1:].sum((1, 2)).tolist()
 
 
 @both_engines
@@ -97,10 +97,10 @@ def test_an_iteration_on_the_torch_engine_reads_nothing_back_and_has_fixed_shape
     settings = ["engine=torch", "rules.episode=rubber", "precision=bfloat16", "seating.past_share=0.5"]
     config = tiny_config(*settings, "optimiser.max_gradient=1", "rules.ranks=2", "seating.opponents=club")
     learner = Learner(config, torch.device("cpu"))
-    rollouts = rollouts_of(config, learner)
-    rollouts.play(0, 4, 1)
+    actor = actor_of(config, learner)
+    actor.play(0, 4).minibatches(1)
     with FakeTensorMode(allow_non_fake_inputs=True):  # which has no values, and raises if one is wanted
-        means = learner.learn(rollouts.play(1, 4, 1), 1, 0.5, False, lambda gradients: None)
+        means = learner.learn(actor.play(1, 4).minibatches(1), 1, 0.5, False, lambda gradients: None)
     with pytest.raises(DataDependentOutputException):
         means["value"].item()
 
@@ -143,7 +143,7 @@ def sampled(share, *settings, deals=200):
     learner.policy.card_head.weight.data.normal_(std=3)
     for weight in learner.critic.parameters():
         weight.data += 0.02 * torch.randn_like(weight)
-    return learner, config.ppo, next(rollouts_of(config, learner).play(0, deals, 1))
+    return learner, config.ppo, next(actor_of(config, learner).play(0, deals).minibatches(1))
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_a_sample_of_the_choices_has_the_targets_that_it_would_have_among_them_a
     expected = targets(whole, predicted.values, predicted.card_values, predicted.score_values, ppo)
     rows = torch.searchsorted(whole.at, sample.at)
     torch.testing.assert_close(tuple(sample.targets), tuple(part[rows] for part in expected))
-    torch.testing.assert_close(tuple(sample.secrets), tuple(part[rows] for part in whole.secrets))
+    torch.testing.assert_close(tuple(sample.critic_inputs), tuple(part[rows] for part in whole.critic_inputs))
 
 
 def test_the_weighted_sample_has_the_losses_of_all_the_choices():
@@ -175,12 +175,12 @@ def test_bfloat16_sees_few_shapes_and_its_padding_counts_for_nothing(share):
     for head in (learner.policy.card_head, learner.critic.card_head):
         torch.nn.init.normal_(head.weight)
         head.register_forward_hook(lambda _, inputs, scores: sizes.add(len(scores)))
-    _, batch = rollouts_of(config, learner).play(0, 40, 2)
+    _, batch = actor_of(config, learner).play(0, 40).minibatches(2)
     real = int(batch.is_choice.sum())
     assert sizes == {32, 64} and real < len(batch.at) and len(batch.at) % 128 == 0
 
     rows = {name: part[:real] for name, part in vars(batch).items() if torch.is_tensor(part)}
-    for name in ("secrets", "targets"):
+    for name in ("critic_inputs", "targets"):
         parts = getattr(batch, name)
         rows[name] = parts and parts._make(part[:real] for part in parts)
     bare = replace(batch, positions=ViewPositions(batch.positions.views[:real], learner.device), **rows)

@@ -9,7 +9,7 @@ from whist_env import load_agent, play_match, train
 from whist_env.cli.app import build_app
 from whist_env.errors import AgentError
 from whist_env.evaluation.exploitability import exploitability
-from whist_training.config_files import ConfigError
+from whist_training.config import ConfigError
 
 
 @pytest.mark.parametrize("engine", ["numba", "torch"])

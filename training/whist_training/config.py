@@ -1,11 +1,16 @@
 """Every setting of a training run."""
 
 import json
-from typing import Any, Literal, Self
+import os
+import re
+from typing import Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticKnownError
 
+from whist_env._support.files import user_path
 from whist_env.cards import NUM_RANKS
+from whist_env.errors import InvalidInputError
 from whist_env.networks.metadata import Progress, Shape
 from whist_env.networks.protocol import ARCHITECTURES, LATEST, SUIT_NETWORK, SUITS
 from whist_env.rules import Rules
@@ -18,15 +23,47 @@ NO_RECURRENCE = (
     "train it with training/recipes/recurrent_ppo.py"
 )
 
+_BETWEEN_NAMES = re.compile(r",(?!\s*\w+=)")  # a comma before `key=` starts an agent's setting
+
+
+class ConfigError(InvalidInputError):
+    """A config cannot be found, read or used."""
+
 
 class Section(BaseModel):
     """A group of settings. It refuses unknown keys and cannot be changed."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        """Pydantic converts text to numbers and booleans. This adds choices in any case, and lists."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and {int, float} & {kind, *get_args(kind)}:
+            raise PydanticKnownError("float_type")
+        if not isinstance(value, str):
+            return value
+        if get_origin(kind) is Literal:
+            return value.lower()
+        if kind == list[str] or (kind == str | list[str] and _split_names(value) != [value]):
+            return _split_names(value)
+        return value
+
+
+def _split_names(text: str) -> list[str]:
+    """Split `a,b` or `[a, b]` into names. The path of a file that exists is never split."""
+    if text and os.path.exists(user_path(text)):  # noqa: PTH110 (pathlib raises on a very long name)
+        return [text]
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    return [name.strip() for name in _BETWEEN_NAMES.split(text) if name.strip()]
 
 
 class _Module(Section, Shape):
     """A built-in architecture takes the three sizes, and a user's class takes only `options`."""
+
+    model_config = ConfigDict(strict=False)
 
     architecture: str
     options: dict[str, Any] = Field({}, description="Keyword arguments for your own class.")
@@ -54,8 +91,14 @@ class Network(_Module):
 
     def keywords(self) -> dict[str, Any]:
         """The keyword arguments that the architecture is called with."""
-        takes_sizes = self.architecture in ARCHITECTURES and self.architecture != SUIT_NETWORK
-        return {size: getattr(self, size) for size in Shape.model_fields if takes_sizes} | self.options
+        if takes_sizes(self.architecture):
+            return self.model_dump(include=set(Shape.model_fields)) | self.options
+        return dict(self.options)
+
+
+def takes_sizes(architecture: str) -> bool:
+    """Whether a policy of this architecture is built from `width`, `context` and `blocks`."""
+    return architecture in ARCHITECTURES and architecture != SUIT_NETWORK
 
 
 class Critic(_Module):
@@ -74,8 +117,9 @@ class Critic(_Module):
     @property
     def shape(self) -> Shape | None:
         """The size of the built-in critic, or None for a user's class."""
-        is_built_in = self.architecture == BUILT_IN_CRITIC
-        return Shape(**self.model_dump(include=set(Shape.model_fields))) if is_built_in else None
+        if self.architecture != BUILT_IN_CRITIC:
+            return None
+        return Shape(**self.model_dump(include=set(Shape.model_fields)))
 
 
 class TrainingRules(Section):
@@ -217,11 +261,9 @@ class Config(Section):
     minutes: float | None = Field(None, gt=0, description="A budget in wall-clock minutes.")
     cpu_minutes: float | None = Field(None, gt=0, description="A budget in CPU minutes, over all processes.")
     processes: int = Field(
-        0, ge=0, le=256, description="CPU processes. 0 means one per core, or just one if `threads` is set."
+        0, ge=0, le=256, description="CPU processes. 0 follows the cores, or means 1 if `threads` is set."
     )
-    threads: int = Field(
-        0, ge=0, le=1024, description="Torch threads per process. 0 shares out the cores, up to 4 each."
-    )
+    threads: int = Field(0, ge=0, le=1024, description="Torch threads per process. 0 follows the cores.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if one works.")
     engine: Literal["auto", "numba", "torch"] = Field(
         "auto", description="The simulator. `auto` is `numba` on a CPU and `torch` on a GPU."
@@ -272,8 +314,9 @@ class Config(Section):
 
     def share_spent(self, progress: Progress) -> float:
         """The fraction of the budget that is spent, from 0 to 1."""
-        spent = progress.deals, progress.seconds / 60, progress.cpu_seconds / 60
-        budgets = (getattr(self, budget) for budget in BUDGETS)
-        return float(
-            next(min(used / budget, 1) for used, budget in zip(spent, budgets, strict=True) if budget)
-        )
+        if self.deals:
+            return min(progress.deals / self.deals, 1.0)
+        if self.minutes:
+            return min(progress.seconds / 60 / self.minutes, 1.0)
+        assert self.cpu_minutes
+        return min(progress.cpu_seconds / 60 / self.cpu_minutes, 1.0)

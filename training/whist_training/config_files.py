@@ -1,42 +1,47 @@
 """Making a run's config from a TOML file, a checkpoint and `KEY=VALUE` settings."""
 
 import os
+import re
+import tomllib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
-from whist_env._support.bundled import CONFIGS
 from whist_env._support.checks import suggestion
-from whist_env._support.files import decode_text, user_path
+from whist_env._support.files import CONFIGS, decode_text, user_path
 from whist_env._support.settings import split_settings
+from whist_env.agents.spec import Spec
 from whist_env.errors import CheckpointError
 from whist_env.networks import migrations
 from whist_env.networks.checkpoint import Checkpoint, read_checkpoint, read_metadata
 from whist_env.networks.metadata import Shape
-from whist_env.networks.protocol import ARCHITECTURES, RECURRENT, SUIT_NETWORK
-from whist_training.config import CONFIG_VERSION, NO_RECURRENCE, Config
-from whist_training.fixed_agents import needs_trust, takes_aim
-from whist_training.settings import (
-    MAX_BYTES,
-    ConfigError,
-    merged,
-    parse_settings,
-    parse_toml,
-    shortened,
-    typed,
-)
+from whist_env.networks.protocol import RECURRENT, SUIT_NETWORK
+from whist_training.config import BUDGETS, CONFIG_VERSION, NO_RECURRENCE, Config, ConfigError, takes_sizes
+
+# A `Config`, the name of a shipped config, or a TOML file.
+ConfigSource: TypeAlias = Config | str | os.PathLike[str]
+Values: TypeAlias = Mapping[str, Any]  # some of a config's keys, nested by section
 
 DEFAULT, TUNING = "quick", "tune"
+
+_MAX_BYTES, _MAX_DEPTH = 100_000, 16  # the longest shipped config has 1,500 bytes and 3 levels
+_GROUPED_DIGITS = re.compile(r"\d{1,3}(,\d{3})+")
+# tomllib takes quadratic time and memory over the parts of a dotted key, so those are counted first.
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{4 * _MAX_DEPTH}}}"""
+)
+_CONSTANTS = {"True": True, "False": False, "None": None}
 
 
 def load_config(
     name_or_file: str | os.PathLike[str] = DEFAULT, settings: Sequence[str] = (), *, trust: bool = False
 ) -> Config:
-    """Read a config.
+    """Read the config of a new run.
 
     If it has `init`, what it leaves out comes from that checkpoint and from the config `tune`, which also
     takes the place of `quick`.
@@ -49,12 +54,13 @@ def load_config(
     Returns:
         The checked config.
     """
-    file, changes = _find(os.fspath(name_or_file)), parse_settings(settings)
-    values = _read(file)
-    given, source = merged(values, changes), str(file)
-    if isinstance(init := given.get("init"), str):
-        values = merged(_inherited(init, trust, given), {} if name_or_file == DEFAULT else values)
-        source = f"the config of {init}" if name_or_file == DEFAULT else source
+    file, changes = _find(name_or_file), _parse_settings(settings)
+    values, source = _read(file), str(file)
+    named = _merged(values, changes)
+    if isinstance(init := named.get("init"), str):
+        if name_or_file == DEFAULT:
+            values, source = {}, f"the config of {init}"
+        values = _merged(_inherited(init, trust, named), values)
     config = make_config(values, settings, source)
     for part in ("network", "critic"):
         sizes = sorted(Shape.model_fields.keys() & changes.get(part, {}))
@@ -65,55 +71,49 @@ def load_config(
     return config
 
 
-def stored_config(
-    folder: str | os.PathLike[str], settings: Sequence[str] = (), trust: bool = False
+def resumed_config(
+    folder: Path, given: ConfigSource | None = None, settings: Sequence[str] = (), trust: bool = False
 ) -> Config:
-    """Read the config that a run was saved with.
+    """Read the config that a run was saved with, and change only the keys that the caller names.
 
     Args:
         folder: The run folder.
-        settings: Changes to the config, such as `"minutes=60"`.
-        trust: Whether the run may name code that training will import. What `settings` name needs none.
+        given: A config whose own keys replace the stored ones.
+        settings: Further changes, such as `"minutes=60"`.
+        trust: Whether the run may name code that training will import. What the caller names needs none.
 
     Returns:
         The checked config.
     """
-    stored, source = read_metadata(user_path(folder)).config, f"the config of {folder}"
-    config, changes = make_config(stored, settings, source), parse_settings(settings)
-    trust = trust or split_settings(changes.get("init") or "")[1].get("trust") is True
-    for key, name in [] if trust else code_named(config):
-        if not _sets(changes, key):
-            raise _untrusted(folder, key, name)
-    # A name that the settings replace may no longer exist.
-    former = migrations.with_former_players(
-        stored, lambda name: name in config.seating.agents and takes_aim(name, trust)
-    )
-    return make_config(former, settings, source)
+    stored, source = read_metadata(folder).config, f"the config of {folder}"
+    values: Values = {}
+    if isinstance(given, Config):
+        values = given.model_dump(exclude_unset=True)
+    elif given and not (given == DEFAULT and stored.get("init")):  # `tune` has taken the place of `quick`
+        values, source = _read(_find(given)), f"{source} and {given}"
+    config = make_config(_merged(stored, values), settings, source)
+
+    named = _merged(values, _parse_settings(settings))
+    if not trust and not _trusts_itself(named.get("init")):
+        for key, name in code_named(config):
+            if not _has_key(named, key):
+                raise _untrusted(folder, key, name)
+    return config
 
 
-def code_named(config: Config) -> list[tuple[str, str]]:
-    """Each key whose value runs code when training loads it, with that value."""
-    agents = [
-        (f"seating.{kind}", name)
-        for kind in ("opponents", "partners", "strangers")
-        for name in getattr(config.seating, kind)
-        if name in config.seating.agents and needs_trust(name)
-    ]
-    return [*config.imports.items(), *agents]
-
-
-def make_config(values: Mapping[str, Any], settings: Sequence[str] = (), source: str = "config") -> Config:
+def make_config(values: Values, settings: Sequence[str] = (), source: str = "config") -> Config:
     """A checked config from nested values and settings. A budget among the settings replaces the old one."""
     if isinstance(version := values.get("format_version"), int) and version > CONFIG_VERSION:
         raise ConfigError(
             f"{source} has format_version {version}, newer than this release's: upgrade whist-env"
         )
-    values = merged(migrations.upgrade_config(values), parse_settings(settings))
+    values = _merged(migrations.upgrade_config(values), _parse_settings(settings))
     try:
-        return Config.model_validate(typed(values, Config))
+        return Config.model_validate(values)
     except ValidationError as error:
-        where = f"{source} with {' '.join(map(shortened, settings))}" if settings else source
-        raise ConfigError(f"{where}: {'; '.join(map(_explain, error.errors()[:5]))}") from None
+        if settings:
+            source = f"{source} with {' '.join(map(_shortened, settings))}"
+        raise ConfigError(f"{source}: {'; '.join(map(_explain, error.errors()[:5]))}") from None
 
 
 def config_fields(model: type[BaseModel] = Config, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -123,6 +123,28 @@ def config_fields(model: type[BaseModel] = Config, prefix: str = "") -> Iterator
             yield from config_fields(type(field.default), f"{prefix}{name}.")
         else:
             yield prefix + name, field
+
+
+def flattened(config: Config) -> dict[str, Any]:
+    """Every setting's value, by its dotted key."""
+    flat = {}
+    for name, value in config.model_dump().items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{key}": value[key] for key in value}
+        else:
+            flat[name] = value
+    return flat
+
+
+def code_named(config: Config) -> list[tuple[str, str]]:
+    """Each key whose value runs code when training loads it, with that value."""
+    agents = [
+        (f"seating.{kind}", name)
+        for kind in ("opponents", "partners", "strangers")
+        for name in getattr(config.seating, kind)
+        if name in config.seating.agents and _needs_trust(name)
+    ]
+    return [*config.imports.items(), *agents]
 
 
 def read_init(init: str) -> tuple[Checkpoint, str | None]:
@@ -138,17 +160,16 @@ def read_init(init: str) -> tuple[Checkpoint, str | None]:
         ) from None
 
 
-def _inherited(init: str, trust: bool, given: Mapping[str, Any]) -> dict[str, Any]:
+def _inherited(init: str, trust: bool, named: Values) -> dict[str, Any]:
     """The config `tune`, with the networks and the rules of a checkpoint."""
     whole, aim = read_init(init)
     checkpoint = whole.for_aim(aim)
-    metadata, trust = checkpoint.metadata, trust or split_settings(init)[1].get("trust") is True
-    if ":" in metadata.architecture and not (trust or _sets(given, "network.architecture")):
+    metadata, trust = checkpoint.metadata, trust or _trusts_itself(init)
+    if ":" in metadata.architecture and not (trust or _has_key(named, "network.architecture")):
         raise _untrusted(init, "network.architecture", metadata.architecture)
     if metadata.architecture == RECURRENT:
         raise ConfigError(NO_RECURRENCE.format(init))
-    takes_sizes = metadata.architecture in ARCHITECTURES and metadata.architecture != SUIT_NETWORK
-    options = metadata.options if takes_sizes else {"options": metadata.options}
+    options = metadata.options if takes_sizes(metadata.architecture) else {"options": metadata.options}
     rules = {"ranks": metadata.play.ranks, "recall": metadata.play.recall}
     values = _read(_find(TUNING)) | {
         "network": {**options, "architecture": metadata.architecture},
@@ -156,14 +177,25 @@ def _inherited(init: str, trust: bool, given: Mapping[str, Any]) -> dict[str, An
     }
     if checkpoint.critic and isinstance(critic := metadata.config.get("critic"), dict):
         # A user's critic is imported only with trust. Otherwise the run starts a built-in one.
-        is_kept = trust and not _sets(given, "critic.architecture")
+        is_kept = trust and not _has_key(named, "critic.architecture")
         values["critic"] = {
             key: value for key, value in critic.items() if is_kept or key in Shape.model_fields
         }
     return values
 
 
-def _sets(values: Mapping[str, Any], key: str) -> bool:
+def _needs_trust(agent: str) -> bool:
+    """Whether seating this agent runs a user's code, or sends an API key to a server. Nothing is imported."""
+    spec = Spec.parse(agent)
+    return spec.runs_code or spec.name.startswith("llm:")
+
+
+def _trusts_itself(init: str | None) -> bool:
+    """Whether the caller has written `trust=true` after the name of a checkpoint."""
+    return split_settings(init or "")[1].get("trust") is True
+
+
+def _has_key(values: Values, key: str) -> bool:
     section, name = key.split(".")
     return isinstance(values.get(section), dict) and name in values[section]
 
@@ -176,8 +208,8 @@ def _untrusted(source: object, key: str, name: str) -> CheckpointError:
     )
 
 
-def _find(name: str) -> Path:
-    shipped = {file.stem: file for file in CONFIGS.glob("*.toml")}
+def _find(name_or_file: str | os.PathLike[str]) -> Path:
+    name, shipped = os.fspath(name_or_file), {file.stem: file for file in CONFIGS.glob("*.toml")}
     if name in shipped:
         return shipped[name]
     if user_path(name).is_file():
@@ -190,30 +222,110 @@ def _find(name: str) -> Path:
 
 def _read(file: Path) -> dict[str, Any]:
     with file.open("rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ConfigError(f"{file} is larger than {MAX_BYTES:,} bytes, which is the limit for a config")
+        data = stream.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise ConfigError(f"{file} is larger than {_MAX_BYTES:,} bytes, which is the limit for a config")
     try:
-        return parse_toml(decode_text(data), file)
+        return _parse_toml(decode_text(data), file)
     except ConfigError:
         raise
     except ValueError as error:
         raise ConfigError(f"{file} is not valid TOML: {error}") from None
 
 
+def _parse_toml(text: str, source: object) -> dict[str, Any]:
+    """Parse TOML. Text that is nested too deeply is refused with an error that names `source`."""
+    if not _LONG_KEY.search(text):
+        with suppress(RecursionError):
+            values = tomllib.loads(text)
+            if not _nests_deeper(values, _MAX_DEPTH):
+                return values
+    raise ConfigError(f"{source} is nested more than {_MAX_DEPTH} levels deep, which is the limit")
+
+
+def _nests_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_nests_deeper(item, levels - 1) for item in items)
+
+
+def _parse_settings(settings: Sequence[str]) -> dict[str, Any]:
+    """Turn settings such as `ppo.clip=0.1` into nested values."""
+    if isinstance(settings, str | Mapping):
+        raise ConfigError(f"settings are a list of KEY=VALUE, as in ['ppo.clip=0.1'], not {settings!r}")
+    changes: dict[str, Any] = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals or not key:
+            raise ConfigError(f"a setting is KEY=VALUE, as in ppo.clip=0.1, not {_shortened(setting)!r}")
+        value = _parse_value(key, text)
+        *sections, name = key.split(".")
+        section = changes
+        for part in sections:
+            section = section.setdefault(part, {})
+            if not isinstance(section, dict):
+                raise ConfigError(f"cannot set {key}: {part} is not a section")
+        section[name] = value
+    return changes
+
+
+def _parse_value(key: str, text: str) -> Any:
+    """A TOML value, or else the text itself, which the config converts to the type of its key."""
+    source, is_option = f"the setting {_shortened(key)}", "options" in key.split(".")
+    if len(key) + len(text) >= _MAX_BYTES or key.count(".") >= _MAX_DEPTH:
+        raise ConfigError(f"{source} exceeds the limit of {_MAX_BYTES:,} characters or {_MAX_DEPTH} levels")
+    if key == "init" and not text.startswith(("'", '"')):  # a folder may be named like a number
+        return text
+    if _GROUPED_DIGITS.fullmatch(text) and not is_option:
+        text = text.replace(",", "")
+    try:
+        return _parse_toml(f"value = {text}", source)["value"]
+    except ConfigError:
+        raise
+    except ValueError as error:
+        # A user's class declares no types, so a list that was taken for text would reach it as text.
+        if is_option and text.startswith(("(", "[", "{")):
+            raise ConfigError(
+                f"{source} is not valid TOML, such as [3, 4] or {{bias = false}}: {error}"
+            ) from None
+    if is_option:
+        with suppress(ValueError):
+            return float(text)
+    return _CONSTANTS.get(text, text)
+
+
+def _merged(values: Values, changes: Values) -> dict[str, Any]:
+    """`values` with `changes` on top, section by section. A budget among the changes replaces the old one."""
+    if changes.keys() & BUDGETS:
+        values = {key: value for key, value in values.items() if key not in BUDGETS}
+    return _overlaid(values, changes)
+
+
+def _overlaid(values: Values, changes: Values) -> dict[str, Any]:
+    result = dict(values)
+    for key, change in changes.items():
+        are_sections = isinstance(change, dict) and isinstance(result.get(key), dict)
+        result[key] = _overlaid(result[key], change) if are_sections else change
+    return result
+
+
 def _explain(fault: Any) -> str:
-    key = shortened(".".join(map(str, fault["loc"])))
+    """One of pydantic's errors, in a phrase."""
+    key = _shortened(".".join(map(str, fault["loc"])))
     if fault["type"] == "extra_forbidden":
         keys = [known for known, _ in config_fields()]
-        same_name = [known for known in keys if known.rpartition(".")[2] == fault["loc"][-1]]
-        hint = (
-            f" Did you mean {same_name[0]!r}?"
-            if same_name
-            else suggestion(key, [*keys, *Config.model_fields])
-        )
-        return f"unknown key {key!r}.{hint}"
+        if same_name := [known for known in keys if known.rpartition(".")[2] == fault["loc"][-1]]:
+            return f"unknown key {key!r}. Did you mean {same_name[0]!r}?"
+        return f"unknown key {key!r}.{suggestion(key, [*keys, *Config.model_fields])}"
     if fault["type"] == "value_error":
         return str(fault["ctx"]["error"])
     if fault["type"] == "model_type":
         return f"{key} is a section, not a value"
-    return f"{key}: {fault['msg'].lower()}, not {shortened(repr(fault['input']))}"
+    expected = fault["msg"].lower().partition(", unable to parse")[0]
+    return f"{key}: {expected}, not {_shortened(repr(fault['input']))}"
+
+
+def _shortened(text: str) -> str:
+    """The start of a text that may be too long to quote in a message."""
+    return text if len(text) <= 200 else f"{text[:200]}..."

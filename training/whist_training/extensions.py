@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from whist_env._support.references import import_factory
+from whist_env._support.extras import import_factory
 from whist_env.agents.referee import described
 from whist_env.networks.protocol import build_network
 from whist_env.networks.suits import score_critic
+from whist_training.config import ConfigError
 from whist_training.loss import Minibatch
-from whist_training.settings import ConfigError
 
 _ILLEGAL = -100.0  # as a log-probability: in effect 0, yet safe to square or to multiply by a mask
 
@@ -70,7 +70,7 @@ class ExtraLoss:
         step = Step(
             observation=batch.positions.observation[rows],
             action_mask=legal,
-            state=batch.secrets.hands[rows].flatten(1).float(),
+            state=batch.critic_inputs.hands[rows].flatten(1).float(),
             log_probabilities=log_probabilities[rows].where(legal, _ILLEGAL),
             card=batch.card[rows, 0],
             advantages=advantages[rows],

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from whist_env.evaluation.runner import usable_cores
-from whist_training.config import Config
-from whist_training.settings import ConfigError
+from whist_env._support.worker import usable_cores
+from whist_training.config import Config, ConfigError
+
+CPU = torch.device("cpu")
 
 _MOST_THREADS = 4  # the matrices are too small to keep more busy
-_FEWEST_DEALS = 16  # in a process's part of a step; with fewer, the work that all repeat outweighs it
 _LARGE_BLOCK = 31 * 2**20  # bytes; glibc learns from the freeing of blocks up to 32 MiB
 _BFLOAT16_WIDTH = 80  # narrower networks can lose more to conversions than their products gain
 
@@ -22,7 +22,7 @@ _BFLOAT16_WIDTH = 80  # narrower networks can lose more to conversions than thei
 def choose_device(config: Config) -> torch.device:
     """This process's device. Under `torchrun`, each process on a node has a GPU of its own."""
     if config.device == "cpu" or (config.device == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
+        return CPU
     if not torch.cuda.is_available():
         raise ConfigError("device is 'cuda', but torch finds no CUDA device")
     if (wanted := int(os.environ.get("LOCAL_WORLD_SIZE", 1))) > (found := torch.cuda.device_count()):
@@ -35,45 +35,49 @@ def choose_device(config: Config) -> torch.device:
         torch.ones(1, device=device).add(1).item()
     except RuntimeError as error:  # torch finds old cards too, but has no kernels for them
         reason = f"torch {torch.__version__} cannot run on this GPU ({str(error).splitlines()[0]})"
-        if config.device == "cuda" or "WORLD_SIZE" in os.environ:  # the other ranks may have GPUs that work
+        if config.device == "cuda" or "RANK" in os.environ:  # the other ranks may have GPUs that work
             raise ConfigError(f"{reason}: install a build that can, or set device=cpu") from None
         warnings.warn(f"{reason}, so training runs on the CPU", stacklevel=2)
-        return torch.device("cpu")
+        return CPU
     return device
 
 
-def process_count(config: Config, device: torch.device) -> int:
-    """How many processes share each batch of a run that `torchrun` did not start."""
-    reason = None
+def actor_count(config: Config, device: torch.device) -> int:
+    """How many worker processes play the deals of a run that `torchrun` did not start. It may be none."""
+    most = max(config.ppo.batch_deals // config.ppo.minibatch_deals // 2, 1)
+    reason = "each of the others plays at least one minibatch of every half batch"
     if device.type != "cpu":
-        reason = "it is for CPUs. To train on several GPUs, use torchrun"
-    elif own := [name for name in (*config.imports.values(), *config.seating.agents) if "__main__:" in name]:
-        reason = f"another process cannot import {own[0]}. Define it in a module"
-    if reason and config.processes > 1:
-        warnings.warn(
-            f"training runs in one process despite processes={config.processes}: {reason}", stacklevel=2
-        )
-    if reason:
-        return 1
-    if config.processes or config.threads or sys.platform == "win32":  # several are untested on Windows
-        return config.processes or 1
-    return max(min(usable_cores(), config.ppo.minibatch_deals // _FEWEST_DEALS), 1)
+        most, reason = 0, "they are for CPUs. To train on several GPUs, use torchrun"
+    for name in (*config.imports.values(), *config.seating.agents):
+        if "__main__:" in name:
+            most, reason = 0, f"another process cannot import {name}. Define it in a module"
+    if config.processes > most + 1:
+        warnings.warn(f"training uses {most + 1} of processes={config.processes}: {reason}", stacklevel=2)
+    if config.processes:
+        return min(config.processes - 1, most)
+    if config.threads:
+        return 0
+    # Playing and learning take about equally long, so each gets half of the cores.
+    return min(usable_cores() // 2, _MOST_THREADS, most)
 
 
-def uses_bfloat16(config: Config, device: torch.device) -> bool:
-    """Whether the networks run in bfloat16, which is ten times slower without hardware for it."""
+def uses_bfloat16(config: Config, device: torch.device, can_pad: bool) -> bool:
+    """Whether the networks run in bfloat16, which is ten times slower without hardware for it.
+
+    A CPU compiles its bfloat16 products for each new shape, so there it pays only if batches can be padded.
+    """
     if config.precision != "auto":
         return config.precision == "bfloat16"
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
     is_wide = config.network.keywords().get("width", 0) >= _BFLOAT16_WIDTH
-    return bool(is_wide and (capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")))
+    return bool(can_pad and is_wide and (capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")))
 
 
 @contextmanager
-def claimed(config: Config, device: torch.device, processes: int) -> Iterator[None]:
-    """Set this process up to train, as one of `processes` on its node, and put the caller's state back after.
+def configure_torch(config: Config, device: torch.device, cores: int) -> Iterator[None]:
+    """Set this process up to train on this many cores, and put the caller's state back afterwards.
 
     Subnormal floats are rounded to zero, here and in threads that start meanwhile. They appear in the
     gradients as the policy sharpens, and Intel CPUs then train several times slower.
@@ -84,7 +88,7 @@ def claimed(config: Config, device: torch.device, processes: int) -> Iterator[No
     np.empty(_LARGE_BLOCK, np.uint8)
     torch.set_default_dtype(torch.float32)
     torch.set_flush_denormal(True)
-    torch.set_num_threads(config.threads or min(max(usable_cores() // processes, 1), _MOST_THREADS))
+    torch.set_num_threads(config.threads or min(max(cores, 1), _MOST_THREADS))
     if device.type == "cuda":
         torch.cuda.set_device(device)
     try:

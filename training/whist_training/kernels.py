@@ -6,22 +6,22 @@ from whist_env.cards import NUM_CARDS
 from whist_env.engine.bits import count, lowest
 from whist_env.engine.jit import kernel
 from whist_env.engine.play import legal_cards
-from whist_env.engine.record import Floats, Ints, Records
+from whist_env.engine.record import Flags, Floats, Ints, Records
 
-FORCED = -3  # in place of a player's number, where only one card is legal
 ILLEGAL = -1e30  # the log-probability that `log_chances` gives an illegal card
 
 
 @kernel
-def turns(tables: Records, seats: Ints) -> tuple[Ints, Ints, Ints]:
-    """For each table: the player on play, that player or `FORCED`, and the lowest legal card."""
+def turns(tables: Records, seats: Ints) -> tuple[Ints, Flags, Ints]:
+    """For each table: the player on play, whether it has more than one legal card, and the lowest of them."""
     size = len(tables)
-    players, choosers, cards = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
+    on_play, has_choice, cards = np.empty(size, np.int64), np.empty(size, np.bool_), np.empty(size, np.int64)
     for row in range(size):
         legal = legal_cards(tables[row])
-        players[row], cards[row] = seats[row, tables[row].turn], lowest(legal)
-        choosers[row] = players[row] if count(legal) > 1 else FORCED
-    return players, choosers, cards
+        on_play[row] = seats[row, tables[row].turn]
+        has_choice[row] = count(legal) > 1
+        cards[row] = lowest(legal)
+    return on_play, has_choice, cards
 
 
 @kernel

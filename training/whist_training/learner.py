@@ -7,18 +7,20 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.legal import recalled
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError
+from whist_env.networks.metadata import Arrays
 from whist_env.networks.muon import Muon
 from whist_env.networks.protocol import DivergedError, Positions, ViewPositions, build_network, run
 from whist_env.networks.suits import Critic, seen_by_critic
 from whist_training.config import NO_RECURRENCE, PPO, Config, Optimiser
 from whist_training.extensions import ExtraLoss, OwnCritic
-from whist_training.hardware import uses_bfloat16
-from whist_training.loss import Deals, Minibatch, Predictions, Secrets, losses
+from whist_training.hardware import CPU, uses_bfloat16
+from whist_training.loss import CriticInputs, Deals, Minibatch, Predictions, losses
 
 _WARM_UP_ITERATIONS = 2
 _LARGEST_OUTPUT = 1e4  # trained logits and values stay far below it, and squaring it overflows nothing
@@ -32,14 +34,20 @@ class Learner:
         critic: The value network.
         average: A running average of the policy's weights, which is what a checkpoint plays with.
         past: An earlier copy of `average`, for `seating.past_share`.
+        pads_rows: Whether the Numba engine pads the networks' batches, so that they come in few shapes.
+        actor_weights: The `acting_tensors` with which other processes are playing the next batch, if any are.
     """
 
     def __init__(self, config: Config, device: torch.device) -> None:
         self._config, self.device = config, device
-        self.bfloat16 = uses_bfloat16(config, device)
         self.policy, self.critic = _new_networks(config)
         self._extra_loss = ExtraLoss(config.ppo.extra_loss) if config.ppo.extra_loss else None
         self._trained = nn.ModuleDict({"policy": self.policy, "critic": self.critic}).to(device)
+        # Batch normalisation would take padding into its statistics.
+        can_pad = not any(isinstance(module, _BatchNorm) for module in self._trained.modules())
+        self.bfloat16 = uses_bfloat16(config, device, can_pad)
+        self.pads_rows = self.bfloat16 and can_pad
+        self.actor_weights: Arrays = {}
         self.average, self.past = (copy.deepcopy(self.policy).requires_grad_(False) for _ in range(2))
         momentum, decay = config.optimiser.momentum, config.optimiser.weight_decay
         self._optimisers = [
@@ -55,6 +63,10 @@ class Learner:
         self._latest: Minibatch | None = None
         self._bound: Tensor | None = None
 
+    def acting_tensors(self) -> dict[str, Tensor]:
+        """The weights that an actor plays with: those of the policy, the critic and `past`."""
+        return self._trained.state_dict() | self.past.state_dict(prefix="past.")
+
     def tensors(self) -> dict[str, Tensor]:
         """All that a resumed run needs besides `average`. Random draws follow from the iteration's number."""
         states = {
@@ -63,14 +75,10 @@ class Learner:
             for group in optimiser.param_groups
             for weight in group["params"]
         }
-        return {
-            **self._trained.state_dict(),
-            **self.past.state_dict(prefix="past."),
-            **{
-                f"optimiser.{name}.{key}": tensor
-                for name, weight in self._trained.named_parameters()
-                for key, tensor in states.get(weight, {}).items()
-            },
+        return self.acting_tensors() | {
+            f"optimiser.{name}.{key}": tensor
+            for name, weight in self._trained.named_parameters()
+            for key, tensor in states.get(weight, {}).items()
         }
 
     def autocast(self) -> AbstractContextManager[object]:
@@ -87,14 +95,16 @@ class Learner:
         return Predictions(
             logits,
             belief_head(hidden) if belief_head else None,
-            *self.values(batch.positions, seen, batch.secrets),
+            *self.values(batch.positions, seen, batch.critic_inputs),
             self.score_values(batch.deals) if in_game else None,
             hidden,
         )
 
-    def values(self, positions: Positions, hidden: Tensor | None, secrets: Secrets) -> tuple[Tensor, Tensor]:
+    def values(
+        self, positions: Positions, hidden: Tensor | None, critic_inputs: CriticInputs
+    ) -> tuple[Tensor, Tensor]:
         """The critic's values of positions, [n], and of their cards, [n, 52]. `hidden` is the policy's."""
-        hands, hand_features, fixed_seats = secrets
+        hands, hand_features, fixed_seats = critic_inputs
         if self._config.ppo.blind_critic:
             hands, hand_features = nn.functional.pad(hands[:, :1], (0, 0, 0, 3)), 0 * hand_features
         if isinstance(self.critic, OwnCritic):
@@ -152,10 +162,11 @@ class Learner:
         self.critic.train()
         policy = self.average if critic_only else self.policy  # the same weights, but frozen
         steps = []
-        for self._latest in batch:
-            predicted, parts = self._backward(policy, self._latest, ppo, entropy_weight, episode != "deal")
+        for minibatch in batch:
+            self._latest = minibatch
+            predicted, parts = self._backward(policy, minibatch, ppo, entropy_weight, episode != "deal")
             if self._bound is None:  # a diverged run's last checkpoint may be near the limit, and must resume
-                self._bound = (10 * _largest_output(predicted, self._latest)).clamp(min=_LARGEST_OUTPUT)
+                self._bound = (10 * _largest_output(predicted, minibatch)).clamp(min=_LARGEST_OUTPUT)
             average(self._gradients)
             if settings.max_gradient:
                 for group in groups:
@@ -213,7 +224,7 @@ def _new_networks(config: Config) -> tuple[nn.Module, Critic | OwnCritic]:
     if (stated := getattr(policy, "recall", recall)) != recall:
         raise AgentError(f"{name} has recall={stated!r}: train it with rules.recall={stated}")
     tables = Tables(2, seed=0)
-    probe = ViewPositions(recalled(tables.views(), recall), torch.device("cpu"))
+    probe = ViewPositions(recalled(tables.views(), recall), CPU)
     seen = seen_by_critic(probe.features, run(policy, probe)[1])
     critic: Critic | OwnCritic
     if config.critic.shape:
@@ -225,9 +236,8 @@ def _new_networks(config: Config) -> tuple[nn.Module, Critic | OwnCritic]:
     if not any(weight.requires_grad for weight in policy.parameters()):
         raise AgentError(f"{name} has no weights to train")
     for owner, network in ((name, policy), (config.critic.architecture, critic)):
-        if others := {weight.dtype for weight in network.parameters() if weight.requires_grad} - {
-            torch.float32
-        }:
+        kinds = {weight.dtype for weight in network.parameters() if weight.requires_grad}
+        if others := kinds - {torch.float32}:
             raise AgentError(
                 f"{owner} has {others.pop()} weights, but training keeps weights in float32. "
                 "For bfloat16 arithmetic, set precision=bfloat16"

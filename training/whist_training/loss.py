@@ -43,7 +43,7 @@ class Plays:
         return self.deals.is_choice.flatten()[self.at]
 
 
-class Secrets(NamedTuple):
+class CriticInputs(NamedTuple):
     """What the critic is told about `n` positions, and the policy is not."""
 
     hands: Tensor  # bool[n, 4, 52]: the cards held, clockwise from the seat on play
@@ -64,7 +64,7 @@ class Minibatch(Plays):
     """The turns of one gradient step: every choice of its deals, or a sample that comes with its targets."""
 
     positions: Positions
-    secrets: Secrets
+    critic_inputs: CriticInputs
     weight: Tensor  # [n]: the importance weight, which is 1 over the probability of being in the sample
     targets: Targets | None = None
 
@@ -114,7 +114,7 @@ def losses(
     }
     loss = parts["policy"] - entropy_weight * parts["entropy"] + settings.value_weight * parts["value"]
     if predicted.belief_logits is not None:
-        holders = batch.secrets.hands[:, 1:].float().mul_(counted[:, None, None]).flatten()
+        holders = batch.critic_inputs.hands[:, 1:].float().mul_(counted[:, None, None]).flatten()
         log_beliefs = log_chances(predicted.belief_logits, batch.positions.possible)
         parts["belief"] = -(log_beliefs.flatten() @ holders) / holders.sum().clamp(min=1)
         loss = loss + settings.belief_weight * parts["belief"]

@@ -1,51 +1,193 @@
-"""The processes that train together: those of `torchrun`, or workers that share one machine's cores."""
+"""The processes of a run: the actors, which play its deals, and under `torchrun` its several learners."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.connection import Client, Connection, Listener
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from whist_env._support.worker import Worker
+from whist_env._support.worker import CLEANUP, Worker
+from whist_env.agents.player import Player
 from whist_env.errors import WhistError
+from whist_env.networks.metadata import Arrays
+from whist_env.networks.weights import copy_arrays, to_arrays
+from whist_training.config import Config, ConfigError
+from whist_training.hardware import CPU, configure_torch, memory_set_by
+from whist_training.learner import Learner
+from whist_training.loss import Minibatch
+from whist_training.rollout import Batch, NumbaRollouts
+from whist_training.run_folder import Start
+from whist_training.torch_rollout import TorchRollouts
 
 T = TypeVar("T")
 dist: Any = torch.distributed  # its stores have no types
 
+_REHEARSAL = 2**31  # an iteration that no run reaches, so that its deals are never played again
 
-class PeerLostError(WhistError, RuntimeError):
-    """Another training process has stopped."""
+
+class Round(NamedTuple):
+    """The size of one iteration for one learner."""
+
+    iteration: int
+    deals: int
+    steps: int  # of the optimiser
+
+
+def seed_torch(config: Config, number: int, iteration: int) -> None:
+    """Seed the draws of a user's network, such as those of dropout, for an iteration of process `number`."""
+    torch.manual_seed(int(np.random.default_rng([config.seed, number, iteration, 2]).integers(2**63)))
+
+
+class Actor:
+    """Plays deals with a learner's networks, under each of the config's sets of rules in turn.
+
+    Each `number` has deals of its own. `players` are the fixed agents by name, and `target` is the
+    `points_to_win` that the learner is shown in single deals.
+    """
+
+    def __init__(
+        self, config: Config, learner: Learner, number: int, players: Mapping[str, Player], target: int = 0
+    ) -> None:
+        self._config = config
+        seed = int(np.random.default_rng([config.seed, number, 0, 3]).integers(2**31))
+        self._players = {name: player.copy(seed) for name, player in players.items()}
+        seated = [self._players[name] for name in config.seating.agents]
+        on_device = config.engine == "torch" or (config.engine == "auto" and learner.device.type == "cuda")
+        engine = TorchRollouts if on_device else NumbaRollouts
+        self._rollouts = [engine(turn, learner, number, seated, target) for turn in config.turns()]
+
+    def play(self, iteration: int, deals: int) -> Batch:
+        """Play an iteration's deals."""
+        cycle, turn = divmod(iteration, len(self._rollouts))
+        with memory_set_by("ppo.batch_deals"):
+            return self._rollouts[turn].play(cycle, deals)
+
+    def rehearse(self) -> list[Minibatch]:
+        """Play a few deals under each set of rules, so that kernels compile and mistakes show early."""
+        # Agents that sit at only some tables need more deals to get a turn.
+        deals = min(self._config.ppo.batch_deals, 128 if self._config.seating.stranger_share else 4)
+        batches = (rollouts.play(_REHEARSAL, deals) for rollouts in self._rollouts)
+        return [next(batch.minibatches(max(deals // 4, 1))) for batch in batches]
+
+    def close(self) -> None:
+        """Close the fixed agents."""
+        for player in self._players.values():
+            player.close()
+
+
+class ActorPool:
+    """Actors in worker processes, which play the next iteration's deals while the learner takes its steps.
+
+    So every batch is played by the networks as they were exactly one iteration earlier, however fast each
+    process is. A checkpoint holds those weights too, and a resumed run plays the lost batch again with them.
+
+    Attributes:
+        cpu_seconds: The processor time that the workers have used for the batches handed over so far.
+    """
+
+    def __init__(self, start: Start, size: int) -> None:
+        self.cpu_seconds = 0.0
+        self._first_weights = start.actor_weights
+        self._pending: list[tuple[Future[tuple[Batch, float]], int]] = []  # with each batch's steps
+        with ExitStack() as stack:
+            self._workers = [stack.enter_context(closing(Worker())) for _ in range(size)]
+            self._threads = stack.enter_context(ThreadPoolExecutor(size))
+            for worker in self._workers:
+                stack.callback(worker.stop)
+            self._starting = [
+                self._threads.submit(worker.call, partial(_InWorker.open, start, number), "training")
+                for number, worker in enumerate(self._workers)
+            ]
+            self._stack = stack.pop_all()
+
+    def wait_until_ready(self) -> None:
+        """Return once every worker has rehearsed, or raise its error."""
+        for future in self._starting:
+            future.result()
+
+    def exchange(self, learner: Learner, now: Round, following: Round | None) -> Iterator[Minibatch]:
+        """Take the minibatches of this iteration, and have the workers start on the following one."""
+        weights = {name: array.copy() for name, array in to_arrays(learner.acting_tensors()).items()}
+        if not self._pending:
+            self._request(now, self._first_weights or weights)
+        minibatches = []
+        for future, steps in self._pending:
+            batch, cpu_seconds = future.result()
+            self.cpu_seconds += cpu_seconds
+            minibatches.append(batch.minibatches(steps))
+        self._pending = []
+        learner.actor_weights = weights if following else {}
+        if following:
+            self._request(following, weights)
+        return chain(*minibatches)
+
+    def close(self) -> None:
+        """End the workers."""
+        self._stack.close()
+
+    def _request(self, wanted: Round, weights: Arrays) -> None:
+        """Give each worker the deals of a whole number of steps."""
+        for number, worker in enumerate(self._workers):
+            start, stop = (wanted.steps * edge // len(self._workers) for edge in (number, number + 1))
+            deals = wanted.deals * stop // wanted.steps - wanted.deals * start // wanted.steps
+            if deals:
+                work = partial(_InWorker.play, weights, wanted.iteration, deals)
+                self._pending.append((self._threads.submit(worker.call, work, "training"), stop - start))
+
+
+class _InWorker:
+    """The worker's end of an `ActorPool`. A process has one actor, which it keeps between calls."""
+
+    config: ClassVar[Config]
+    number: ClassVar[int]
+    learner: ClassVar[Learner]
+    actor: ClassVar[Actor]
+    cpu_clock: ClassVar[float]
+
+    @classmethod
+    def open(cls, start: Start, number: int) -> None:
+        CLEANUP.enter_context(configure_torch(start.config, CPU, cores=1))
+        cls.config, cls.number, cls.learner = start.config, number, start.learner(CPU)
+        cls.actor = Actor(start.config, cls.learner, number, start.players, start.target)
+        CLEANUP.callback(cls.actor.close)
+        cls.actor.rehearse()
+        cls.cpu_clock = time.process_time()
+
+    @classmethod
+    def play(cls, weights: Arrays, iteration: int, deals: int) -> tuple[Batch, float]:
+        copy_arrays(weights, cls.learner.acting_tensors(), "the run's trainer file")
+        seed_torch(cls.config, cls.number, iteration)
+        batch = cls.actor.play(iteration, deals)
+        before, cls.cpu_clock = cls.cpu_clock, time.process_time()
+        return batch, cls.cpu_clock - before
+
+
+class RankLostError(WhistError, RuntimeError):
+    """Another of `torchrun`'s processes has stopped."""
 
 
 @dataclass(frozen=True)
-class Peers:
-    """This process's place among those that train together. Only the first reads and writes the run folder.
-
-    Attributes:
-        number: Its rank, from 0.
-        size: The number of processes.
-        batches: How many whole batches they play in an iteration: one each under `torchrun`, else one in all.
-        all_reduce: Replaces a tensor with its sum over the processes.
-    """
+class Ranks:
+    """This process's place among those of `torchrun`. Only the first reads and writes the run folder."""
 
     number: int = 0
     size: int = 1
-    batches: int = 1
-    all_reduce: Callable[[Tensor], object] | None = None
 
     @property
     def is_first(self) -> bool:
         return self.number == 0
 
     def from_first(self, work: Callable[[], T]) -> T:
-        """What `work()` returns in the first of `torchrun`'s processes. If it fails, it does so for all."""
+        """What `work()` returns in the first process. If it fails, it does so for all."""
         if self.size == 1:
             return work()
         reply: list[Any] = [None, None]
@@ -54,116 +196,54 @@ class Peers:
         except (WhistError, OSError) as error:
             reply[1] = error
         with _contact():
-            dist.broadcast_object_list(reply, device=torch.device("cpu"))
+            dist.broadcast_object_list(reply, device=CPU)
         if reply[1] is not None:
             raise reply[1]
         return reply[0]  # type: ignore[no-any-return]
 
     def total(self, *numbers: float) -> list[float]:
-        """Each number summed over the processes."""
+        """Each number summed over the processes. It returns when all of them have called it."""
         sums = torch.tensor(numbers, dtype=torch.float64)
-        self._add_up(sums)
+        if self.size > 1:
+            with _contact():
+                dist.all_reduce(sums)
         return sums.tolist()
 
     def average(self, tensor: Tensor) -> None:
         """Replace a tensor with its mean over the processes."""
         if self.size > 1:
-            self._add_up(tensor.div_(self.size))
-
-    def _add_up(self, tensor: Tensor) -> None:
-        if self.all_reduce:
             with _contact():
-                self.all_reduce(tensor)
+                dist.all_reduce(tensor.div_(self.size))
 
 
 @contextmanager
-def under_torchrun() -> Iterator[Peers]:
+def joined_ranks() -> Iterator[Ranks]:
     """Join the other processes, if `torchrun` started any."""
-    size = int(os.environ.get("WORLD_SIZE", 1))
-    if size == 1:
-        yield Peers()
+    if os.environ.get("WORLD_SIZE", "1") in ("", "1"):
+        yield Ranks()
         return
-    has_nccl = torch.cuda.is_available() and dist.is_nccl_available()
-    store, number, _ = next(dist.rendezvous("env://"))
+    if "RANK" not in os.environ:  # job scripts often export it for other programs
+        warnings.warn("WORLD_SIZE is set but RANK is not, so this process trains alone", stacklevel=2)
+        yield Ranks()
+        return
+    try:
+        store, number, size = next(dist.rendezvous("env://"))
+    except ValueError as error:
+        raise ConfigError(f"{error}. Start the run with torchrun, or unset WORLD_SIZE") from None
     # The store outlives a restart, and would hand out the addresses of processes that are gone.
     store = dist.PrefixStore(f"attempt-{os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
-    dist.init_process_group(
-        "cpu:gloo,cuda:nccl" if has_nccl else "gloo", store=store, rank=number, world_size=size
-    )
+    has_nccl = torch.cuda.is_available() and dist.is_nccl_available()
+    backend = "cpu:gloo,cuda:nccl" if has_nccl else "gloo"
+    dist.init_process_group(backend, store=store, rank=number, world_size=size)
     try:
-        yield Peers(number, size, size, dist.all_reduce)
+        yield Ranks(number, size)
     finally:
         dist.destroy_process_group()
-
-
-@contextmanager
-def with_workers(size: int, work: Callable[[Peers], object]) -> Iterator[Peers]:
-    """Be the first of `size` processes on this machine. Each other one runs `work`.
-
-    They talk through Unix sockets in a private folder, or named pipes. The first adds up the gradients
-    itself, where gloo would wake threads that must wait for a free core.
-    """
-    with ExitStack() as stack:
-        listeners = [stack.enter_context(Listener()) for _ in range(size - 1)]
-        workers = [Worker() for _ in listeners]
-        for worker in workers:
-            stack.callback(worker.close)
-        threads = stack.enter_context(ThreadPoolExecutor(len(workers)))
-        for worker in workers:
-            stack.callback(worker.kill)
-
-        def call(number: int, worker: Worker, address: str) -> None:
-            try:
-                worker.call(partial(_join, work, address, number, size), "training")
-            except BaseException:
-                with suppress(OSError):  # in case the first process is still waiting for it to connect
-                    Client(address).close()
-                raise
-
-        running = [
-            threads.submit(call, number, worker, listener.address)
-            for number, (worker, listener) in enumerate(zip(workers, listeners, strict=True), 1)
-        ]
-        links: list[Connection] = []
-
-        def all_reduce(tensor: Tensor) -> None:
-            if not links:  # not sooner, so that all the processes start up side by side
-                links.extend(stack.enter_context(listener.accept()) for listener in listeners)
-            _sum_and_send(links, tensor)
-
-        try:
-            yield Peers(0, size, 1, all_reduce)
-        except PeerLostError:
-            for link in links:  # which stops the other workers
-                link.close()
-            for future in running:  # a worker's own error says more
-                if not isinstance(error := future.exception(), PeerLostError | None):
-                    raise error from None
-            raise
-
-
-def _join(work: Callable[[Peers], object], address: str, number: int, size: int) -> None:
-    with Client(address) as link:
-        work(Peers(number, size, 1, partial(_send_and_receive, link)))
-
-
-def _sum_and_send(links: Sequence[Connection], tensor: Tensor) -> None:
-    values = tensor.numpy()
-    for link in links:
-        values += np.frombuffer(link.recv_bytes(), values.dtype)
-    for link in links:
-        link.send_bytes(values.data)
-
-
-def _send_and_receive(link: Connection, tensor: Tensor) -> None:
-    values = tensor.numpy()
-    link.send_bytes(values.data)
-    values[:] = np.frombuffer(link.recv_bytes(), values.dtype)
 
 
 @contextmanager
 def _contact() -> Iterator[None]:
     try:
         yield
-    except (EOFError, OSError, RuntimeError) as error:
-        raise PeerLostError(f"lost contact with another rank; carry on with --resume ({error!r})") from None
+    except (OSError, RuntimeError) as error:
+        raise RankLostError(f"lost contact with another rank; carry on with --resume ({error!r})") from None

@@ -12,6 +12,7 @@ import numpy as np
 from rich import progress as bars
 from rich.console import Console
 from torch.utils.tensorboard import SummaryWriter
+from torch.utils.tensorboard.summary import hparams
 
 from whist_env.agents.network import network_agent
 from whist_env.agents.player import Player
@@ -23,6 +24,7 @@ from whist_env.networks.metadata import CurvePoint
 from whist_env.networks.saving import check_saved
 from whist_env.networks.weights import arrays_of
 from whist_training import run_folder
+from whist_training.config_files import flattened
 from whist_training.learner import Learner
 
 # It gets each report's figures, and stops the run by returning False.
@@ -78,8 +80,7 @@ class Reporter:
             return int(before * times) < int(self._spent * times)
 
         self._bar.update(self._task, completed=_STEPS * self._spent, deals=progress.deals)
-        scalars = {f"train/{name}": value for name, value in losses.items()}
-        self._record(scalars | {"time/deals_per_second": progress.deals / progress.seconds})
+        self._record(self._training_figures())
         if self._spent < 1 and is_due(reports.matches):
             self._report(reports.match_deals)
         if is_due(reports.snapshots):
@@ -108,21 +109,18 @@ class Reporter:
 
     def _report(self, deals: int) -> None:
         self._learner.check()
-        point, progress = self._measure(deals), self._metadata.progress
+        point = self._measure(deals)
         self._metadata.curve.append(point)
         figures = {"edge": point.edge, "edge_low": point.edge_ci95[0], "edge_high": point.edge_ci95[1]}
         if point.won is not None and point.won_ci95:
             figures |= {"won": point.won, "won_low": point.won_ci95[0], "won_high": point.won_ci95[1]}
-        self._record({f"match/{name}": figures[name] for name in ("edge", "won") if name in figures})
+        self._record(figures)
         self._bar.console.print(
             f"{self._spent:4.0%} {point.deals:>10,} deals   {point_text(point)}",
             markup=False,
             highlight=False,
         )
-        figures |= progress.model_dump() | {"spent": self._spent}
-        figures |= {
-            name if name in ("entropy", "kl") else f"{name}_loss": loss for name, loss in self._losses.items()
-        }
+        figures |= self._training_figures()
         try:
             for callback in self._callbacks:
                 answer = callback(dict(figures))
@@ -130,6 +128,16 @@ class Reporter:
         except Exception:
             self.save()
             raise
+
+    def _training_figures(self) -> dict[str, float]:
+        """The progress and the latest losses, named as both TensorBoard and the callbacks get them."""
+        progress = self._metadata.progress
+        figures = progress.model_dump() | {"spent": self._spent}
+        if progress.seconds:
+            figures["deals_per_second"] = progress.deals / progress.seconds
+        for name, loss in self._losses.items():
+            figures[name if name in ("entropy", "kl") else f"{name}_loss"] = loss
+        return figures
 
     def _measure(self, deals: int) -> CurvePoint:
         """Play beside each fixed partner and against each fixed opponent, under the run's rules."""
@@ -147,27 +155,41 @@ class Reporter:
             play_match((player, partner), opponent, episodes, seed, progress=False, **rules.model_dump())
             for seed, (partner, opponent) in enumerate(pairings, self._config.seed)
         ]
-        edge, beside = (
-            _mean(matches, "edge"),
-            f"beside {', '.join(seating.partners)} " * bool(seating.partners),
-        )
+        description = f"against {', '.join(opponents)}"
+        if seating.partners:
+            description = f"beside {', '.join(seating.partners)} {description}"
+        edge = _mean(matches, "edge")
         won = _mean(matches, f"{rules.episode}s_won") if rules.reward == "win" else None
         return CurvePoint(
             deals=progress.deals,
             seconds=progress.seconds,
             edge=edge.value,
             edge_ci95=edge.ci95,
-            match=f"{beside}against {', '.join(opponents)}",
+            match=description,
             won=won.value if won else None,
             won_ci95=won.ci95 if won else None,
         )
 
     def _record(self, scalars: Mapping[str, float]) -> None:
         with self._writing():
-            # `purge_step` hides the points that a killed run wrote after its last checkpoint.
-            self._curves = self._curves or SummaryWriter(str(self._folder), purge_step=self._first_deal)
+            self._curves = self._curves or self._open_curves()
             for tag, value in scalars.items():
                 self._curves.add_scalar(tag, value, self._metadata.progress.deals)
+
+    def _open_curves(self) -> SummaryWriter:
+        """Start TensorBoard's file, with the config as its hyperparameters."""
+        # `purge_step` hides the points that a killed run wrote after its last checkpoint.
+        curves = SummaryWriter(str(self._folder), purge_step=self._first_deal)
+        settings = {
+            key: value if isinstance(value, int | float) else str(value)
+            for key, value in flattened(self._config).items()
+            if value is not None
+        }
+        # `add_hparams` would make a second run in a subfolder, with a curve of one point.
+        assert curves.file_writer
+        for summary in hparams(settings, dict.fromkeys(("edge", "deals"))):
+            curves.file_writer.add_summary(summary)
+        return curves
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -194,11 +216,9 @@ def point_text(point: CurvePoint) -> str:
     """A match's figures with their intervals."""
     low, high = point.edge_ci95
     text = f"edge {point.match} {point.edge:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
-    return (
-        f"{text}, won {point.won:.1%} ({point.won_ci95[0]:.1%} to {point.won_ci95[1]:.1%})"
-        if point.won_ci95
-        else text
-    )
+    if point.won_ci95:
+        text += f", won {point.won:.1%} ({point.won_ci95[0]:.1%} to {point.won_ci95[1]:.1%})"
+    return text
 
 
 def progress_bar(quiet: bool) -> bars.Progress:

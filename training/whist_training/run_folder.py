@@ -1,6 +1,8 @@
 """The folder of a run: who may write to it, what a run starts from, and what is saved there."""
 
+import errno
 import itertools
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,33 +10,38 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
+from torch import nn
 
+from whist_env._compat.runs import stored_tensors
 from whist_env.agents.player import Player
+from whist_env.engine.legal import recalled
+from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
 from whist_env.networks.checkpoint import (
     METADATA_FILE,
+    Checkpoint,
     array_files,
     read_checkpoint,
     read_metadata,
     read_trainer,
     write_checkpoint,
 )
-from whist_env.networks.metadata import TRAINER, WEIGHTS, Arrays, Metadata, Play
+from whist_env.networks.growth import grow
+from whist_env.networks.metadata import TRAINER, WEIGHTS, Arrays, Metadata, Play, TrainingHistory, ZeroScore
+from whist_env.networks.protocol import ViewPositions, log_chances, run
 from whist_env.networks.saving import check_saved
-from whist_env.networks.weights import arrays_of, building, copy_arrays, tensors_of, to_arrays
-from whist_training.config import Config
-from whist_training.config_files import make_config, read_init
-from whist_training.fixed_agents import fixed_players
+from whist_env.networks.weights import arrays_of, building, copy_arrays, open_network, tensors_of, to_arrays
+from whist_training.config import Config, ConfigError
+from whist_training.config_files import flattened, make_config, read_init
+from whist_training.hardware import CPU
 from whist_training.learner import Learner
-from whist_training.seating import rules_as_shown, single_deal_target
-from whist_training.settings import ConfigError
-from whist_training.warm_start import take_critic, take_policy
+from whist_training.seating import fixed_players, rules_as_shown, single_deal_target
 
 RUNS = Path("runs")
 SNAPSHOTS = "snapshots"
 _LOCK_FILE = ".lock"
-_CPU = torch.device("cpu")
+_ACTORS = "actors."  # in the trainer file, the prefix of `Learner.actor_weights`
 
 
 class RunFolderError(InvalidInputError):
@@ -50,22 +57,25 @@ class Start(NamedTuple):
     weights: Arrays
     trainer: Arrays
     players: dict[str, Player]
+    changes: tuple[str, ...] = ()  # a sentence for each setting that differs from the stored config
 
     @property
-    def target(self) -> int | None:
-        """The `points_to_win` that the network is shown in single deals."""
-        score = self.metadata.play.zero_score
-        return score.points_to_win if score else None
+    def actor_weights(self) -> Arrays:
+        """The weights that other processes were playing with when the run was saved, if any were."""
+        stored = self.trainer.items()
+        return {name.removeprefix(_ACTORS): array for name, array in stored if name.startswith(_ACTORS)}
+
+    @property
+    def target(self) -> int:
+        """The `points_to_win` that the network is shown in single deals, or 0 if it plays none."""
+        return _target(self.metadata)
 
     def learner(self, device: torch.device) -> Learner:
         """The run's networks and optimisers, on `device`."""
         learner = _new_learner(self.config, device)
         copy_arrays(self.weights, tensors_of(learner.average), "the run's weights file")
-        # Version 1 had no value for the score, so that part of the critic starts afresh.
-        tensors = learner.tensors()
-        if self.metadata.format_version == 1:
-            tensors = {name: tensor for name, tensor in tensors.items() if "critic.standing." not in name}
-        copy_arrays(self.trainer, tensors, "the run's trainer file")
+        own = {name: array for name, array in self.trainer.items() if not name.startswith(_ACTORS)}
+        copy_arrays(own, stored_tensors(learner.tensors(), own), "the run's trainer file")
         return learner
 
 
@@ -97,13 +107,9 @@ def opened(folder: Path, config: Config, resume: bool) -> Iterator[Start]:
         _check_empty(folder)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK_FILE)
+    lock = _acquire_lock(folder)
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise RunFolderError(f"another process is training in {folder}") from None
-    try:
-        yield (_resumed if resume else _new)(folder, config)
+        yield _resumed(folder, config) if resume else _new(folder, config)
     finally:
         lock.release()
         if is_new and not holds_run(folder):
@@ -116,8 +122,24 @@ def save(folder: Path, metadata: Metadata, learner: Learner, resumable: bool = T
     """Write a checkpoint that can be played, unless the networks have diverged."""
     learner.check()
     parts = {WEIGHTS: arrays_of(learner.average)}
+    if resumable:
+        actors = {_ACTORS + name: array for name, array in learner.actor_weights.items()}
+        parts[TRAINER] = {**to_arrays(learner.tensors()), **actors}
     folder.mkdir(parents=True, exist_ok=True)
-    write_checkpoint(folder, metadata, parts | ({TRAINER: to_arrays(learner.tensors())} if resumable else {}))
+    write_checkpoint(folder, metadata, parts)
+
+
+def _acquire_lock(folder: Path) -> BaseFileLock:
+    lock = FileLock(folder / _LOCK_FILE)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise RunFolderError(f"another process is training in {folder}") from None
+    except (OSError, NotImplementedError) as error:  # older versions of filelock raise the second
+        if isinstance(error, OSError) and error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+            raise
+        warnings.warn(f"{folder} cannot be locked, so take care to start only one run in it", stacklevel=2)
+    return lock
 
 
 def _check_empty(folder: Path) -> None:
@@ -126,10 +148,15 @@ def _check_empty(folder: Path) -> None:
         raise RunFolderError(
             f"{folder} already holds a run: add --resume to continue it, or choose another --out"
         )
-    if folder.exists() and (
-        not folder.is_dir() or set(folder.iterdir()) - array_files(folder) - {folder / _LOCK_FILE}
-    ):
+    if not folder.exists():
+        return
+    if not folder.is_dir() or set(folder.iterdir()) - array_files(folder) - {folder / _LOCK_FILE}:
         raise RunFolderError(f"{folder} exists and is not an empty folder: choose another --out")
+
+
+def _target(metadata: Metadata) -> int:
+    score = metadata.play.zero_score
+    return score.points_to_win if score else 0
 
 
 def _new_learner(config: Config, device: torch.device) -> Learner:
@@ -147,7 +174,7 @@ def _described(metadata: Metadata, config: Config, before: Play | None) -> Metad
 
 
 def _new(folder: Path, config: Config) -> Start:
-    learner = _new_learner(config, _CPU)
+    learner = _new_learner(config, CPU)
     metadata = Metadata(
         architecture=config.network.architecture, options=config.network.keywords(), seed=config.seed
     )
@@ -155,18 +182,7 @@ def _new(folder: Path, config: Config) -> Start:
         if config.init is None:
             metadata = _described(metadata, config, None)
         else:
-            whole, aim = read_init(config.init)
-            source = whole.for_aim(aim)
-            old, older = source.metadata.history, whole.metadata.history
-            metadata.history = old.model_copy(
-                update={key: (*value, *getattr(older, key)) for key, value in old}
-            )
-            metadata = _described(metadata, config, source.metadata.play)
-            take_policy(
-                learner, metadata, source, source.metadata.play.score_shown(aim or whole.metadata.play.aim)
-            )
-            if not take_critic(learner, config, metadata, source):
-                metadata.critic_share = config.optimiser.critic_first
+            metadata = _start_from(config.init, learner, metadata, config)
         check_saved(learner.average, metadata)
     weights, trainer = arrays_of(learner.average), to_arrays(learner.tensors())
     return Start(folder, config, metadata, weights, trainer, fixed_players(config))
@@ -174,10 +190,71 @@ def _new(folder: Path, config: Config) -> Start:
 
 def _resumed(folder: Path, config: Config) -> Start:
     metadata, trainer = read_trainer(folder)
-    stored = make_config(metadata.config, source=f"the config of {folder}")
-    config = config.model_copy(update={"init": config.init or stored.init})
-    for key in ("seed", "init", "network", "critic"):
-        if getattr(config, key) != getattr(stored, key):
-            raise ConfigError(f"{key} cannot change when a run resumes: {folder} has {getattr(stored, key)}")
+    before = flattened(make_config(metadata.config, source=f"the config of {folder}"))
+    changes = []
+    for key, value in flattened(config).items():
+        if value == before[key]:
+            continue
+        if (section := key.partition(".")[0]) in ("seed", "init", "network", "critic"):
+            raise ConfigError(f"{section} cannot change when a run resumes: {folder} has {key}={before[key]}")
+        changes.append(f"{key} changes from {before[key]} to {value}")
     metadata, weights = _described(metadata, config, metadata.play), read_checkpoint(folder).arrays
-    return Start(folder, config, metadata, weights, trainer, fixed_players(config))
+    return Start(folder, config, metadata, weights, trainer, fixed_players(config), tuple(changes))
+
+
+def _start_from(init: str, learner: Learner, metadata: Metadata, config: Config) -> Metadata:
+    """Give the learner the networks of the checkpoint `init`. Returns the new run's metadata."""
+    whole, aim = read_init(init)
+    source = whole.for_aim(aim)
+    own, outer = source.metadata.history, whole.metadata.history
+    metadata.history = TrainingHistory(ranks=own.ranks + outer.ranks, agents=own.agents + outer.agents)
+    metadata = _described(metadata, config, source.metadata.play)
+    _take_policy(learner, metadata, source, source.metadata.play.score_shown(aim or whole.metadata.play.aim))
+    if not _take_critic(learner, config, metadata, source):
+        metadata.critic_share = config.optimiser.critic_first
+    return metadata
+
+
+def _take_policy(learner: Learner, new: Metadata, source: Checkpoint, shown: ZeroScore | None) -> None:
+    """Make the learner play as the checkpoint's policy does when it is shown this score."""
+    old = source.metadata
+    if old.architecture != new.architecture:
+        raise ConfigError(f"{source.name} has the architecture {old.architecture}, not {new.architecture}")
+    network = open_network(source, trust=True)  # the config has named the same class
+    try:
+        grow(network, learner.policy)
+        _check_same_play(network, learner.policy, new.play.recall)
+    except InvalidInputError as error:
+        raise ConfigError(f"cannot take {source.name} from {old.options} to {new.options}: {error}") from None
+    if shown and shown != new.play.score_shown("game") and hasattr(learner.policy, "fix_score"):
+        at_zero = ViewPositions(shown.in_views(Tables(1, seed=0).views()), CPU)
+        learner.policy.fix_score(at_zero.observation)  # type: ignore[operator]
+    for copy in (learner.average, learner.past):
+        copy.load_state_dict(learner.policy.state_dict())
+
+
+def _take_critic(learner: Learner, config: Config, new: Metadata, source: Checkpoint) -> bool:
+    """Give the learner the checkpoint's critic, if it fits. Returns whether it has learned the run's task."""
+    old = source.metadata
+    if not source.critic or old.options != new.options:
+        return False
+    before = make_config(old.config, source=f"the config of {source.name}")
+    if before.critic != config.critic:
+        return False
+    weights = learner.critic.state_dict(prefix="critic.")
+    copy_arrays(source.critic, stored_tensors(weights, source.critic), source.name)
+    known, wanted = rules_as_shown(before, _target(old)), rules_as_shown(config, _target(new))
+    return all(rules in known for rules in wanted) and old.critic_share <= before.share_spent(old.progress)
+
+
+@torch.no_grad()
+def _check_same_play(source: nn.Module, grown: nn.Module, recall: str) -> None:
+    tables = Tables(16, seed=0)
+    for _ in range(24):
+        positions = ViewPositions(recalled(tables.views(), recall), CPU)
+        before, after = (
+            log_chances(run(one, positions)[0], positions.legal).exp() for one in (source, grown)
+        )
+        if not torch.allclose(before, after, atol=1e-3):
+            raise InvalidInputError("it would not play as it did. Give its class a grow_from method")
+        tables.step(before.argmax(1).numpy())

@@ -6,19 +6,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from whist_env.agents.player import Player
+from whist_env.agents.referee import CALLER
 from whist_env.cards import SUITS
 from whist_env.engine.record import Flags, Ints
 from whist_env.networks.metadata import Play
 from whist_env.rules import MAX_POINTS, Rules
 from whist_training.config import Config, Seating, TrainingRules
 
-LEARNER, PAST_SELF = -1, -2  # the players in `Seating.agents` are numbered from 0
+LEARNER, PAST_SELF = CALLER, -2  # the players in `Seating.agents` are numbered from 0
 
 # The seats that a past self or one of `strangers` takes: the learner's partner, its opponents, or all three.
 _OTHER_SEATS = np.array([[0, 0, 1, 0], [0, 1, 0, 1], [0, 1, 1, 1], [0, 1, 1, 1]], np.bool_)
 _ROTATION_LENGTH = 400
 # A win is scaled so that one trick moves the return about as far as it does under the other rewards.
 _WIN_SCALE = {"deal": 1.5, "game": 4.0, "rubber": 8.0}
+
+
+def fixed_players(config: Config) -> dict[str, Player]:
+    """Each fixed agent by name. A player holds its weights, so it stays the same for the whole run."""
+    players = {name: Player.of(name) for name in dict.fromkeys(config.seating.agents)}
+    for player in players.values():
+        for rules in config.all_rules:
+            player.check(rules.ranks)
+    return players
 
 
 def tables_of(seating: Seating, player: int, size: int) -> Flags:

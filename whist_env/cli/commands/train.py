@@ -1,8 +1,8 @@
 """`whist train`."""
 
 import os
+import re
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -64,23 +64,23 @@ def command(
     )
     if not outcome.is_first_rank:
         return
-    progress, run, is_own = (
-        outcome.metadata.progress,
-        str(outcome.folder),
-        ":" in outcome.metadata.architecture,
-    )
-    spent = f"{progress.deals:,} deals in {progress.seconds / 60:.1f} minutes"
+    metadata, run = outcome.metadata, str(outcome.folder)
+    spent = f"{metadata.progress.deals:,} deals in {metadata.progress.seconds / 60:.1f} minutes"
     if not outcome.finished:
-        trusted = ["--trust"] * bool(code_named(make_config(outcome.metadata.config)))
-        again = command_line("whist", "train", "--out", run, "--resume", *trusted)
-        print(f"Stopped and saved after {spent}. Continue with: {again}")
+        again = ["whist", "train", "--out", run, "--resume"]
+        if code_named(make_config(metadata.config)):
+            again.append("--trust")
+        print(f"Stopped and saved after {spent}. Continue with: {command_line(*again)}")
         raise typer.Exit(130)
-    print(f"Trained on {spent}: {point_text(outcome.metadata.curve[-1])}.")
-    ranks = outcome.metadata.config["rules"]["ranks"]
-    pack = ["--ranks", str(ranks)] * (ranks != NUM_RANKS)
-    print("Next:", command_line("whist", "eval", run + ",trust=true" * is_own, "champion", *pack))
+    print(f"Trained on {spent}: {point_text(metadata.curve[-1])}.")
+    match = ["whist", "eval", f"{run},trust=true" if ":" in metadata.architecture else run, "champion"]
+    if metadata.play.ranks != NUM_RANKS:
+        match += ["--ranks", str(metadata.play.ranks)]
+    print("Next:", command_line(*match))
 
 
 def command_line(*words: str) -> str:
     """A command as this system's shell takes it. Windows knows only double quotes."""
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w.:/\\-]+", word) else f'"{word}"' for word in words)
