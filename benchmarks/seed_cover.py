@@ -44,7 +44,7 @@ def cover(runs: tuple[int, int], spreads: tuple[float, float], trials: int) -> d
     return hits
 
 
-def cross_play_cover(runs: int, spreads: tuple[float, float], trials: int) -> dict[str, float]:
+def cross_play_cover(runs: int, spreads: tuple[float, ...], trials: int) -> dict[str, float]:
     """The same for one method's self-play, cross-play and gap."""
     rng, hits = np.random.default_rng(0), defaultdict[str, float](float)
     above_diagonal = np.triu(np.ones((runs, runs), np.bool_))[..., None]

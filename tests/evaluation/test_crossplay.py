@@ -50,7 +50,8 @@ def test_a_group_is_a_method_with_self_play_cross_play_and_a_gap(whist):
 
 
 def test_the_suite_has_a_name():
-    assert run_crossplay("whist-partners-v1", deals=1).agents == list(PARTNERS)
+    table = run_crossplay("whist-partners-v1", deals=1)
+    assert table.agents == [method.name for method in table.methods] == list(PARTNERS)
 
 
 def test_ctrl_c_keeps_the_finished_cells(capsys):

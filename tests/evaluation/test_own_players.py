@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from evaluation.match_bots import Lowest
 
 from whist_env.evaluation import (
     MatchError,
@@ -131,6 +132,28 @@ def test_the_counters_include_the_deals_in_play_at_a_failure():
     with pytest.raises(MatchError) as caught:
         play_match(agent, "random", 8)
     assert f"RunsOut had counted: decisions {agent.counters['decisions']}" in caught.value.__notes__[0]
+
+
+class FailsLate(Lowest):
+    def __init__(self, method):
+        self.method, self.cards = method, 0
+
+    def act(self, observation):
+        self.cards += 1
+        return super().act(observation)
+
+    def reseed(self, seed):
+        assert not (self.method == "reseed" and self.cards)
+
+    def close(self):
+        assert not (self.method == "close" and self.cards)
+
+
+@pytest.mark.parametrize(("method", "deals"), [("reseed", 4), ("close", 8)])
+def test_a_failure_between_cards_keeps_the_finished_deals(method, deals):
+    with pytest.raises(MatchError, match="AssertionError") as caught:
+        play_match(f"{__name__}:FailsLate,method={method}", "random", 8, workers=1)
+    assert caught.value.result.deals == deals
 
 
 @pytest.mark.parametrize(("by", "expected"), [("signal", 130), ("error", 1)])

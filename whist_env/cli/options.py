@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from whist_env._support.files import user_path
-from whist_env.errors import InvalidInputError
 
 
 def expanded(path: Path | None) -> Path | None:
@@ -34,9 +33,6 @@ Workers = Annotated[
     int | None,
     typer.Option(help="Processes to play in; results do not depend on it.", show_default="as needed"),
 ]
-Labels = Annotated[
-    list[str] | None, typer.Option("--label", help="A method's name. Give one for each group, in order.")
-]
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, alone on stdout.")]
 Html = Annotated[Path | None, file_option("Write the report, with its plots, as a web page.")]
@@ -46,7 +42,12 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an output 
 
 
 def rule_options(
-    episode: str | None, honours: bool | None, points_to_win: int | None, trump: str | None, **others: Any
+    episode: str | None,
+    honours: bool | None,
+    points_to_win: int | None,
+    trump: str | None,
+    ranks: int | None = None,
+    illegal_move: str | None = None,
 ) -> dict[str, Any]:
     """The keywords for `Rules`, `Tables` or an environment, which check them. `None` leaves one out."""
     from whist_env.table.words import read_trumps
@@ -56,17 +57,7 @@ def rule_options(
         "honours": honours,
         "points_to_win": points_to_win,
         "trump": None if trump is None else read_trumps(trump),
-        **others,
+        "ranks": ranks,
+        "illegal_move": illegal_move,
     }
     return {name: value for name, value in chosen.items() if value is not None}
-
-
-def labelled(groups: list[str], labels: list[str] | None) -> list[str] | dict[str, str]:
-    """The groups, under their labels if there are any."""
-    if not labels:
-        return groups
-    if not len(labels) == len(set(labels)) == len(groups):
-        raise InvalidInputError(
-            f"give a different --label for each group: {len(groups)}, not {len(set(labels))}"
-        )
-    return dict(zip(labels, groups, strict=True))

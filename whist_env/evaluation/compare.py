@@ -121,9 +121,10 @@ class Comparison(Result):
             yield estimates((f"compared with {first.name}", "difference"), differences)
 
     def _rows(self) -> Iterator[dict[str, Any]]:
+        match = {"against": self.against, "deals": self.deals}
         for method in self.methods:
             figures = method.model_dump(exclude={"name", "runs", "curve"})
-            yield {"method": method.name, "runs": len(method.runs), **figures, "against": self.against}
+            yield {"method": method.name, "runs": len(method.runs), **figures, **match}
 
     def _described_players(self) -> Iterator[dict[str, Any]]:
         return filter(None, [*(run.player for run in self._runs()), self.opponent])

@@ -109,14 +109,15 @@ class Crossplay(Result):
         yield self._matrix(self.gap, self.gap_ci95)
 
     def _rows(self) -> Iterator[dict[str, Any]]:
+        match = {"against": self.against, "deals": self.deals}
         if self._has_seeds():
             for method in self.methods:
                 figures = method.model_dump(exclude={"name", "agents"})
-                yield {"method": method.name, "runs": len(method.agents), **figures, "against": self.against}
+                yield {"method": method.name, "runs": len(method.agents), **figures, **match}
             return
         for i, j in combinations_with_replacement(range(len(self.agents)), 2):
             figures = {name: getattr(self, name)[i][j] for name in ("edge", "edge_ci95", "gap", "gap_ci95")}
-            yield {"agent": self.agents[i], "partner": self.agents[j], **figures, "against": self.against}
+            yield {"agent": self.agents[i], "partner": self.agents[j], **figures, **match}
 
     def _described_players(self) -> Iterator[dict[str, Any]]:
         return filter(None, [*self.players, self.opponent])
@@ -224,7 +225,7 @@ def _gap(results: _Results, i: int, j: int) -> Estimate:
 
 def _figures_across_seeds(places: list[int], results: _Results) -> dict[str, Any]:
     """The fields of a `Coordination`. It has none unless every pair of its runs has played."""
-    cells = list(product(places, repeat=2))
+    cells = list(product(places, places))
     if not all(cell in results for cell in cells):
         return {}
     edges = paired_edges([results[cell] for cell in cells]).reshape(len(places), len(places), -1)

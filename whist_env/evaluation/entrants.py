@@ -64,7 +64,10 @@ def methods_of(arguments: Sequence[Groups], fixed_names: bool = False) -> list[t
     With `fixed_names`, `champion` is entered as `champion-v3`, since it will mean another network one day.
     """
     given: Any = arguments[0] if len(arguments) == 1 and _is_collection(arguments[0]) else arguments
-    named = list(given.items()) if isinstance(given, Mapping) else [(group, group) for group in given]
+    if isinstance(given, Mapping):
+        named = list(given.items())
+    else:  # the standard partners are no method's seeds
+        named = [(one, one) for group in given for one in (PARTNERS if group == SUITE else [group])]
     if not named:
         raise AgentError("name at least one agent")
     groups = [[_player(agent, fixed_names) for agent in _agents_in(group)] for _, group in named]

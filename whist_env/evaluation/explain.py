@@ -260,19 +260,14 @@ class Explanation(Result):
             Boards for `write_pbn`, numbered as in the report. The play of each stops with the agent's card.
         """
         check_full_pack(self.ranks)
-        return [
-            Board(
-                Deal.from_options(example.deal),
-                map(parse_card, [*example.plays, example.card]),
-                rules=self.rules,
-                number=number,
-                players=[
-                    (self.agent, self.reference)[(seat - SEAT_NAMES.index(example.seat)) % 2]
-                    for seat in range(4)
-                ],
-            )
-            for number, (_, example) in enumerate(self._examples(), 1)
-        ]
+        boards = []
+        for number, (_, example) in enumerate(self._examples(), 1):
+            plays = tuple(map(parse_card, [*example.plays, example.card]))
+            sides = (self.agent, self.reference)
+            players = tuple(sides[(seat - SEAT_NAMES.index(example.seat)) % 2] for seat in range(4))
+            deal = Deal.from_options(example.deal)
+            boards.append(Board(deal, plays, rules=self.rules, number=number, players=players))
+        return boards
 
     def kind_rows(self) -> list[Row]:
         """Lay out the parts by kind.
@@ -495,7 +490,7 @@ def _summed(result: MatchResult) -> Explanation:
     )
 
 
-def _example(decision: Records, played: Records) -> Example:
+def _example(decision: Any, played: Records) -> Example:
     board = played[np.searchsorted(played["pair"], decision["pair"]) + decision["swapped"]]
     return Example(
         deal=deal_of(board).options(),

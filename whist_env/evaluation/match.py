@@ -140,7 +140,7 @@ def _played_to_margin(match: Match, margin: float, runner: Runner) -> MatchResul
     def final_result() -> MatchResult:
         """The last attempt, or after a stop the longest, with what the players counted in all of them."""
         attempt, result = attempts[-1]
-        if runner.is_stopped:
+        if runner.stop:
             attempt, result = max(reversed(attempts), key=lambda pair: pair[1].deals)
         result = MatchResult.of(attempt, result.outcome, runner.describe)
         if any("counters" in runner.describe(player) for player in match.players):

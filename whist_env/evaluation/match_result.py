@@ -164,11 +164,11 @@ class MatchResult(Result):
         return [
             Board(
                 deal_of(one),
-                one["plays"].tolist(),
+                tuple(one["plays"].tolist()),
                 rules=self.rules,
                 games=tuple(one["games"].tolist()) if self.rules.episode == "rubber" else None,
                 number=int(number),
-                players=[names[seat ^ int(one["swapped"])] for seat in range(4)],
+                players=tuple(names[seat ^ int(one["swapped"])] for seat in range(4)),
             )
             for one, number in zip(played, numbers, strict=True)
         ]

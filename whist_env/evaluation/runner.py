@@ -3,7 +3,7 @@
 import sys
 import time
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -17,7 +17,8 @@ from whist_env._support.checks import whole_number
 from whist_env._support.worker import Worker, usable_cores
 from whist_env.agents.base import Pace
 from whist_env.agents.player import Player
-from whist_env.errors import AgentError, MatchError, WorkerError
+from whist_env.agents.referee import described
+from whist_env.errors import MatchError, WhistError
 from whist_env.evaluation.duplicate import Match, Outcome, play_chunk
 from whist_env.evaluation.match_result import MatchResult
 from whist_env.evaluation.result import Result, facts_text
@@ -55,6 +56,9 @@ class Runner:
     Args:
         workers: The number of processes. With `None`, they are started once they would save time.
         progress: Whether to show a progress bar.
+
+    Attributes:
+        stop: The interruption or the failure that cut some work short, if there was one.
     """
 
     def __init__(self, workers: int | None = None, progress: bool = False) -> None:
@@ -62,7 +66,7 @@ class Runner:
         self._progress = progress
         self._workers: list[Worker] = []
         self._threads = ThreadPoolExecutor(_MAX_WORKERS)
-        self._stop: BaseException | None = None
+        self.stop: BaseException | None = None
         self._has_finished_work = False
         # By identity, since the two sides of a match may be equal players.
         self._players: dict[int, Player] = {}
@@ -115,11 +119,7 @@ class Runner:
         """Play a match by calling `task`, which must be picklable, for each of its chunks."""
         seated = match.seated()
         chunks = list(seated.chunks())
-        with ExitStack() as cleanup:
-            for player in seated.players:
-                cleanup.callback(player.close)
-            # A chunk that broke off reports nothing, but its requests were paid for.
-            cleanup.callback(lambda: self._count_seats(match, seated.new_counts()))
+        try:
             finished = self.map(
                 f"{match.side_label(0)} against {match.side_label(1)}",
                 [partial(_play_and_count, task, chunk) for chunk in chunks],
@@ -129,6 +129,9 @@ class Runner:
                 # Such an agent's draws run on from chunk to chunk, so sharing them out would change them.
                 in_order=any(player.is_users and not player.can_reseed for player in match.players),
             )
+        finally:
+            self._count_seats(match, seated.new_counts())  # a chunk that broke off was paid for too
+            self._close(seated.players)
         for _, counts in finished:
             self._count_seats(match, counts)
         outcome = Outcome.joined([outcome for outcome, _ in finished])
@@ -148,7 +151,7 @@ class Runner:
             counts = copy.counters()
             counts.subtract(before)
             self._count(player, counts)
-            copy.close()
+            self._close([copy])
 
     def describe(self, player: Player) -> dict[str, Any]:
         """What a result records about a player, with all that it has counted under this runner."""
@@ -177,50 +180,53 @@ class Runner:
         self.raise_if_stopped()
         shares = sizes or [1] * len(tasks)
         finished: dict[int, T] = {}
-        with progress_bar(description, sum(shares), self._progress) as advance:
 
-            def finish(index: int, result: T) -> None:
-                finished[index] = result
-                self._has_finished_work = True
-                advance(shares[index])
+        def finish(index: int, result: T) -> None:
+            finished[index] = result
+            self._has_finished_work = True
+            advance(shares[index])
 
-            try:
-                seconds_left = 0.0
-                for index, task in enumerate(tasks):
-                    left = len(tasks) - index
-                    if portable and (workers := self._start_workers(left, seconds_left, slow, in_order)):
-                        self._run_in_workers(
-                            workers, description, dict(list(enumerate(tasks))[index:]), finish
-                        )
-                        break
-                    began = time.perf_counter()
-                    with one_torch_thread(portable):
-                        finish(index, task())
-                    if index:  # the first task also loads compiled code, so it says little of the pace
-                        seconds_left = (
-                            (time.perf_counter() - began) / shares[index] * sum(shares[index + 1 :])
-                        )
-            except (KeyboardInterrupt, MatchError) as stop:
-                self._stop = stop
-            except (AgentError, WorkerError) as error:
-                self._stop = MatchError(str(error))
+        with self._deferring_stops(), progress_bar(description, sum(shares), self._progress) as advance:
+            seconds_left = 0.0
+            for index, task in enumerate(tasks):
+                left = len(tasks) - index
+                if portable and (workers := self._start_workers(left, seconds_left, slow, in_order)):
+                    self._run_in_workers(workers, description, deque(enumerate(tasks[index:], index)), finish)
+                    break
+                began = time.perf_counter()
+                with one_torch_thread(portable):
+                    finish(index, task())
+                if index:  # the first task also loads compiled code, so it says little of the pace
+                    seconds_left = (time.perf_counter() - began) / shares[index] * sum(shares[index + 1 :])
         if not finished:
             self.raise_if_stopped()
         return [finished[index] for index in sorted(finished)]
 
-    @property
-    def is_stopped(self) -> bool:
-        """Whether Ctrl-C or a failure has cut some work short."""
-        return self._stop is not None
-
     def raise_if_stopped(self) -> None:
-        """Raise the interruption or the failure that cut some work short, if there was one."""
-        if self._stop:
-            raise self._stop
+        """Raise `stop`, if there is one."""
+        if self.stop:
+            raise self.stop
+
+    @contextmanager
+    def _deferring_stops(self) -> Iterator[None]:
+        """Keep an interruption or a failure for `raise_if_stopped`. Any failure becomes a `MatchError`."""
+        try:
+            yield
+        except (KeyboardInterrupt, MatchError) as stop:
+            self.stop = self.stop or stop
+        except Exception as error:
+            failure = MatchError(str(error) if isinstance(error, WhistError) else described(error))
+            failure.__cause__ = error
+            self.stop = self.stop or failure
 
     def _count(self, player: Player, counts: Counter[str]) -> None:
         self._players[id(player)] = player
         self._counters[id(player)].update(counts)
+
+    def _close(self, players: Sequence[Player]) -> None:
+        for player in players:
+            with self._deferring_stops():
+                player.close()
 
     def _count_seats(self, match: Match, counts: dict[int, Counter[str]]) -> None:
         for seat, counted in counts.items():
@@ -244,16 +250,16 @@ class Runner:
         self,
         workers: list[Worker],
         description: str,
-        tasks: dict[int, Callable[[], T]],
+        waiting: deque[tuple[int, Callable[[], T]]],
         finish: Callable[[int, T], None],
     ) -> None:
         idle = list(workers)
-        waiting = sorted(tasks, reverse=True)
         running: dict[Future[T], tuple[int, Worker]] = {}
         while waiting or running:
             while waiting and idle:
-                index, worker = waiting.pop(), idle.pop()
-                running[self._threads.submit(worker.call, tasks[index], description)] = index, worker
+                index, task = waiting.popleft()
+                worker = idle.pop()
+                running[self._threads.submit(worker.call, task, description)] = index, worker
             # The timeout lets Ctrl-C through on Windows.
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 index, worker = running.pop(future)

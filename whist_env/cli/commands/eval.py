@@ -46,9 +46,7 @@ def command(
     from whist_env.evaluation import play_match
     from whist_env.pbn.board import check_full_pack
 
-    rules = options.rule_options(
-        episode, honours, points_to_win, trump, ranks=ranks, illegal_move=illegal_move
-    )
+    rules = options.rule_options(episode, honours, points_to_win, trump, ranks, illegal_move)
     listed = None
     if deals_file:
         check_full_pack(rules["ranks"])
@@ -56,6 +54,6 @@ def command(
     if save:
         check_savable(len(listed) if listed else deals or 0)
     sides = (a, a if partner_a is None else partner_a), (b, b if partner_b is None else partner_b)
-    settings = dict(rules, margin=margin, workers=workers, progress=True, keep_boards=bool(save))
+    settings = rules | {"margin": margin, "workers": workers, "progress": True, "keep_boards": bool(save)}
     measure = partial(play_match, *sides, listed or deals, seed, **settings)
     measure_and_report(measure, as_json, overwrite, html, csv, save=save)

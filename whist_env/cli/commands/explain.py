@@ -34,7 +34,7 @@ def command(
     from whist_env.evaluation import run_explanation
     from whist_env.pbn.board import check_full_pack
 
-    rules = options.rule_options("deal", honours, points_to_win, trump, ranks=ranks)
+    rules = options.rule_options("deal", honours, points_to_win, trump, ranks)
     if save:
         check_full_pack(rules["ranks"])
     measure = partial(run_explanation, agent, reference, deals, seed, workers=workers, progress=True, **rules)
