@@ -8,6 +8,7 @@ python scripts/partners.py responses --deals 8 --only partner-shy-v1 --runs tria
 """
 
 import argparse
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from whist_env.agents.partners import PARTNERS, SUITE
 from whist_env.evaluation.entrants import ANCHOR
 from whist_env.evaluation.intervals import EDGE_BOUNDS, ONE_TRICK, mean_of
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
-from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE, Response, Responses
+from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE
 from whist_training.config import PPO, Config, Critic, Network, Optimiser, Reports
 
 # Not `quick` and `tune`, so that a better recipe there changes nothing here.
@@ -98,28 +99,28 @@ def responses(runs: Path, names: list[str], deals: int | None) -> None:
         cost = tune(folder, str(runs / "shared"), [name], 401 + PARTNERS.index(name))
         found[name] = measure(folder, name, cost, deals or MATCH_DEALS)
         print(name, found[name], flush=True)
-    stored = Responses(
-        suite=SUITE,
-        init=INIT,
-        shared_training_deals=deals or TUNING_DEALS,
-        shared_cpu_minutes=shared,
-        training_deals=deals or TUNING_DEALS,
-        match_deals=deals or MATCH_DEALS,
-        responses=found,
-    )
-    (runs / RESPONSES_FILE.name).write_text(stored.model_dump_json(indent=1) + "\n")
+    stored = {
+        "suite": SUITE,
+        "init": INIT,
+        "shared_training_deals": deals or TUNING_DEALS,
+        "shared_cpu_minutes": shared,
+        "training_deals": deals or TUNING_DEALS,
+        "match_deals": deals or MATCH_DEALS,
+        "responses": found,
+    }
+    (runs / RESPONSES_FILE.name).write_text(json.dumps(stored, indent=1) + "\n")
 
 
-def measure(response: Path, partner: str, cpu_minutes: float, deals: int) -> Response:
+def measure(response: Path, partner: str, cpu_minutes: float, deals: int) -> dict[str, Any]:
     standard = [benchmark_deal(number) for number in range(deals)]
     tuned, anchored, untuned = (
         whist_env.play_match((player, partner), ANCHOR, standard).edges for player in (response, ANCHOR, INIT)
     )
-    figures: dict[str, Any] = {}
+    figures: dict[str, Any] = {"cpu_minutes": cpu_minutes}
     for name, samples in {"edge": tuned, "gain": tuned - anchored, "gain_over_init": tuned - untuned}.items():
         value, interval = mean_of(samples, ONE_TRICK, EDGE_BOUNDS)
         figures |= {name: round(value, 4), f"{name}_ci95": [round(end, 4) for end in interval]}
-    return Response(cpu_minutes=cpu_minutes, **figures)
+    return figures
 
 
 if __name__ == "__main__":

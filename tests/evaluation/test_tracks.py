@@ -16,11 +16,11 @@ from whist_env.evaluation import Interrupted, Scorecard, play_match, run_benchma
 from whist_env.evaluation.scorecard import ladder
 from whist_env.evaluation.scorecard.conventions import habits_in
 from whist_env.evaluation.scorecard.deal_set import benchmark_deal
-from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE, Responses
+from whist_env.evaluation.scorecard.teamwork import RESPONSES_FILE
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "evaluation"
 DEALS = [benchmark_deal(number) for number in range(4)]
-RESPONSES = Responses.model_validate_json(RESPONSES_FILE.read_bytes()).responses
+RESPONSES = json.loads(RESPONSES_FILE.read_bytes())["responses"]
 
 
 def test_the_game_track_plays_games_to_five_with_honours(whist, monkeypatch):
@@ -44,7 +44,7 @@ def test_teamwork_is_scaled_from_the_heuristic_to_the_response():
     assert [one.partner.name for one in ours.partners] == [*HELD_OUT, *TRAINING]
     assert [one.score for one in anchored.partners] == [0] * 8
     for one, zero in zip(ours.partners, anchored.partners, strict=True):
-        assert one.scale == pytest.approx((zero.edge, zero.edge + RESPONSES[one.partner.name].gain))
+        assert one.scale == pytest.approx((zero.edge, zero.edge + RESPONSES[one.partner.name]["gain"]))
         assert one.score == pytest.approx((one.edge - one.scale[0]) / (one.scale[1] - one.scale[0]))
     result = play_match((Lowest(), HELD_OUT[0]), "heuristic", DEALS)
     assert (ours.partners[0].edge, *ours.partners[0].edge_ci95) == pytest.approx(
@@ -58,7 +58,7 @@ def test_teamwork_is_scaled_from_the_heuristic_to_the_response():
 
 def test_every_partner_has_a_response_that_is_clearly_better_than_the_heuristic():
     assert tuple(RESPONSES) == PARTNERS
-    assert all(response.gain_ci95[0] > 0.1 for response in RESPONSES.values())
+    assert all(response["gain_ci95"][0] > 0.1 for response in RESPONSES.values())
 
 
 def test_teamwork_names_a_held_out_partner_that_the_run_has_met(tmp_path):

@@ -1,56 +1,30 @@
 """The track `teamwork`: play beside each partner of the suite, against ANCHOR."""
 
+import json
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import BaseModel
 
 from whist_env._support.files import CHECKPOINTS
 from whist_env.agents.partners import HELD_OUT, SUITE, TRAINING
 from whist_env.agents.player import Player
 from whist_env.evaluation.entrants import training_of
-from whist_env.evaluation.intervals import DIFFERENCE_BOUNDS, EDGE_BOUNDS, ONE_TRICK, Interval, mean_of
+from whist_env.evaluation.intervals import DIFFERENCE_BOUNDS, EDGE_BOUNDS, ONE_TRICK, mean_of
 from whist_env.evaluation.match_result import MatchResult, paired_edges
 from whist_env.evaluation.scorecard.deal_set import Matches
 from whist_env.evaluation.scorecard.model import Beside, Entry, Named, Scaled, Teamwork
 
 TEAMWORK_DEALS = 10_000
+# Networks tuned to each partner, by `scripts/partners.py`. One's `gain` over ANCHOR is the score's unit.
 RESPONSES_FILE = CHECKPOINTS / "partners" / "responses.json"
-
-
-class Response(BaseModel):
-    """A network tuned to one partner. Its `gain` over ANCHOR in the same seat is the score's unit."""
-
-    cpu_minutes: float
-    edge: float
-    edge_ci95: Interval
-    gain: float
-    gain_ci95: Interval
-    gain_over_init: float
-    gain_over_init_ci95: Interval
-
-
-class Responses(BaseModel):
-    """The contents of RESPONSES_FILE, which `scripts/partners.py` writes."""
-
-    suite: str
-    init: str
-    shared_training_deals: int
-    shared_cpu_minutes: float
-    training_deals: int
-    match_deals: int
-    responses: dict[str, Response]
-
-    @property
-    def cpu_minutes_each(self) -> float:
-        own = sum(response.cpu_minutes for response in self.responses.values())
-        return (own + self.shared_cpu_minutes) / len(self.responses)
 
 
 def measure_teamwork(entries: dict[Player, Entry], matches: Matches, notes: list[str]) -> None:
     """Fill in each entry's `teamwork`, partner by partner."""
-    stored = Responses.model_validate_json(RESPONSES_FILE.read_bytes())
+    stored = json.loads(RESPONSES_FILE.read_bytes())
+    responses = stored["responses"]
+    cpu_minutes = stored["shared_cpu_minutes"] + sum(one["cpu_minutes"] for one in responses.values())
     for player, entry in entries.items():
         trained_with = " ".join(training_of(player).history.agents)
         if met := [name for name in HELD_OUT if name in trained_with]:
@@ -59,13 +33,13 @@ def measure_teamwork(entries: dict[Player, Entry], matches: Matches, notes: list
                 "Its held-out score is therefore not comparable with others."
             )
         length = matches.length(player, fast=TEAMWORK_DEALS)
-        teamwork = Teamwork(suite=SUITE, response_cpu_minutes=stored.cpu_minutes_each)
+        teamwork = Teamwork(suite=SUITE, response_cpu_minutes=cpu_minutes / len(responses))
         for half, names in (("held_out", HELD_OUT), ("training", TRAINING)):
             owns, anchored, units = [], [], []
             for partner in map(Player.of, names):
                 anchored.append(matches.play((matches.anchor, partner), matches.anchor, length))
                 owns.append(matches.play((player, partner), matches.anchor, length))
-                units.append(stored.responses[partner.name].gain)
+                units.append(responses[partner.name]["gain"])
                 beside = Beside(
                     **_scaled(owns[-1:], anchored[-1:], units[-1:]).model_dump(),
                     partner=Named.of(partner),
