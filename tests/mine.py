@@ -1,7 +1,5 @@
 """Networks, critics, losses and agents as users write them."""
 
-import os
-
 import numpy as np
 import torch
 from torch import nn
@@ -64,14 +62,6 @@ class Faulty:
             "none": np.full(len(masks), -1),
         }
         return answers[self.fault]
-
-
-def average_twice(peers):
-    """The second mean is right only if the worker has got the first."""
-    values = torch.arange(300_000.0) * (peers.number + 1)
-    peers.average(values)
-    peers.average(values)
-    return values
 
 
 class Recurrent(Mine):
@@ -140,12 +130,6 @@ def noted(step):
 
 def per_row(step):
     return step.advantages
-
-
-def only_in_workers(step):
-    if str(os.getpid()) != os.environ["HOME_PID"]:
-        raise RuntimeError("it runs in the worker")
-    return noted(step)
 
 
 class Counter:

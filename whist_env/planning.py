@@ -56,7 +56,6 @@ def sample_worlds(
     if agent is not None and (beliefs := _beliefs(agent, views)) is not None:
         lean_towards(deals, beliefs, rng.integers(2**64, dtype=np.uint64))
     (own_rng,) = rng.spawn(1)  # so that what the tables draw later is independent of the hands
-    deals["key"] = own_rng.integers(2**64, size=len(deals), dtype=np.uint64)
     return Tables(1, int(own_rng.integers(2**63)), illegal_move="raise", **_shared_rules(views)).at(deals)
 
 

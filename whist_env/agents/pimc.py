@@ -3,13 +3,13 @@
 import numpy as np
 
 from whist_env.agents.base import Pace, ViewAgent
-from whist_env.agents.sampling import sample_deals
 from whist_env.agents.solver import best_card, card_values, dds
 from whist_env.agents.solver.positions import check_full_pack, forced_card
 from whist_env.cards import Card
 from whist_env.engine.chance import seed_key
 from whist_env.engine.record import Ints, Records, View
 from whist_env.errors import AgentError
+from whist_env.planning import sample_worlds
 
 MAX_DEALS = 100_000
 
@@ -46,8 +46,8 @@ class PimcAgent(ViewAgent):
         check_full_pack(view["ranks"])
         if (card := forced_card(view)) is not None:
             return card
-        deals = sample_deals(view, self.deals, self._generator(view))
-        return best_card(np.sum([card_values(deal) for deal in deals], axis=0))
+        worlds = sample_worlds(np.atleast_1d(view), self.deals, self._generator(view))
+        return best_card(np.sum([card_values(world) for world in worlds.records], axis=0))
 
     def _generator(self, view: View) -> np.random.Generator:
         known = (view["hands"][0], view["dealer"], view["trump"], view["ply"], *view["plays"][: view["ply"]])

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -99,7 +100,7 @@ class Player:
 
     # END TEMPORARY
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The name as every output shows it."""
         return label(printable(self.name), self.sees_hidden_cards)
