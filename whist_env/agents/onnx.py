@@ -11,15 +11,14 @@ import numpy as np
 from whist_env._support.checks import one_of
 from whist_env._support.extras import require
 from whist_env._support.files import user_path
-from whist_env.agents.policy import Memory, PolicyAgent, RecurrentAgent, log_softmax
-from whist_env.cards import NUM_CARDS
-from whist_env.engine.legal import observations, recalled
-from whist_env.engine.record import Floats, Masks, Records
+from whist_env.agents.network import NetworkAgent, Policy
+from whist_env.arrays.features import as_logits
+from whist_env.engine.batch import observations
+from whist_env.engine.record import Floats, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError, CheckpointError
+from whist_env.networks.metadata import MemoryArrays
 from whist_env.rules import RECALLS
-
-_OBSERVED = ("observation", "action_mask")
 
 
 def read_onnx(path: str | os.PathLike[str]) -> bytes:
@@ -33,7 +32,7 @@ def read_onnx(path: str | os.PathLike[str]) -> bytes:
 
 def onnx_agent(
     data: bytes, name: str, seed: int | None = None, temperature: float = 0.0, recall: str | None = None
-) -> "OnnxAgent | RecurrentAgent":
+) -> NetworkAgent:
     """Make an agent from an ONNX model. `load_agent("model.onnx")` calls this.
 
     Args:
@@ -46,34 +45,14 @@ def onnx_agent(
     Returns:
         The agent, which has memory if the model has inputs for that.
     """
-    policy = _OnnxPolicy(data, name)
-    recall = policy.stated.get("recall", "deal") if recall is None else recall
-    one_of("recall", recall, RECALLS)
-    observation, mask = Tables(3, seed=0).observe().values()
-    memory = policy.initial_memory(3)
-    policy(observation, mask, memory)  # so that a model that cannot play fails now
-    return (RecurrentAgent if memory else OnnxAgent)(policy, name, seed, temperature, recall)
+    policy = _OnnxPolicy(data, name, recall)
+    policy(Tables(3, seed=0).views(), policy.initial_memory(3))  # so that a model that cannot play fails now
+    return NetworkAgent(policy, seed, temperature)
 
 
-class OnnxAgent(PolicyAgent):
-    """Plays an ONNX model that has no memory. `onnx_agent` makes it."""
-
-    def __init__(
-        self, policy: "_OnnxPolicy", name: str, seed: int | None, temperature: float, recall: str
-    ) -> None:
-        super().__init__(name, seed, temperature, recall)
-        self.policy = policy
-
-    def log_probabilities(self, views: Records) -> Floats:
-        if not len(views):
-            return np.zeros((0, NUM_CARDS), np.float32)
-        observation, mask = observations(recalled(views, self.recall)).values()
-        return log_softmax(self.policy(observation, mask, ())[0], mask, self._name)
-
-
-class _OnnxPolicy:
-    def __init__(self, data: bytes, name: str) -> None:
-        self._data, self._name = data, name
+class _OnnxPolicy(Policy):
+    def __init__(self, data: bytes, name: str, recall: str | None) -> None:
+        self._data, self.name = data, name
         onnx = require("onnx", "onnx")
         try:
             model = onnx.load_from_string(data)
@@ -83,21 +62,25 @@ class _OnnxPolicy:
             # ONNX Runtime would look for them in the working directory, among the user's own files.
             raise CheckpointError(f"{name} refers to weights in another file: save it as one file")
         self.stated = {entry.key: entry.value for entry in model.metadata_props}
+        self.recall = self.stated.get("recall", "deal") if recall is None else recall
+        one_of("recall", self.recall, RECALLS)
         self._shapes = {entry.name: entry.shape for entry in self._session.get_inputs()}
         self._dtypes = {
             entry.name: onnx.helper.tensor_dtype_to_np_dtype(entry.type.tensor_type.elem_type)
             for entry in model.graph.input
             if entry.name in self._shapes and entry.type.HasField("tensor_type")
         }
-        self._memory = [key for key in self._shapes if key not in _OBSERVED]
         given = [entry.name for entry in self._session.get_outputs()]
+        self._memory = [key for key in self._shapes if f"next_{key}" in given]
         self._outputs = ["logits" if len(given) > 1 else given[0], *(f"next_{key}" for key in self._memory)]
-        if "observation" not in self._shapes or not set(self._outputs) <= set(given):
+        others = self._shapes.keys() - {"action_mask", *self._memory}
+        if len(others) != 1 or self._outputs[0] not in given:
             raise CheckpointError(
                 f"{name} takes {', '.join(self._shapes)} and gives {', '.join(given)}. A player takes "
-                "observation and perhaps action_mask, and gives logits. Any further input X is memory, "
+                "the observation and perhaps action_mask, and gives logits. Any further input X is memory, "
                 "and needs an output next_X"
             )
+        self._observation, self.has_memory = others.pop(), bool(self._memory)
 
     @cached_property
     def _session(self) -> Any:
@@ -108,12 +91,12 @@ class _OnnxPolicy:
         try:
             return runtime.InferenceSession(self._data, options, providers=["CPUExecutionProvider"])
         except Exception as error:
-            raise CheckpointError(f"ONNX Runtime cannot open {self._name}: {_one_line(error)}") from error
+            raise CheckpointError(f"ONNX Runtime cannot open {self.name}: {_one_line(error)}") from error
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_session"}
 
-    def initial_memory(self, n: int) -> Memory:
+    def initial_memory(self, n: int) -> MemoryArrays:
         try:
             starts = json.loads(self.stated.get("initial_memory", "null")) or [0] * len(self._memory)
             return tuple(
@@ -122,15 +105,16 @@ class _OnnxPolicy:
             )
         except (KeyError, RecursionError, TypeError, ValueError) as error:
             raise CheckpointError(
-                f"cannot make the first memory of {self._name}. Each memory input needs a fixed shape after "
+                f"cannot make the first memory of {self.name}. Each memory input needs a fixed shape after "
                 f"its batch axis, which initial_memory in the metadata must fit: {error}"
             ) from error
 
-    def __call__(self, observation: Floats, mask: Masks, memory: Memory) -> tuple[Floats, Memory]:
-        arrays: dict[str, Any] = dict(
-            zip((*_OBSERVED, *self._memory), (observation, mask, *memory), strict=True)
-        )
-        size = 1 if self._shapes["observation"][:1] == [1] else len(mask)  # most exporters fix the batch size
+    def __call__(self, views: Records, memory: MemoryArrays) -> tuple[Floats, Any, MemoryArrays]:
+        observation, mask = observations(views).values()
+        arrays = {self._observation: observation, "action_mask": mask}
+        arrays.update(zip(self._memory, memory, strict=True))
+        takes_one = self._shapes[self._observation][:1] == [1]  # most exporters fix the batch size
+        size = 1 if takes_one else len(mask)
         try:
             inputs = {key: arrays[key].astype(dtype, copy=False) for key, dtype in self._dtypes.items()}
             batches = [
@@ -139,11 +123,11 @@ class _OnnxPolicy:
             ]
             logits, *changed = map(np.concatenate, zip(*batches, strict=True))
         except Exception as error:
-            raise AgentError(f"ONNX Runtime cannot run {self._name}: {_one_line(error)}") from error
+            raise AgentError(f"ONNX Runtime cannot run {self.name}: {_one_line(error)}") from error
         for key, found, like in zip(self._outputs, (logits, *changed), (mask, *memory), strict=True):
             if found.shape != like.shape:
-                raise AgentError(f"{self._name} gives {key} of shape {found.shape}, not {like.shape}")
-        return logits, tuple(changed)
+                raise AgentError(f"{self.name} gives {key} of shape {found.shape}, not {like.shape}")
+        return as_logits(logits.astype(np.float32)), None, tuple(changed)
 
 
 def _parts(message: Any) -> Iterator[Any]:

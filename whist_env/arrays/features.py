@@ -1,23 +1,83 @@
-"""The features that the built-in networks read, written once for torch and JAX.
+"""What networks read: the observation as they were trained on it, and the built-in networks' features.
 
-Every suit is described in the same way. All shapes are fixed, so the code runs on any device, can be compiled
+The code is written once for torch and JAX. All shapes are fixed, so it runs on any device, can be compiled
 and exported, and takes the zeros and random samples that libraries send through a network. `networks.kernels`
-lists the features by name, and computes the same values faster on a CPU. Shipped weights depend on these
-values, so a change to them is a new architecture.
+computes the same features faster on a CPU. Shipped weights depend on their values, so a change to them is a
+new architecture.
+
+Every suit is described in the same way. A *live rank* counts only the cards still in play, so that a master
+card looks like an ace.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from whist_env.arrays.chance import Array
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
+from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES, Field
 from whist_env.errors import InvalidInputError
 from whist_env.rules import MAX_POINTS
 
 LONG_HAND, LONG_SUIT, MANY_TRICKS, FAR_FROM_GAME = 7, 6, 8, 7  # where each count stops
 _NEVER = 16 * NUM_RANKS  # later than any card
+_SUM_TOLERANCE = 0.005  # by which probabilities in half precision may miss a sum of 1
+
+SUIT_FIELDS = (
+    Field("hand", NUM_RANKS, "ranks held"),
+    Field("played", 4 * NUM_RANKS, "ranks that each seat has played"),
+    Field("live_hand", NUM_RANKS, "live ranks held"),
+    Field("live_unseen", NUM_RANKS, "live ranks that the other seats hold"),
+    Field("live_trick", NUM_RANKS, "live ranks in the unfinished trick"),
+    Field("live_best", NUM_RANKS, "the live rank that is winning it"),
+    Field("turn_up", 3, "the seat that still holds the turn-up"),
+    Field("turn_up_rank", 2, "how high the turn-up is, and the share of our cards above it"),
+    Field("length", LONG_HAND, "cards held: more than 0, more than 1, ..."),
+    Field("unseen", 1, "cards that the other seats hold"),
+    Field("voids", 3, "seats that have shown out"),
+    Field("trump", 1, "whether it is trump"),
+    Field("led", 1, "whether it was led to the unfinished trick"),
+    Field("leads", 4, "how often each seat has led it"),
+    Field("opened", 4, "the seat that led it first"),
+    Field("first_lead", 4, "seats whose first lead it was"),
+    Field("discards", 4, "how often each seat has played it to another suit"),
+    Field("first_discard", 4, "seats whose first such card was in it"),
+    Field("first_rank", 4, "the rank of each seat's first card in it"),
+    Field("last_rank", 4, "the rank of each seat's latest card in it"),
+    Field("echo", 4, "1 where a seat's second card was lower than its first, -1 where higher"),
+    Field("recent", 4, "how lately each seat has played it"),
+)
+TABLE_FIELDS = (
+    Field("position", 4, "cards in the unfinished trick"),
+    Field("winning", 4, "the seat that is winning it"),
+    Field("tricks_played", NUM_RANKS - 1, "more than 0, more than 1, ..."),
+    Field("dealer", 4, "the dealer's seat"),
+    Field("no_trump", 1, "whether there is no trump"),
+    Field("shown", 1, "whether a card was turned up"),
+    Field("tricks", 2 * MANY_TRICKS, "each side's tricks: more than 0, more than 1, ..."),
+    Field("needed", 2 * FAR_FROM_GAME, "the points that each side needs for game: more than 1, than 2, ..."),
+    Field("lead", 1, "our points minus theirs"),
+    Field("score", 2, "each side's share of the target"),
+    Field("games", 2, "each side's games"),
+    Field("target", 1, "the points that win a game"),
+    Field("honours", 1, "whether honours count"),
+    Field("missing", 1, "the share of the thirteen ranks that the pack lacks"),
+)
+HANDS_FIELDS = (
+    Field("live_hands", 4 * NUM_RANKS, "live ranks that each seat holds"),
+    Field("lengths", 4 * LONG_SUIT, "for each seat: more than 0 cards, more than 1, ..."),
+    Field("masters", 4, "each seat's cards that are above all of the other side's"),
+    Field("ruffs", 4, "rounds that each seat could ruff while partner follows"),
+    Field("trump", 1, "whether the suit is trump"),
+)
+SUIT_SIZE = sum(field.size for field in SUIT_FIELDS)
+TABLE_SIZE = sum(field.size for field in TABLE_FIELDS)
+HANDS_SIZE = sum(field.size for field in HANDS_FIELDS)
+POOLS = 3  # the trump suit, the suit led, and the mean of all four
+SCORES = 3 * NUM_RANKS  # a card is scored by its rank, its live rank, and its place in the hand from below
+
+ILLEGAL_LOGIT = -1e30  # its probability is exactly 0, yet their product is finite
+NEAR_GAME = 2  # points; further from game, playing to the score gives up tricks and wins no more games
 
 
 class Backend(NamedTuple):
@@ -48,6 +108,54 @@ def split_fields(observation: Array) -> dict[str, Array]:
     return {name: rows[:, span] for name, span in OBSERVATION_SLICES.items()}
 
 
+def namespace(array: Array) -> ModuleType:
+    """The library of an array: NumPy, `jax.numpy` or torch."""
+    if hasattr(array, "__array_namespace__"):
+        return cast(ModuleType, array.__array_namespace__())
+    import torch
+
+    return torch
+
+
+def with_score(observation: Array, values: Sequence[float]) -> Array:
+    """Copy observations, float[..., 465], with these values in place of their last six."""
+    xp, deal = namespace(observation), observation[..., : OBSERVATION_SLICES["score"].start]
+    ones = xp.ones_like(deal[..., :1])  # made on the device, as a CUDA graph needs
+    return xp.concatenate([deal, *(value * ones for value in values)], -1)
+
+
+def with_short_recall(observation: Array) -> Array:
+    """Copy observations, float[..., 465], as `recall="last_trick"` shows them, whichever kind they are."""
+    xp, field = namespace(observation), split_fields(observation)
+    finished = 4 * _tricks_played(field)  # the cards in finished tricks
+    kept = (field["order"] * NUM_CARDS).round() > finished - 4
+    field["played"] = xp.where(xp.tile(kept, (1, 4)), field["played"], 0)
+    field["order"] = xp.where(kept, field["order"], 0)
+    field["turn_up"] = xp.where(finished == 0, field["turn_up"], 0)
+    field["voids"] = xp.zeros_like(field["voids"])
+    return xp.concatenate(list(field.values()), 1).reshape(observation.shape)
+
+
+def lacks_tricks(observation: Array) -> Array:
+    """Whether short recall has hidden a trick from each observation: one flag for each, on a single axis."""
+    field = split_fields(observation)
+    return (_tricks_played(field)[:, 0] >= 2) & (field["played"].sum(1) < 8)
+
+
+def is_near_game(observation: Array) -> Array:
+    """Whether a side is within `NEAR_GAME` points of game, where an end-of-game network plays: bool[...]."""
+    shares = observation[..., OBSERVATION_SLICES["score"]]
+    target = observation[..., OBSERVATION_SLICES["points_to_win"]] * MAX_POINTS
+    return ((1 - shares) * target < NEAR_GAME + 0.5).any(-1)
+
+
+def as_logits(scores: Array) -> Array:
+    """A policy's outputs, float[n, 52], with the logarithm of each row that a softmax has normalised."""
+    xp = namespace(scores)
+    is_distribution = (xp.amin(scores, 1) >= 0) & (abs(scores.sum(1) - 1) < _SUM_TOLERANCE)
+    return xp.where(is_distribution[:, None], xp.log(scores.clip(1e-37)), scores)
+
+
 class Encoder:
     """Computes the features of observations, float[..., 465], whose leading axes it flattens to n.
 
@@ -65,8 +173,7 @@ class Encoder:
         self.hand, self.trick = (field[name].reshape(-1, 4, NUM_RANKS) for name in ("hand", "trick"))
         self.played = field["played"].reshape(-1, 4, 4, NUM_RANKS)  # by seat
         self.gone = self.played.sum(1)
-        # Counted from the tricks won, since short recall does not show every card played.
-        self.tricks_played = (field["tricks"].sum(1)[:, None] * NUM_RANKS).round()
+        self.tricks_played = _tricks_played(field)
         self.cards_played = self.tricks_played + _flatten(self.played * self.trick[:, None]).sum(2)  # by seat
         self.ranks = field["hand"].sum(1)[:, None] + self.cards_played[:, :1]  # in the pack
         pack = self._float(self._steps >= NUM_RANKS - self.ranks[..., None])
@@ -201,6 +308,11 @@ class Encoder:
     def _more_than(self, counts: Array, size: int) -> Array:
         """For counts, [..., 1]: whether each is more than 0, more than 1, ..."""
         return self._float(counts > self._steps[:size])
+
+
+def _tricks_played(field: dict[str, Array]) -> Array:
+    """float[n, 1], counted from the tricks won, since short recall does not show every card played."""
+    return (field["tricks"].sum(1)[:, None] * NUM_RANKS).round()
 
 
 def _flatten(array: Array) -> Array:

@@ -11,10 +11,10 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
+from whist_env._compat.suit_network import RULED_OUT, SuitNetwork
 from whist_env.cards import NUM_CARDS
 from whist_env.errors import InvalidInputError
 from whist_env.networks.actor_critic import ActorCritic
-from whist_env.networks.legacy import RULED_OUT, SuitNetwork
 from whist_env.networks.muon import Muon
 
 _EXPLORATION = 0.1  # the temperature, in units of reward, at which a Q policy tries other cards
@@ -80,9 +80,8 @@ class _SharedSuits:
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         options = super()._get_constructor_parameters()  # type: ignore[misc]
-        return {key: options[key] for key in options.keys() - self._network_options()} | {
-            "width": self._width
-        }
+        given = {key: options[key] for key in options.keys() - self._network_options()}
+        return given | {"width": self._width}
 
 
 class _ActorCritic(_SharedSuits):

@@ -12,16 +12,13 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from whist_env.arrays.features import ILLEGAL_LOGIT
 from whist_env.cards import NUM_CARDS
 from whist_env.errors import InvalidInputError
-from whist_env.networks.actor_critic import encode_inputs
-from whist_env.networks.metadata import Shape
+from whist_env.networks.actor_critic import critic_values, encode_inputs
+from whist_env.networks.metadata import SMALL_CRITIC
 from whist_env.networks.muon import Muon
-from whist_env.networks.recurrent import Recurrent
-from whist_env.networks.suits import Critic
-
-_RULED_OUT = -1e8
-_TRICK = 2  # winning a trick instead of losing it adds 2 to the return, and `Critic` counts it as 1
+from whist_env.networks.suits import Critic, Recurrent
 
 
 class RecurrentWhistPolicy(RecurrentMultiInputActorCriticPolicy):
@@ -56,7 +53,7 @@ class RecurrentWhistPolicy(RecurrentMultiInputActorCriticPolicy):
         # The parent's constructor would only add layers that this policy replaces.
         BasePolicy.__init__(self, observation_space, action_space)
         self.actor = Recurrent(**size)
-        self.value_net = Critic(Shape(width=48, context=64, blocks=1), self.actor.options["width"])  # type: ignore[assignment]
+        self.value_net = Critic(SMALL_CRITIC, self.actor.options["width"])  # type: ignore[assignment]
         units = 4 * self.actor.options["memory"]
         self.lstm_actor = SimpleNamespace(num_layers=1, hidden_size=units)  # type: ignore[assignment]
         self.lstm_hidden_state_shape = (1, 1, units)
@@ -99,11 +96,10 @@ class RecurrentWhistPolicy(RecurrentMultiInputActorCriticPolicy):
         memory, memories = states[0].reshape(sequences, 4, -1), []
         steps = (part.unflatten(0, (sequences, -1)).unbind(1) for part in (features.suits, starts))
         for suits, start in zip(*steps, strict=True):
-            memories.append(memory := self.actor.remember(suits, memory * (1 - start[:, None, None])))
+            memory = self.actor.remember(suits, memory * (1 - start[:, None, None]))
+            memories.append(memory)
         logits, hidden = self.actor.read(features, torch.stack(memories, 1).flatten(0, 1))
-        values = torch.zeros_like(logits[:, 0])
-        if hands is not None:
-            values = _TRICK * self.value_net(features, hidden, hands, hidden.new_zeros(len(hidden), 3))[0]
-        logits = torch.where(obs["action_mask"].bool(), logits, _RULED_OUT)
+        values = critic_values(self.value_net, features, hidden, hands)  # type: ignore[arg-type]
+        logits = torch.where(obs["action_mask"].bool(), logits, ILLEGAL_LOGIT)
         policy = CategoricalDistribution(NUM_CARDS).proba_distribution(logits)
-        return policy, values[:, None], (memory.reshape(states[0].shape), states[1])
+        return policy, values, (memory.reshape(states[0].shape), states[1])

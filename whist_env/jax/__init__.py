@@ -9,8 +9,7 @@ from whist_env._support.extras import require
 require("pgx", "jax")
 
 from whist_env.jax.env import State, Whist
-from whist_env.jax.policies import Policy, load_policy, save_policy
-from whist_env.jax.suits import actor, actor_critic, init_actor_critic
+from whist_env.jax.policies import Policy, actor, actor_critic, init_actor_critic, load_policy, save_policy
 
 __all__ = [
     "Policy",

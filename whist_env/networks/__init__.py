@@ -1,37 +1,41 @@
-"""The built-in networks, their optimiser, and saving and loading any network.
+"""The built-in torch networks, their optimiser, and saving and loading any network.
 
-These names need torch, so each is imported when it is first used. Reading a checkpoint needs no torch.
+These names need the extra `train`, so each is imported when it is first used. Reading a checkpoint does not.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import lazy_loader
 
+from whist_env._support.extras import require
+
 if TYPE_CHECKING:
-    from whist_env.networks.actor_critic import ActorCritic, HandsCritic, MaskedActor
-    from whist_env.networks.export import export_onnx
+    from whist_env.networks.actor_critic import ActorCritic, HandsCritic, MaskedActor, encode_inputs
     from whist_env.networks.features import History, history
+    from whist_env.networks.modules import load_network
     from whist_env.networks.muon import Muon
-    from whist_env.networks.recurrent import Recurrent
-    from whist_env.networks.saving import save_network
-    from whist_env.networks.suits import Suits
+    from whist_env.networks.saving import export_onnx, save_network
+    from whist_env.networks.suits import Recurrent, Suits
     from whist_env.networks.transformer import Transformer
-    from whist_env.networks.weights import load_network
 else:
-    __getattr__, __dir__, _ = lazy_loader.attach(
+    _import_name, __dir__, _ = lazy_loader.attach(
         __name__,
         submod_attrs={
-            "actor_critic": ["ActorCritic", "HandsCritic", "MaskedActor"],
-            "export": ["export_onnx"],
+            "actor_critic": ["ActorCritic", "HandsCritic", "MaskedActor", "encode_inputs"],
             "features": ["History", "history"],
+            "modules": ["load_network"],
             "muon": ["Muon"],
-            "recurrent": ["Recurrent"],
-            "saving": ["save_network"],
-            "suits": ["Suits"],
+            "saving": ["export_onnx", "save_network"],
+            "suits": ["Recurrent", "Suits"],
             "transformer": ["Transformer"],
-            "weights": ["load_network"],
         },
     )
+
+    def __getattr__(name: str) -> Any:
+        if name in __all__:
+            require("torch", "train")
+        return _import_name(name)
+
 
 __all__ = [
     "ActorCritic",
@@ -42,6 +46,7 @@ __all__ = [
     "Recurrent",
     "Suits",
     "Transformer",
+    "encode_inputs",
     "export_onnx",
     "history",
     "load_network",

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from whist_env.arrays.features import ILLEGAL_LOGIT, SUIT_SIZE
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.decode import decode_views
 from whist_env.engine.layout import OBSERVATION_SIZE
@@ -10,12 +11,8 @@ from whist_env.engine.record import Records
 from whist_env.errors import InvalidInputError
 from whist_env.networks.features import Features, encode, encode_hands
 from whist_env.networks.kernels import encode_view_hands, encode_views
-from whist_env.networks.metadata import Shape
+from whist_env.networks.metadata import SMALL_CRITIC, TRICK_RETURN, Shape
 from whist_env.networks.suits import Critic, Suits
-
-_RULED_OUT = -1e8  # a logit whose probability is 0, and which libraries can still add to and multiply
-_CRITIC = Shape(width=48, context=64, blocks=1)
-_TRICK = 2  # what winning a trick, and not losing it, adds to the return; `Critic` counts in tricks
 
 
 class ActorCritic(nn.Module):
@@ -33,7 +30,7 @@ class ActorCritic(nn.Module):
     def __init__(self, width: int = 64, context: int = 128, blocks: int = 2) -> None:
         super().__init__()
         self.actor = _new_actor(width, context, blocks)
-        self.critic = Critic(_CRITIC, seen_size=width)
+        self.critic = Critic(SMALL_CRITIC, seen_size=width)
 
     def forward(
         self, observation: Tensor, mask: Tensor | None = None, state: Tensor | None = None
@@ -50,9 +47,7 @@ class ActorCritic(nn.Module):
         """
         features, hands = encode_inputs(observation, state)
         logits, hidden = self.actor.read(features)
-        values = (
-            torch.zeros_like(logits[:, 0]) if hands is None else _values(self.critic, features, hidden, hands)
-        )
+        values = critic_values(self.critic, features, hidden, hands)
         return _masked(logits, observation, mask), values.reshape(*observation.shape[:-1], 1)
 
 
@@ -79,7 +74,9 @@ class MaskedActor(nn.Module):
         Returns:
             Logits, float32[..., 52].
         """
-        return _masked(self.actor.read(encode_inputs(observation, None)[0])[0], observation, mask)
+        features, _ = encode_inputs(observation)
+        logits, _ = self.actor.read(features)
+        return _masked(logits, observation, mask)
 
 
 class HandsCritic(nn.Module):
@@ -89,11 +86,12 @@ class HandsCritic(nn.Module):
         width: Hidden units for each suit.
         context: Hidden units that the four suits share.
         blocks: Number of residual blocks.
+        seen_size: For `read` alone, the size of a policy's hidden state for each suit.
     """
 
-    def __init__(self, width: int = 48, context: int = 64, blocks: int = 1) -> None:
+    def __init__(self, width: int = SMALL_CRITIC.width, context: int = SMALL_CRITIC.context, blocks: int = SMALL_CRITIC.blocks, seen_size: int = SUIT_SIZE) -> None:
         super().__init__()
-        self.critic = Critic(Shape(width=width, context=context, blocks=blocks))
+        self.critic = Critic(Shape(width=width, context=context, blocks=blocks), seen_size)
 
     def forward(self, observation: Tensor, state: Tensor) -> Tensor:
         """Estimate the return.
@@ -106,7 +104,20 @@ class HandsCritic(nn.Module):
             Values for the side on play, float32[..., 1].
         """
         features, hands = encode_inputs(observation, state)
-        return _values(self.critic, features, features.suits, hands).reshape(*observation.shape[:-1], 1)
+        return self.read(features, features.suits, hands).reshape(*observation.shape[:-1], 1)
+
+    def read(self, features: Features, seen: Tensor, hands: Tensor | None) -> Tensor:
+        """Estimate the return of positions that are already encoded.
+
+        Args:
+            features: The first result of `encode_inputs`.
+            seen: A policy's hidden state for each suit, float32[n, 4, seen_size].
+            hands: The second result of `encode_inputs`.
+
+        Returns:
+            Values for the side on play, float32[n, 1].
+        """
+        return critic_values(self.critic, features, seen, hands)
 
 
 def _new_actor(width: int, context: int, blocks: int) -> Suits:
@@ -118,23 +129,34 @@ def _new_actor(width: int, context: int, blocks: int) -> Suits:
 
 def _masked(logits: Tensor, observation: Tensor, mask: Tensor | None) -> Tensor:
     logits = logits.reshape(*observation.shape[:-1], NUM_CARDS)
-    return logits if mask is None else torch.where(mask.bool(), logits, _RULED_OUT)
+    return logits if mask is None else torch.where(mask.bool(), logits, ILLEGAL_LOGIT)
 
 
-def _values(critic: Critic, features: Features, seen: Tensor, hands: Tensor | None) -> Tensor:
+def critic_values(critic: Critic, features: Features, seen: Tensor, hands: Tensor | None) -> Tensor:
+    """The returns that a critic expects, float32[n, 1]. Without the hands it does not run, and they are 0."""
+    if hands is None:
+        return seen.new_zeros(seen.shape[0], 1)
     values: Tensor = critic(features, seen, hands, seen.new_zeros(seen.shape[0], 3))[0]
-    return _TRICK * values
+    return TRICK_RETURN * values[:, None]
 
 
-def encode_inputs(observation: Tensor, state: Tensor | None) -> tuple[Features, Tensor | None]:
-    """The features of the view, and those of the hands if they are given."""
+def encode_inputs(observation: Tensor, state: Tensor | None = None) -> tuple[Features, Tensor | None]:
+    """Compute what the built-in networks read, once for a policy and its critic.
+
+    Args:
+        observation: float32[..., 465], whose leading axes are flattened.
+        state: The four hands, [..., 208], from an environment with `state=True`.
+
+    Returns:
+        The features that a network's `read` takes, and those of the hands, which are None without `state`.
+    """
     if state is not None and state.shape != (shape := (*observation.shape[:-1], 4 * NUM_CARDS)):
         raise InvalidInputError(
             f"state has shape {tuple(state.shape)}, not {shape}: "
             "give the observation's entry 'state', which the option state=True adds"
         )
-    views, held = _views(observation), None if state is None else state.reshape(-1, 4, NUM_CARDS)
-    if views is None:
+    held = None if state is None else state.reshape(-1, 4, NUM_CARDS)
+    if (views := _views(observation)) is None:
         return encode(observation), None if held is None else encode_hands(observation, held)
     features = Features(*map(torch.from_numpy, encode_views(views)))
     if held is None:

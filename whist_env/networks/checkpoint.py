@@ -18,11 +18,12 @@ import safetensors.numpy
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
+from whist_env._compat import checkpoints as compat
 from whist_env._support.checks import one_of
 from whist_env._support.files import DRAFTS, user_path, write_whole
-from whist_env.errors import CheckpointError
-from whist_env.networks import migrations
-from whist_env.networks.metadata import AIMS, FORMAT_VERSION, TRAINER, WEIGHTS, Arrays, Metadata, StoredFile
+from whist_env.arrays.suits import Shapes
+from whist_env.errors import AgentError, CheckpointError
+from whist_env.networks.metadata import AIMS, FORMAT_VERSION, TRAINER, WEIGHTS, Arrays, Metadata, StoredFile, ZeroScore
 from whist_env.networks.names import locate
 from whist_env.rules import VERSIONS
 
@@ -30,6 +31,11 @@ METADATA_FILE = "checkpoint.json"
 GAME_FOLDER = "game"
 FILE_FORMAT = "whist-checkpoint"
 MAX_JSON_BYTES, MAX_JSON_DEPTH = 16 * 2**20, 32
+_JOURNAL = DRAFTS.replace("*", "saving")  # lists the files that a save in progress creates or replaces
+
+
+class DivergedError(AgentError):
+    """A network's numbers have left all bounds."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,11 +80,22 @@ class Checkpoint:
             )
         return self.game
 
+    def stages(self, aim: str | None = None) -> list[tuple["Checkpoint", ZeroScore | None]]:
+        """Each network that plays for `aim`, with the score that it is shown. A second one plays near game."""
+        play, last = self.metadata.play, self.for_aim(aim)
+        if last is self:
+            return [(self, play.score_shown(aim))]
+        if last.metadata.play.recall != play.recall:
+            raise CheckpointError(f"{self.name} cannot hand a game over to {last.name}: their recalls differ")
+        return [(self, play.score_shown("tricks")), (last, last.metadata.play.score_shown("game"))]
+
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the whole player as one safetensors file, replacing any file at that path."""
-        header, game = {"format": FILE_FORMAT}, self.for_aim("game")
+        header, parts = {"format": FILE_FORMAT}, {"": self}
+        if (game := self.for_aim("game")) is not self:
+            parts[f"{GAME_FOLDER}/"] = game
         arrays: dict[str, Any] = {}
-        for prefix, part in {"": self, **({} if game is self else {f"{GAME_FOLDER}/": game})}.items():
+        for prefix, part in parts.items():
             header[prefix + METADATA_FILE] = _json(part.metadata)
             arrays |= {f"{prefix}policy/{name}": array for name, array in part.arrays.items()}
             arrays |= {f"{prefix}critic/{name}": array for name, array in part.critic.items()}
@@ -159,38 +176,70 @@ def parse_metadata(text: str | bytes, source: object) -> Metadata:
                 f"{source} has {key} {version}, newer than this release's {newest}: upgrade whist-env"
             )
     with _damage(source):
-        return migrations.upgrade_metadata(stored)
+        return compat.upgrade_metadata(stored)
+
+
+def check_arrays(arrays: Arrays, shapes: Shapes, source: object) -> None:
+    """Raise unless the arrays have just these names and shapes, and hold numbers."""
+    for name in sorted(arrays.keys() | shapes.keys()):
+        if name not in arrays or arrays[name].shape != shapes.get(name):
+            raise CheckpointError(
+                f"{source} does not fit the network that it describes: see the array {name}"
+            )
+        if np.isnan(arrays[name]).any():  # infinity may be meant, as in an attention mask
+            raise CheckpointError(f"{source} is damaged or has diverged: the array {name} is not finite")
 
 
 def write_checkpoint(folder: Path, metadata: Metadata, parts: Mapping[str, Arrays]) -> None:
     """Replace a folder's checkpoint with these arrays, by part. If this fails, the old one is still whole."""
     data = {part: _serialised(arrays) for part, arrays in parts.items()}
     files = {part: _stored_file(part, contents) for part, contents in data.items()}
-    has_game = (folder / GAME_FOLDER / METADATA_FILE).exists()
-    text = _json(
-        metadata.model_copy(update={"files": files, "game_network": has_game or metadata.game_network})
-    )
-    wanted = {folder / file.name for file in files.values()}
-    created = {file for file in wanted if not file.exists()}
-    replaced = set(folder.glob(DRAFTS))
-    with suppress(CheckpointError):  # weights that the old checkpoint does not name are not ours to delete
-        replaced |= {folder / file.name for file in read_metadata(folder).files.values()}
+    has_game = metadata.game_network or (folder / GAME_FOLDER / METADATA_FILE).exists()
+    text = _json(metadata.model_copy(update={"files": files, "game_network": has_game}))
+    # Only these files are ever deleted. Any others are the user's, whatever they are called.
+    ours = _journal(folder) | {file.name for file in files.values() if not (folder / file.name).exists()}
+    with suppress(CheckpointError):
+        ours |= _files_in_use(folder)
+    write_whole(folder / _JOURNAL, "\n".join(ours).encode())
     try:
         for part, file in files.items():
             write_whole(folder / file.name, data[part])
         write_whole(folder / METADATA_FILE, text.encode())
-    except OSError:
-        _remove(created)
-        raise
-    _remove(replaced - wanted)
+    finally:
+        remove_leftovers(folder)
     if (inner := folder.resolve()).name == GAME_FOLDER:
         _declare_game_network(inner.parent)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete the files of an unfinished save, and of the checkpoint that a finished save has replaced."""
+    # Windows cannot delete a file that a reader holds open. The journal then stays for the next call.
+    with suppress(CheckpointError, OSError):
+        unused = _journal(folder) - _files_in_use(folder)
+        for file in [*folder.glob("*.safetensors")]:
+            if file.name in unused:
+                file.unlink()
+        for draft in [*folder.glob(DRAFTS)]:
+            draft.unlink()
 
 
 def array_files(folder: Path) -> set[Path]:
     """All that `write_checkpoint` may leave in a folder besides the JSON, even when it is killed."""
     patterns = [DRAFTS, *(f"{part}-{'[0-9a-f]' * 8}.safetensors" for part in (WEIGHTS, TRAINER))]
     return {file for pattern in patterns for file in folder.glob(pattern)}
+
+
+def _journal(folder: Path) -> set[str]:
+    try:
+        return set((folder / _JOURNAL).read_text("utf-8", "replace").split())
+    except FileNotFoundError:
+        return set()
+
+
+def _files_in_use(folder: Path) -> set[str]:
+    if not (folder / METADATA_FILE).exists():
+        return set()
+    return {file.name for file in read_metadata(folder).files.values()}
 
 
 def _declare_game_network(folder: Path) -> None:
@@ -242,7 +291,7 @@ def _read_arrays(folder: Path, metadata: Metadata, part: str) -> Arrays:
             f"{file} is truncated or damaged: its checksum is not the one in {METADATA_FILE}"
         )
     with _damage(file):
-        return migrations.upgrade_arrays(metadata, safetensors.numpy.load(data))
+        return compat.upgrade_arrays(metadata, safetensors.numpy.load(data))
 
 
 def _read_one_file(path: Path, name: str) -> Checkpoint | None:
@@ -255,11 +304,11 @@ def _read_one_file(path: Path, name: str) -> Checkpoint | None:
         return None
     with _damage(name), safe_open(path, "np") as file:
         header = file.metadata() or {}
-        if header.get("format") not in (FILE_FORMAT, migrations.SUIT_NETWORK_FORMAT):
+        if header.get("format") not in (FILE_FORMAT, *compat.BARE_FORMATS):
             return None
         arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (it is no dict)
-        if header["format"] == migrations.SUIT_NETWORK_FORMAT:
-            return Checkpoint.of(migrations.suit_network_metadata(header), arrays, name)
+        if header["format"] != FILE_FORMAT:
+            return Checkpoint.of(compat.bare_metadata(header), arrays, name)
 
     def under(prefix: str) -> Arrays:
         return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
@@ -318,9 +367,3 @@ def _checksum(arrays: Arrays) -> str:
 def _stored_file(part: str, contents: bytes) -> StoredFile:
     digest = hashlib.sha256(contents).hexdigest()
     return StoredFile(name=f"{part}-{digest[:8]}.safetensors", sha256=digest)
-
-
-def _remove(files: set[Path]) -> None:
-    for file in files:
-        with suppress(OSError):  # Windows cannot delete a file that a reader holds open
-            file.unlink()

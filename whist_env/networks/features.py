@@ -1,14 +1,19 @@
 """What torch networks read: the features of `arrays.features` on tensors, and the history of play."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from whist_env.arrays.features import Backend, Encoder, split_fields
 from whist_env.arrays.features import Features as Features
-from whist_env.cards import NUM_CARDS, NUM_RANKS
+from whist_env.cards import NUM_CARDS
+from whist_env.engine.legal import legal_masks, observations
+from whist_env.engine.record import Records
+from whist_env.networks.kernels import encode_views, possible_holders
 
 NO_CARD_TOKEN, NO_SEAT_TOKEN = NUM_CARDS, 4
 
@@ -65,19 +70,78 @@ def may_hold(observation: Tensor) -> Tensor:
     return cast(Tensor, _encoder(observation).may_hold())
 
 
-def in_pack(dealt: Tensor) -> Tensor:
-    """1 for each rank of the pack, float[n, 1, 13], from a seat's cards as dealt, float[n, 4, 13]."""
-    return (_count(NUM_RANKS, dealt) >= NUM_RANKS - dealt.sum((1, 2), keepdim=True)).float()
+def restarted(memory: Tensor, start: Tensor, observation: Tensor) -> Tensor:
+    """A memory, [n, ...], that holds `start` again for the seats whose turn is their first of a deal."""
+    is_new_deal = fields(observation)["tricks"].sum(1) == 0
+    return torch.where(is_new_deal.reshape(-1, *[1] * (memory.ndim - 1)), start, memory)
 
 
-def above(cards: Tensor) -> Tensor:
-    """For each of the 13 places on the last axis, the sum of those after it."""
-    return cards @ cards.new_ones(NUM_RANKS, NUM_RANKS).tril(-1)
+class Positions(Protocol):
+    """A batch of positions, in each form that a network or a critic may read."""
+
+    @property
+    def observation(self) -> Tensor:
+        """float32[n, 465]."""
+
+    @property
+    def legal(self) -> Tensor:
+        """bool[n, 52]."""
+
+    @property
+    def features(self) -> Features:
+        """What the built-in policy and the critic read."""
+
+    @property
+    def possible(self) -> Tensor:
+        """Whether the rules let seat 1, 2 or 3 hold each card, bool[n, 3, 52]."""
 
 
-def below(cards: Tensor) -> Tensor:
-    """For each of the 13 places on the last axis, the sum of those before it."""
-    return cards @ cards.new_ones(NUM_RANKS, NUM_RANKS).triu(1)
+class ViewPositions:
+    """The `Positions` of views, TABLE[n], each form made by a kernel when it is first needed."""
+
+    def __init__(self, views: Records, device: torch.device) -> None:
+        self.views, self._device = np.ascontiguousarray(views), device
+
+    @cached_property
+    def observation(self) -> Tensor:
+        return self._tensor(observations(self.views)["observation"])
+
+    @cached_property
+    def legal(self) -> Tensor:
+        return self._tensor(legal_masks(self.views).view(np.bool_))
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(*map(self._tensor, encode_views(self.views)))
+
+    @cached_property
+    def possible(self) -> Tensor:
+        return self._tensor(possible_holders(self.views))
+
+    def _tensor(self, array: Any) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+
+class ObservedPositions:
+    """The `Positions` of observations, float32[n, 465], and their masks, made on their own device."""
+
+    def __init__(self, observation: Tensor, mask: Tensor) -> None:
+        self.observation, self.legal = observation, mask.bool()
+
+    @cached_property
+    def features(self) -> Features:
+        return encode(self.observation)
+
+    @cached_property
+    def possible(self) -> Tensor:
+        return may_hold(self.observation)
+
+    def select(self, rows: Tensor) -> "ObservedPositions":
+        """Some of the positions, which share the features if those are made already."""
+        chosen = ObservedPositions(self.observation[rows], self.legal[rows])
+        if "features" in vars(self):
+            chosen.features = Features(*(part[rows] for part in self.features))
+        return chosen
 
 
 def _count(size: int, like: Tensor) -> Tensor:

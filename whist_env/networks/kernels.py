@@ -1,77 +1,22 @@
-"""The fields of the built-in features, and kernels that fill them from views.
+"""Kernels that compute the built-in networks' features from views, which is the fast way on a CPU.
 
-`features.py` defines the values, and a test holds these equal to them. A *live rank* counts only the cards
-still in play, so that a master card looks like an ace. In a view under short recall, forgotten cards count as
-still in play.
+`arrays.features` defines the values, and a test holds these equal to them.
 """
 
 import numpy as np
 
+from whist_env.arrays.features import FAR_FROM_GAME, HANDS_FIELDS, HANDS_SIZE, LONG_HAND, LONG_SUIT, MANY_TRICKS, POOLS, SUIT_FIELDS, SUIT_SIZE, TABLE_FIELDS, TABLE_SIZE
 from whist_env.cards import NO_CARD, NO_TRUMP, NUM_CARDS, NUM_RANKS, Bitboard, Card
 from whist_env.engine.bits import SUIT_BITS, count, highest, lowest
 from whist_env.engine.holders import may_hold, pack
 from whist_env.engine.jit import kernel
-from whist_env.engine.layout import Field, offsets
+from whist_env.engine.layout import offsets
 from whist_env.engine.record import Flags, Floats, Ints, Records, View
 from whist_env.rules import MAX_POINTS
 
-LONG_HAND, LONG_SUIT, MANY_TRICKS, FAR_FROM_GAME = 7, 6, 8, 7  # where each count stops
-
-SUIT_FIELDS = (
-    Field("hand", NUM_RANKS, "ranks held"),
-    Field("played", 4 * NUM_RANKS, "ranks that each seat has played"),
-    Field("live_hand", NUM_RANKS, "live ranks held"),
-    Field("live_unseen", NUM_RANKS, "live ranks that the other seats hold"),
-    Field("live_trick", NUM_RANKS, "live ranks in the unfinished trick"),
-    Field("live_best", NUM_RANKS, "the live rank that is winning it"),
-    Field("turn_up", 3, "the seat that still holds the turn-up"),
-    Field("turn_up_rank", 2, "how high the turn-up is, and the share of our cards above it"),
-    Field("length", LONG_HAND, "cards held: more than 0, more than 1, ..."),
-    Field("unseen", 1, "cards that the other seats hold"),
-    Field("voids", 3, "seats that have shown out"),
-    Field("trump", 1, "whether it is trump"),
-    Field("led", 1, "whether it was led to the unfinished trick"),
-    Field("leads", 4, "how often each seat has led it"),
-    Field("opened", 4, "the seat that led it first"),
-    Field("first_lead", 4, "seats whose first lead it was"),
-    Field("discards", 4, "how often each seat has played it to another suit"),
-    Field("first_discard", 4, "seats whose first such card was in it"),
-    Field("first_rank", 4, "the rank of each seat's first card in it"),
-    Field("last_rank", 4, "the rank of each seat's latest card in it"),
-    Field("echo", 4, "1 where a seat's second card was lower than its first, -1 where higher"),
-    Field("recent", 4, "how lately each seat has played it"),
-)
-TABLE_FIELDS = (
-    Field("position", 4, "cards in the unfinished trick"),
-    Field("winning", 4, "the seat that is winning it"),
-    Field("tricks_played", NUM_RANKS - 1, "more than 0, more than 1, ..."),
-    Field("dealer", 4, "the dealer's seat"),
-    Field("no_trump", 1, "whether there is no trump"),
-    Field("shown", 1, "whether a card was turned up"),
-    Field("tricks", 2 * MANY_TRICKS, "each side's tricks: more than 0, more than 1, ..."),
-    Field("needed", 2 * FAR_FROM_GAME, "the points that each side needs for game: more than 1, than 2, ..."),
-    Field("lead", 1, "our points minus theirs"),
-    Field("score", 2, "each side's share of the target"),
-    Field("games", 2, "each side's games"),
-    Field("target", 1, "the points that win a game"),
-    Field("honours", 1, "whether honours count"),
-    Field("missing", 1, "the share of the thirteen ranks that the pack lacks"),
-)
-HANDS_FIELDS = (
-    Field("live_hands", 4 * NUM_RANKS, "live ranks that each seat holds"),
-    Field("lengths", 4 * LONG_SUIT, "for each seat: more than 0 cards, more than 1, ..."),
-    Field("masters", 4, "each seat's cards that are above all of the other side's"),
-    Field("ruffs", 4, "rounds that each seat could ruff while partner follows"),
-    Field("trump", 1, "whether the suit is trump"),
-)
-_FIELDS = {"Suit": SUIT_FIELDS, "Table": TABLE_FIELDS, "Hands": HANDS_FIELDS}
-SUIT_SIZE, TABLE_SIZE, HANDS_SIZE = (sum(field.size for field in fields) for fields in _FIELDS.values())
-_SUIT, _TABLE, _HANDS = (offsets(name, __name__, fields) for name, fields in _FIELDS.items())
-
-POOLS = 3  # the trump suit, the suit led, and the mean of all four
-SCORES = (
-    3 * NUM_RANKS
-)  # a card is scored by its rank, by its live rank, and by its place in the hand from below
+_SUIT = offsets("Suit", __name__, SUIT_FIELDS)
+_TABLE = offsets("Table", __name__, TABLE_FIELDS)
+_HANDS = offsets("Hands", __name__, HANDS_FIELDS)
 
 
 @kernel
@@ -133,11 +78,8 @@ def _write_signals(view: View, out: Floats) -> None:
     """The order of play, summed up in the terms that partners signal in."""
     opened = have_led = have_discarded = 0
     for ply in range(view.forgotten, view.ply):
-        seat, suit, height = (
-            view.players[ply],
-            view.plays[ply] // NUM_RANKS,
-            (view.plays[ply] % NUM_RANKS + 1) / 7,
-        )
+        seat, card = view.players[ply], view.plays[ply]
+        suit, height = card // NUM_RANKS, (card % NUM_RANKS + 1) / 7
         if ply & 3 == 0:
             out[suit, _SUIT.leads + seat] += 0.7
             out[suit, _SUIT.opened + seat] += ~opened >> suit & 1

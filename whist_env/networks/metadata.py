@@ -1,26 +1,25 @@
 """What a checkpoint says about itself: its architecture, how it plays and how it was trained."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, cast
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_serializer
 
 from whist_env._support.checks import one_of
+from whist_env.arrays.chance import Array
+from whist_env.arrays.features import with_score
 from whist_env.cards import MIN_RANKS, NUM_RANKS
-from whist_env.engine.layout import OBSERVATION_SLICES
 from whist_env.engine.record import Records
 from whist_env.rules import MAX_POINTS, Rules
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 FORMAT_VERSION = 3
 WEIGHTS, TRAINER = "weights", "trainer"
 AIMS = ("tricks", "game")
-NEAR_GAME = 2  # points; further from game, playing to the score gives up tricks and wins no more games
+SUITS, TRANSFORMER, RECURRENT, SUIT_NETWORK = "suits-2", "transformer-1", "recurrent-1", "suit-network-1"
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+MemoryArrays: TypeAlias = tuple[NDArray[Any], ...]  # a network's memory, which is empty if it has none
 
 
 class Shape(BaseModel):
@@ -33,6 +32,10 @@ class Shape(BaseModel):
     blocks: int = Field(2, ge=1, le=32, description="Number of residual blocks.")
 
 
+SMALL_CRITIC = Shape(width=48, context=64, blocks=1)  # the critic that other libraries' algorithms are given
+TRICK_RETURN = 2  # what winning a trick, and not losing it, adds to the return; a critic counts it as 1
+
+
 class ZeroScore(NamedTuple):
     """A score of 0-0, shown in place of the true score to a network that has only seen single deals.
 
@@ -42,11 +45,6 @@ class ZeroScore(NamedTuple):
     points_to_win: int
     honours: bool
 
-    @property
-    def values(self) -> tuple[float, ...]:
-        """The last six values of an observation: both scores, both counts of games and the two options."""
-        return 0.0, 0.0, 0.0, 0.0, self.points_to_win / MAX_POINTS, float(self.honours)
-
     def in_views(self, views: Records) -> Records:
         """Copy the engine's views, TABLE[n], with this score in place of their own."""
         shown = views.copy()
@@ -54,13 +52,9 @@ class ZeroScore(NamedTuple):
         shown["points_to_win"], shown["honours"] = self
         return shown
 
-    def in_observation(self, observation: "Tensor") -> "Tensor":
-        """Copy observations, a float tensor [..., 465], with this score in place of their own."""
-        import torch
-
-        deal = observation[..., : OBSERVATION_SLICES["score"].start]
-        ones = torch.ones_like(deal[..., :1])  # made on the device, as a CUDA graph needs
-        return torch.cat([deal, *(value * ones for value in self.values)], -1)
+    def in_observation(self, observation: Array) -> Array:
+        """Copy observations, float[..., 465] in NumPy, torch or JAX, with this score in place of their own."""
+        return with_score(observation, (0, 0, 0, 0, self.points_to_win / MAX_POINTS, float(self.honours)))
 
 
 class SearchDefaults(BaseModel, frozen=True):
@@ -72,7 +66,7 @@ class SearchDefaults(BaseModel, frozen=True):
     horizon: int = 0
 
 
-class Play(BaseModel, frozen=True):
+class PlaySettings(BaseModel, frozen=True):
     """Everything besides the weights that decides how a network plays.
 
     Attributes:
@@ -164,9 +158,9 @@ class Metadata(BaseModel):
 
     format_version: int = FORMAT_VERSION
     environment_version: int = 0
-    architecture: str = "suits-2"
+    architecture: str = SUITS
     options: dict[str, Any]
-    play: Play = Play()
+    play: PlaySettings = PlaySettings()
     game_network: bool = False  # whether a second network, in `game/`, plays the end of a game
     history: TrainingHistory = TrainingHistory()
     seed: int = 0
@@ -193,4 +187,7 @@ class Metadata(BaseModel):
             ranks=tuple(sorted({*self.history.ranks, *(each.ranks for each in rules)})),
             agents=tuple(sorted({*self.history.agents, *agents})),
         )
-        return self.model_copy(update={"play": Play.of(rules, critic), "history": history})
+        return self.model_copy(update={"play": PlaySettings.of(rules, critic), "history": history})
+
+
+Play = PlaySettings  # until the trainer has switched

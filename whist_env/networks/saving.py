@@ -1,7 +1,11 @@
-"""From a torch module to a checkpoint, with proof that the checkpoint plays as the module does."""
+"""Saving a torch network as a checkpoint or an ONNX file, with proof that the file plays as the module does."""
 
+import copy
 import inspect
+import json
+import logging
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -9,18 +13,20 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.distributions import Distribution
 from torch.nn.parameter import is_lazy
 
-from whist_env._support.files import user_path
+from whist_env._support.extras import require
+from whist_env._support.files import user_path, write_whole
 from whist_env.engine.record import Observation
 from whist_env.engine.tables import Tables
-from whist_env.errors import CheckpointError, WhistError
-from whist_env.networks.checkpoint import METADATA_FILE, Checkpoint, parse_metadata, write_checkpoint
-from whist_env.networks.metadata import WEIGHTS, Metadata, Play, TrainingHistory
-from whist_env.networks.protocol import ARCHITECTURES, device_of, float32_default
-from whist_env.networks.weights import arrays_of, open_network
-from whist_env.networks.wrappers import ByScore, Seated, play_of
+from whist_env.errors import AgentError, CheckpointError, WhistError
+from whist_env.networks.checkpoint import METADATA_FILE, Checkpoint, parse_metadata, read_metadata, write_checkpoint
+from whist_env.networks.metadata import TRAINER, WEIGHTS, Metadata, PlaySettings, TrainingHistory
+from whist_env.networks.modules import ARCHITECTURES, ByScore, Seated, arrays_of, device_of, float32_default, open_network, play_of
 from whist_env.rules import Rules
+
+_OPSET = 18
 
 
 def save_network(
@@ -28,6 +34,7 @@ def save_network(
     folder: str | os.PathLike[str],
     options: Mapping[str, Any] | None = None,
     rules: Rules | Mapping[str, Any] | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Save a network as a checkpoint, which `load_agent` plays and `whist train --init` starts from.
 
@@ -37,21 +44,28 @@ def save_network(
     Args:
         network: The module. It may be on any device, in any precision, and inside `torch.compile`,
             `DataParallel` or `DistributedDataParallel`.
-        folder: A folder that holds no checkpoint yet, or a new file whose name ends in `.safetensors`.
+        folder: A folder, or a file whose name ends in `.safetensors`.
         options: The keyword arguments that the network's class was called with, as JSON values. A network
             that keeps them in its attribute `options`, as the built-in ones do, needs none.
         rules: The `Rules` that it was trained under, or their options, such as `{"recall": "last_trick"}` or
             `{}` for the defaults. A network that was trained on single deals is shown a score of 0-0 when
             it plays a game. Without `rules`, a new network is shown the true score.
+        overwrite: Replace the checkpoint that is there, in one step. A run of `whist train` is never replaced.
 
     Raises:
         CheckpointError: If the place is taken, or the rebuilt network would not play as this one does.
     """
     target = user_path(folder)
     is_file = target.suffix.lower() == ".safetensors"
-    if target.is_file() or (target if is_file else target / METADATA_FILE).exists():
-        what = "is a file already" if target.is_file() else "already holds a checkpoint"
-        raise CheckpointError(f"{target} {what}: choose another path")
+    if target.exists() and target.is_file() != is_file:
+        kind = "folder" if is_file else "file whose name does not end in .safetensors"
+        raise CheckpointError(f"{target} is a {kind}: choose another path")
+    if (target if is_file else target / METADATA_FILE).exists():
+        if not overwrite:
+            raise CheckpointError(f"{target} is taken: choose another path, or pass overwrite=True")
+        old = None if is_file else read_metadata(target)
+        if old and (TRAINER in old.files or old.game_network):
+            raise CheckpointError(f"{target} holds a training run or a second network: choose another path")
     checkpoint = checkpoint_of(network, options, rules)
     (target.parent if is_file else target).mkdir(parents=True, exist_ok=True)
     if is_file:
@@ -60,13 +74,48 @@ def save_network(
         write_checkpoint(target, checkpoint.metadata, {WEIGHTS: checkpoint.arrays})
 
 
+def export_onnx(
+    network: nn.Module, path: str | os.PathLike[str], rules: Rules | Mapping[str, Any] | None = None
+) -> None:
+    """Write a network as an ONNX file, after checking that ONNX Runtime gives the same outputs.
+
+    The model takes `observation`, float32[n, 465], and `action_mask`, int8[n, 52], and gives `logits`,
+    float32[n, 52]. An illegal card's logit is -1e30, so the largest is the card to play. A network with
+    memory also takes `memory_0`, `memory_1`, ... and gives `next_memory_0`, `next_memory_1`, ...
+    This needs the extra `onnx`.
+
+    Args:
+        network: The module, on any device and in any precision.
+        path: The file to create or replace.
+        rules: The rules that it was trained under, as for `save_network`.
+    """
+    require("onnxscript", "onnx")
+    network = copy.deepcopy(_unwrapped(network)).cpu().float()
+    play = play_of(network, rules)
+    with _evaluating(network):
+        trial = _Trial(network, play)
+        expected, start = trial(), trial.seated.initial_memory(1)
+        model = _exported(trial.seated.eval(), play)
+    stated = {"recall": play.recall, "ranks": str(play.ranks)}
+    if start:
+        stated["initial_memory"] = json.dumps([tensor[0].tolist() for tensor in start])
+    for key, value in stated.items():
+        model.metadata_props.add(key=key, value=value)
+    data = model.SerializeToString()
+    if not _are_close(expected, _runtime_outputs(data, trial), 1e-3):
+        raise AgentError(
+            f"in ONNX Runtime, {type(network).__name__} does not give the outputs that it does in torch"
+        )
+    write_whole(user_path(path), data)
+
+
 def checkpoint_of(
     network: nn.Module,
     options: Mapping[str, Any] | None = None,
     rules: Rules | Mapping[str, Any] | None = None,
 ) -> Checkpoint:
     """What `save_network` writes, already checked."""
-    network = unwrapped(network)
+    network = _unwrapped(network)
     if isinstance(network, ByScore):
         raise CheckpointError(
             "cannot save this module: it is two networks, one of them for the end of a game. "
@@ -75,35 +124,39 @@ def checkpoint_of(
     kind, play = type(network), play_of(network, rules)
     before: Metadata = getattr(network, "loaded_metadata", Metadata(options={}))
     if options is None:
-        options = own if isinstance(own := getattr(network, "options", None), Mapping) else before.options
+        own = getattr(network, "options", None)
+        options = own if isinstance(own, Mapping) else before.options
     names = {built_in: name for name, built_in in ARCHITECTURES.items()}
-    packs = {*before.history.ranks, *([] if rules is None else [play.ranks])}
+    packs, config = set(before.history.ranks), {}
+    if rules is not None:
+        packs.add(play.ranks)
+        config["rules"] = asdict(rules) if isinstance(rules, Rules) else dict(rules)
     metadata = Metadata(
         architecture=names.get(kind, f"{kind.__module__}:{kind.__qualname__}"),
         options=dict(options),
         play=play,
         history=TrainingHistory(ranks=tuple(sorted(packs)), agents=before.history.agents),
-        config={} if rules is None else {"rules": asdict(rules) if isinstance(rules, Rules) else dict(rules)},
+        config=config,
     )
     check_saved(network, metadata)
     return Checkpoint.of(metadata, arrays_of(network))
 
 
-def unwrapped(network: nn.Module) -> nn.Module:
+def _unwrapped(network: nn.Module) -> nn.Module:
     """The network inside `torch.compile`, `DataParallel` and `DistributedDataParallel`."""
     if not isinstance(network, nn.Module):
         raise CheckpointError(f"expected a torch.nn.Module, not {type(network).__name__}")
     if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel):
-        return unwrapped(network.module)
+        return _unwrapped(network.module)
     inner = dict(network.named_children()).get("_orig_mod")
-    return network if inner is None else unwrapped(inner)
+    return network if inner is None else _unwrapped(inner)
 
 
 def check_saved(network: nn.Module, metadata: Metadata) -> None:
     """Raise `CheckpointError` with the cause, unless the network, saved with this metadata, reopens alike."""
-    network = unwrapped(network)
+    network = _unwrapped(network)
     try:
-        with evaluating(network), torch.random.fork_rng(devices=[]):
+        with _evaluating(network), torch.random.fork_rng(devices=[]):
             _compare(network, metadata)
     except WhistError as error:
         raise CheckpointError(
@@ -112,7 +165,7 @@ def check_saved(network: nn.Module, metadata: Metadata) -> None:
 
 
 @contextmanager
-def evaluating(network: nn.Module) -> Iterator[None]:
+def _evaluating(network: nn.Module) -> Iterator[None]:
     """Run a network as it runs when it plays, and then put each part back into the mode that it was in."""
     modes = {module: module.training for module in network.modules()}
     network.eval()
@@ -124,7 +177,7 @@ def evaluating(network: nn.Module) -> Iterator[None]:
             module.training = mode
 
 
-def sample_turns(play: Play) -> list[Observation]:
+def sample_turns(play: PlaySettings) -> list[Observation]:
     """Batches of observations from all stages of a game, on which to compare two forms of a network."""
     tables, turns = Tables(8, seed=0, episode="game", recall=play.recall, ranks=play.ranks), []
     for _ in range(120):
@@ -133,10 +186,10 @@ def sample_turns(play: Play) -> list[Observation]:
     return turns[::17]
 
 
-class Trial(nn.Module):
+class _Trial(nn.Module):
     """Gives a network's logits for the legal cards of `sample_turns`, carrying its memory through them."""
 
-    def __init__(self, network: nn.Module, play: Play) -> None:
+    def __init__(self, network: nn.Module, play: PlaySettings) -> None:
         super().__init__()
         self.seated, self.turns = Seated(network, play.score_shown("game")), sample_turns(play)
 
@@ -149,13 +202,13 @@ class Trial(nn.Module):
         return torch.cat(found).cpu()
 
 
-def are_close(first: Tensor, second: Tensor, tolerance: float) -> bool:
+def _are_close(first: Tensor, second: Tensor, tolerance: float) -> bool:
     """Whether two sets of logits differ by at most this fraction of their size."""
     return torch.allclose(first, second, tolerance, tolerance * float(first.abs().median() + 0.01))
 
 
 def _compare(network: nn.Module, metadata: Metadata) -> None:
-    original = Trial(network, metadata.play)
+    original = _Trial(network, metadata.play)
     if any(map(is_lazy, network.parameters())):
         original()
     try:
@@ -163,14 +216,14 @@ def _compare(network: nn.Module, metadata: Metadata) -> None:
     except ValueError as error:
         raise CheckpointError(f"its options must be JSON values. {error}") from None
     stored = Checkpoint("the saved copy", parse_metadata(text, "its metadata"), arrays_of(network))
-    reopened = Trial(open_network(stored, trust=True), metadata.play)
+    reopened = _Trial(open_network(stored, trust=True), metadata.play)
     # Devices round differently, but on one CPU only the order of a sum may differ.
     tolerance = 1e-4 if device_of(network).type == "cpu" else 1e-2
     for disturb in (False, True):
         first, second = (_outputs(trial, _tensors(reopened), disturb) for trial in (original, reopened))
         if first.isnan().any() and not disturb:
             raise CheckpointError("it gives a legal card no finite score: its training has diverged")
-        if not are_close(first.nan_to_num(), second.nan_to_num(), tolerance):
+        if not _are_close(first.nan_to_num(), second.nan_to_num(), tolerance):
             raise CheckpointError(f"the saved copy gives other outputs. {_cause(original, reopened)}")
 
 
@@ -178,7 +231,7 @@ def _tensors(module: nn.Module) -> dict[str, Tensor]:
     return dict(module.named_parameters()) | dict(module.named_buffers())
 
 
-def _outputs(trial: Trial, saved: Mapping[str, Tensor], disturb: bool) -> Tensor:
+def _outputs(trial: _Trial, saved: Mapping[str, Tensor], disturb: bool) -> Tensor:
     """A trial's logits in the precision of the saved copy.
 
     A new network's last layer is often all zeros, which hides every difference. `disturb` fills such layers.
@@ -195,7 +248,7 @@ def _outputs(trial: Trial, saved: Mapping[str, Tensor], disturb: bool) -> Tensor
     return logits
 
 
-def _cause(original: Trial, reopened: Trial) -> str:
+def _cause(original: _Trial, reopened: _Trial) -> str:
     if not torch.equal(reopened(), reopened()):
         return (
             "It does not give the same outputs twice: it draws random numbers, or keeps state, in eval mode"
@@ -221,3 +274,60 @@ def _keywords_left_out(network: nn.Module, metadata: Metadata) -> str:
     if not (missing := [name for name in named if name not in metadata.options]):
         return ""
     return f". Its options leave out {', '.join(missing)}: give every keyword that it was made with"
+
+
+def _exported(seated: Seated, play: PlaySettings) -> Any:
+    observation, mask = map(torch.from_numpy, sample_turns(play)[1].values())
+    # Copies, since the exporter would merge two inputs that are one tensor, as an LSTM's zeros often are.
+    memory = [
+        tensor.clone(memory_format=torch.contiguous_format) for tensor in seated.initial_memory(len(mask))
+    ]
+    names = [f"memory_{index}" for index in range(len(memory))]
+    batch = {0: torch.export.Dim("batch")}
+    log = logging.getLogger("torch.onnx")
+    level, validates = log.level, Distribution._validate_args
+    try:
+        Distribution.set_default_validate_args(False)  # its checks branch on values, which no graph can do
+        log.setLevel(logging.ERROR)  # the exporter remarks on libraries that no network here uses
+        with warnings.catch_warnings(action="ignore"):
+            # Exported here, since the ONNX exporter would settle for a fixed batch size without a word.
+            graph = torch.export.export(
+                seated,
+                (observation, mask, *memory),
+                dynamic_shapes=(batch, batch, *([(batch,) * len(memory)] if memory else [])),
+                strict=False,
+            )
+            program = torch.onnx.export(
+                graph,
+                (),
+                input_names=["observation", "action_mask", *names],
+                output_names=["logits", *(f"next_{name}" for name in names)],
+                opset_version=_OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise AgentError(f"torch cannot export {type(seated.network).__name__} to ONNX: {reason}") from error
+    finally:
+        log.setLevel(level)
+        Distribution.set_default_validate_args(validates)
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with this machine's paths
+    return model
+
+
+def _runtime_outputs(data: bytes, trial: _Trial) -> Tensor:
+    """What `_Trial` gives, from the exported model."""
+    session = require("onnxruntime", "onnx").InferenceSession(data, providers=["CPUExecutionProvider"])
+    memory = [
+        tensor.numpy(force=True) for tensor in trial.seated.initial_memory(len(trial.turns[0]["observation"]))
+    ]
+    found = []
+    for turn in trial.turns:
+        inputs = {**turn, **{f"memory_{index}": array for index, array in enumerate(memory)}}
+        logits, *memory = session.run(None, inputs)
+        found.append(torch.from_numpy(logits[turn["action_mask"] > 0]))
+    return torch.cat(found)

@@ -1,16 +1,18 @@
-"""The built-in policy and the critic. One set of weights serves all four suits, which meet in a context."""
-
-from typing import cast
+"""The built-in policies and the critic in torch. All four suits share their weights, and meet in a context."""
 
 import torch
 from torch import Tensor, nn
 
+from whist_env._support.checks import whole_number
+from whist_env.arrays.features import HANDS_SIZE, POOLS, SCORES, SUIT_SIZE, TABLE_FIELDS, TABLE_SIZE
+from whist_env.arrays.suits import seen_by_critic as seen_by_critic
 from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import slices
-from whist_env.networks.features import Features, encode
-from whist_env.networks.growth import embed, fix_inputs
-from whist_env.networks.kernels import HANDS_SIZE, POOLS, SCORES, SUIT_SIZE, TABLE_FIELDS, TABLE_SIZE
+from whist_env.networks.features import Features, encode, restarted
 from whist_env.networks.metadata import Shape
+
+_GRU_INPUTS = 32
+_KEEP_BIAS = 2.0  # the update gate starts nearly closed, so that a gradient reaches the early tricks
 
 
 class Block(nn.Module):
@@ -149,14 +151,102 @@ class Suits(nn.Module):
         for name, small in smaller.named_parameters():
             large = self.get_parameter(name)
             if "table_in" in name:
-                for parts in zip(
-                    small.split(smaller.trunk.split), large.split(self.trunk.split), strict=True
-                ):
-                    embed(*parts)
+                small_parts, large_parts = small.split(smaller.trunk.split), large.split(self.trunk.split)
+                for small_part, large_part in zip(small_parts, large_parts, strict=True):
+                    embed(small_part, large_part)
             elif name.endswith("gather.weight"):
                 embed(small.unflatten(1, (POOLS, -1)), large.unflatten(1, (POOLS, -1)))
             else:
                 embed(small, large)
+
+
+class Recurrent(nn.Module):
+    """The architecture `recurrent`, a policy for `recall="last_trick"` that learns what to remember.
+
+    At each of a seat's turns, a GRU updates a memory for each suit from that suit's features. The suit
+    network then reads the features and the memory together. All four suits share the same weights.
+
+    Args:
+        width: The number of hidden units for each suit.
+        context: The number of hidden units that the suits share.
+        blocks: The number of residual blocks.
+        memory: The number of GRU units for each suit.
+    """
+
+    recall = "last_trick"
+
+    def __init__(self, width: int = 64, context: int = 64, blocks: int = 2, memory: int = 48) -> None:
+        super().__init__()
+        shape = Shape(width=width, context=context, blocks=blocks)
+        self.options = shape.model_dump() | {"memory": whole_number("memory", memory, 1, 4096)}
+        self.gru_in = nn.Linear(SUIT_SIZE, _GRU_INPUTS, bias=False)
+        self.gru = nn.GRUCell(_GRU_INPUTS, memory)
+        self.trunk = Trunk(SUIT_SIZE + memory, TABLE_SIZE, shape)
+        self.card_head = nn.Linear(width, SCORES)
+        self.belief_head = nn.Linear(width, 3 * NUM_RANKS)
+        nn.init.constant_(self.gru.bias_hh[memory : 2 * memory], _KEEP_BIAS)
+        nn.init.zeros_(self.card_head.weight)
+        nn.init.zeros_(self.card_head.bias)
+
+    def initial_memory(self, n: int) -> Tensor:
+        """The memory of seats that have seen nothing yet.
+
+        Args:
+            n: The number of seats.
+
+        Returns:
+            Zeros, float32[n, 4, memory].
+        """
+        return self.card_head.weight.new_zeros(n, 4, self.gru.hidden_size)
+
+    def forward(self, observation: Tensor, mask: Tensor | None, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """Take one turn for each seat. In a game of several deals, the memory is cleared at each new deal.
+
+        Args:
+            observation: float32[n, 465].
+            mask: The legal cards, [n, 52]. It is not used, because the caller masks the logits.
+            memory: What the seat's previous turn returned, float32[n, 4, memory].
+
+        Returns:
+            The logits, float32[n, 52], and the new memory.
+        """
+        features = encode(observation)
+        memory = self.remember(features.suits, restarted(memory, torch.zeros_like(memory), observation))
+        return self.read(features, memory)[0], memory
+
+    def remember(self, suits: Tensor, memory: Tensor) -> Tensor:
+        """The first half of `forward`. A trainer runs it at every turn, even when the card is forced.
+
+        Args:
+            suits: The `suits` of the turn's `Features`, float32[n, 4, 171].
+            memory: The memory before the turn, float32[n, 4, memory].
+
+        Returns:
+            The memory after the turn, in the same shape.
+        """
+        updated: Tensor = self.gru(self.gru_in(suits).flatten(0, 1), memory.flatten(0, 1))
+        return updated.view_as(memory)
+
+    def read(self, features: Features, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """The second half of `forward`. A trainer needs it only where the seat has a choice.
+
+        Args:
+            features: The turn's features.
+            memory: What `remember` returned for this turn, float32[n, 4, memory].
+
+        Returns:
+            The logits, float32[n, 52], and each suit's hidden state for a critic, float32[n, 4, width].
+        """
+        hidden, _ = self.trunk(features.suits, features.table, features.pools, memory)
+        return card_scores(self.card_head(hidden), features.picks), hidden
+
+    def muon_weights(self) -> list[Tensor]:
+        """List the parameters that `Muon` updates, besides the trunk's.
+
+        Returns:
+            The matrices of the GRU and of its input layer.
+        """
+        return [self.gru_in.weight, self.gru.weight_ih, self.gru.weight_hh]
 
 
 class Critic(nn.Module):
@@ -198,10 +288,14 @@ def score_critic(width: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(TABLE_SIZE, width), nn.ReLU(), last)
 
 
-def seen_by_critic(features: Features, hidden: Tensor | None) -> Tensor:
-    """What the critic is told about each suit: the policy's state for that suit, or else its features."""
-    if hidden is None:
-        return cast(Tensor, features.suits)
-    if hidden.ndim == 3:
-        return hidden
-    return torch.cat([features.suits, hidden[:, None].expand(-1, 4, -1)], 2)
+def embed(small: Tensor, large: Tensor) -> None:
+    """Copy a layer into a larger one's corner. Old outputs ignore new inputs; new outputs stay as drawn."""
+    large[: len(small)] = 0
+    large[tuple(slice(size) for size in small.shape)] = small
+
+
+@torch.no_grad()
+def fix_inputs(layer: nn.Linear, inputs: slice, values: Tensor) -> None:
+    """Move what some inputs add at these values into the bias, so that they count for nothing yet."""
+    layer.bias.add_(layer.weight[:, inputs] @ values)
+    layer.weight[:, inputs] = 0

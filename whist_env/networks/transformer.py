@@ -7,8 +7,8 @@ from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env.errors import InvalidInputError
 from whist_env.networks.features import NO_CARD_TOKEN, NO_SEAT_TOKEN, fields, history
-from whist_env.networks.growth import fix_inputs
 from whist_env.networks.metadata import Shape
+from whist_env.networks.suits import fix_inputs
 
 HEAD_SIZE = 8
 _PUBLIC = slice(OBSERVATION_SLICES["position"].start, OBSERVATION_SLICES["voids"].start)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,11 +21,8 @@ def command(
 ) -> None:
     """Write a player as one file: safetensors to share it or train it further, or ONNX to run it anywhere."""
     from whist_env._support.files import user_path
-    from whist_env.agents.network import NetworkAgent, RecurrentNetworkAgent
-    from whist_env.agents.sb3 import FrozenPolicy
+    from whist_env.agents.network import NetworkAgent
     from whist_env.agents.spec import load_agent
-    from whist_env.networks.export import export_onnx
-    from whist_env.networks.saving import checkpoint_of
 
     target = user_path(out)
     if (suffix := target.suffix.lower()) not in (".safetensors", ".onnx"):
@@ -35,21 +32,23 @@ def command(
     if target.is_dir() or (target.exists() and not overwrite):
         raise InvalidInputError(f"{target} exists: choose another --out, or replace a file with --overwrite")
     player = load_agent(agent)
-    if not isinstance(player, NetworkAgent | RecurrentNetworkAgent):
+    if not isinstance(player, NetworkAgent) or (not player.checkpoint and player.module() is None):
         raise AgentError(f"only a network can be exported, such as champion or a run folder, not {agent!r}")
     if player.temperature:
         raise AgentError(f"a file holds no temperature: leave it out, and load {out},temperature=... instead")
-    network, checkpoint = player.module(), player.checkpoint
-    if isinstance(network, FrozenPolicy):
-        network = network.built_in_actor() or network
     target.parent.mkdir(parents=True, exist_ok=True)
-    if suffix == ".onnx":
-        export_onnx(network, target)
-    elif checkpoint:
+    if suffix == ".safetensors" and (checkpoint := player.checkpoint):
         play = checkpoint.metadata.play.model_copy(update={"aim": player.aim})
         replace(checkpoint, metadata=checkpoint.metadata.model_copy(update={"play": play})).save(target)
-    elif isinstance(network, FrozenPolicy):
-        raise AgentError(f"only Stable-Baselines3 can rebuild the policy of {agent}: export it to FILE.onnx")
     else:
-        checkpoint_of(network).save(target)
+        network: Any = player.module()
+        from whist_env.networks.saving import checkpoint_of, export_onnx
+
+        actor = None if player.checkpoint else network.built_in_actor()  # otherwise it is an SB3 policy
+        if suffix == ".onnx":
+            export_onnx(actor or network, target)
+        elif actor:
+            checkpoint_of(actor).save(target)
+        else:
+            raise AgentError(f"only Stable-Baselines3 can rebuild {agent}'s policy: export it to FILE.onnx")
     print(f"Wrote {target} ({target.stat().st_size / 1e6:.1f} MB). Use that path wherever an agent is named.")

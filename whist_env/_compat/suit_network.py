@@ -1,4 +1,4 @@
-"""`SuitNetwork`, the small network inside the SB3 suit policies and the architecture `suit-network-1`."""
+"""The first release's network, which stored SB3 suit policies and `suit-network-1` checkpoints hold."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,11 @@ from torch import Tensor, nn
 
 from whist_env._support.checks import whole_number
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.networks.features import above, below, fields, in_pack
+from whist_env.networks.features import fields
 
 CARD_FEATURES, SUIT_FEATURES = 12, 31
 MAX_WIDTH = 4096
-# Finite, so that an entropy never meets 0 * inf.
-RULED_OUT = -1e4
+RULED_OUT = -1e4  # it is also a DQN's action value, so `ILLEGAL_LOGIT` would swamp the loss
 
 
 class Description(NamedTuple):
@@ -30,13 +29,13 @@ def describe(observation: Tensor) -> Description:
     hand, trick, turn_up = (field[name].unflatten(1, (4, NUM_RANKS)) for name in ("hand", "trick", "turn_up"))
     played = field["played"].unflatten(1, (4, 4, NUM_RANKS))
     trump, led = field["trump"][:, :4], field["led"]
-    unseen = (in_pack(hand + played[:, 0]) - hand - played.sum(1)).clamp(min=0)
-    threats = above(unseen)
+    unseen = (_in_pack(hand + played[:, 0]) - hand - played.sum(1)).clamp(min=0)
+    threats = _above(unseen)
     master = (threats == 0).float()
 
     ruffed = (trick.amax(2) * trump * (1 - led)).amax(1, keepdim=True)
     on_top = ruffed * trump + (1 - ruffed) * led
-    trick_above = above(trick).clamp(max=1)
+    trick_above = _above(trick).clamp(max=1)
     best = trick * (1 - trick_above) * on_top[..., None]
     higher = hand * (1 - trick_above) * torch.maximum(on_top, trump * led.amax(1, keepdim=True))[..., None]
 
@@ -70,13 +69,13 @@ def describe(observation: Tensor) -> Description:
 
 def _card_features(hand: Tensor, unseen: Tensor, threats: Tensor, higher: Tensor) -> Tensor:
     """Each argument is float[n, 4, 13]. `higher` marks the held cards that top the trick so far."""
-    held_above, held_below = above(hand), below(hand)
+    held_above, held_below = _above(hand), _below(hand)
     columns = [
         higher,
-        higher * (below(higher) == 0),
+        higher * (_below(higher) == 0),
         threats / 6,
         *((threats == count).float() for count in range(3)),
-        below(unseen) / 6,
+        _below(unseen) / 6,
         held_above / 3,
         held_below / 3,
         (held_above == 0).float(),
@@ -142,6 +141,22 @@ class SuitActor(SuitNetwork):
 
     def forward(self, observation: Tensor, mask: Tensor | None = None) -> Tensor:  # type: ignore[override]
         return super().forward(observation, mask)[0]
+
+
+def _in_pack(dealt: Tensor) -> Tensor:
+    """1 for each rank of the pack, float[n, 1, 13], from a seat's cards as dealt, float[n, 4, 13]."""
+    ranks = torch.arange(NUM_RANKS, dtype=torch.float32, device=dealt.device)
+    return (ranks >= NUM_RANKS - dealt.sum((1, 2), keepdim=True)).float()
+
+
+def _above(cards: Tensor) -> Tensor:
+    """For each of the 13 places on the last axis, the sum of those after it."""
+    return cards @ cards.new_ones(NUM_RANKS, NUM_RANKS).tril(-1)
+
+
+def _below(cards: Tensor) -> Tensor:
+    """For each of the 13 places on the last axis, the sum of those before it."""
+    return cards @ cards.new_ones(NUM_RANKS, NUM_RANKS).triu(1)
 
 
 def _head(width: int, hidden: int) -> nn.Sequential:
