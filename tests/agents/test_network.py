@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
 from playing import tables_after
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import whist_env
 from whist_env import Deal, load_agent
+from whist_env.agents.network import network_agent
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.agents.search.guessing import likely_deals
+from whist_env.arrays import suits
 from whist_env.cards import bitboard, cards_in
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation import play_match
+from whist_env.networks import load_network
 
 
 def self_play(agent, plies, n, **options):
@@ -70,8 +74,8 @@ def test_an_agent_answers_for_a_batch_in_which_some_tables_have_finished():
 
 @pytest.mark.parametrize(("bias", "plays"), [(-1e9, True), (1e30, True), (np.inf, False), (np.nan, False)])
 def test_no_network_gives_an_illegal_card(bias, plays):
-    agent, seen = load_agent("novice"), tables_after(5).observe()
-    agent.policy.card_head.bias.fill_(bias)
+    agent, seen = network_agent(load_network("novice")), tables_after(5).observe()
+    agent.module().card_head.bias.fill_(bias)
     if plays:
         assert seen["action_mask"][np.arange(16), agent.act(seen)].all()
     else:
@@ -99,6 +103,44 @@ def test_beliefs_respect_the_rules_and_beat_a_uniform_guess():
     assert np.abs(beliefs.sum(axis=2) - truth.sum(axis=2)).mean() < 0.01
     assert beliefs[uniform == 0].sum() < 0.001 * beliefs.sum()
     assert np.log(beliefs[truth]).mean() > np.log(uniform[truth]).mean() + 0.02
+
+
+@pytest.mark.parametrize("name", ["champion,aim=game", "club"])
+def test_numpy_and_torch_are_one_player_with_the_same_beliefs(name):
+    views = tables_after(127, n=600, episode="rubber").views()  # more than one batch
+    in_numpy, in_torch = load_agent(name), network_agent(load_network(name))
+    assert in_numpy.probabilities(views) == pytest.approx(in_torch.probabilities(views), abs=1e-4)
+    assert np.abs(in_numpy.beliefs(views) - in_torch.beliefs(views)).max() < 1e-4
+    assert in_numpy.beliefs(views[:0]).shape == (0, 3, 52) and not hasattr(in_numpy, "initial_memory")
+
+
+def test_the_critic_foresees_the_tricks_at_every_point_of_a_deal():
+    agent, tables, positions = load_agent("champion"), whist_env.Tables(200, seed=1, autoreset=False), []
+    for _ in range(52):
+        positions.append(tables.records.copy())
+        tables.step(agent.choose(tables.views()))
+    expected = agent.expected_tricks(np.concatenate([*positions, tables.records])).reshape(53, 200)
+    errors = expected - tables.tricks[:, 0]
+    assert expected.dtype == np.float32 and not errors[-1].any()
+    assert np.abs(errors.mean(axis=1)).max() < 0.2 and errors.std(axis=1).max() < 1
+    with pytest.raises(AgentError, match="club has none"):
+        load_agent("club").expected_tricks(tables.records)
+
+
+def test_a_large_batch_runs_on_one_blas_thread_and_leaves_the_callers_limit_alone(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+
+    def policy(*inputs, run=suits.policy):
+        during.append(threads())
+        return run(*inputs)
+
+    agent, during = load_agent("club"), []
+    monkeypatch.setattr(suits, "policy", policy)
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        agent.probabilities(tables_after(0, n=64).views())
+        assert during == [{1} if before else set()] and threads() == before
 
 
 def test_the_shipped_networks_rise_in_strength():

@@ -3,13 +3,11 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from whist_env import Tables, card_name, load_agent
-from whist_env._support.bundled import CHECKPOINTS
+from whist_env import Referee, Tables, card_name, load_agent
+from whist_env._support.files import CHECKPOINTS
 from whist_env.agents.player import Player
-from whist_env.agents.referee import Referee
 from whist_env.agents.spec import LATEST
 from whist_env.evaluation import Scorecard
 from whist_env.networks.checkpoint import read_checkpoint
@@ -40,14 +38,14 @@ def test_shipped_weights_have_their_scorecard(name):
 
 
 def cards_played(name, size):
-    agent, rows, deals = load_agent(name, seed=0), np.arange(size), []
+    agent, deals = load_agent(name, seed=0), []
     for rules in ({}, {"trump": "NT", "honours": True, "points_to_win": 7}):
         tables = Tables(size, seed=11, autoreset=False, **rules)
         if rules:
             tables.reset(deals={"score": (4, 2)})
-        referee = Referee(tables, [Player.of(agent).seat()])  # it keeps the memories
+        referee = Referee(tables, Player.of(agent))  # it leaves a Player's seed alone
         for _ in range(52):
-            tables.step(referee.ask(0, rows) if name in SHORT_RECALL else agent.act(tables.observe()))
+            tables.step(referee.cards() if name in SHORT_RECALL else agent.act(tables.observe()))
         deals += [" ".join(map(card_name, tables.plays(row))) for row in range(size)]
     return deals
 

@@ -70,7 +70,10 @@ def test_a_saved_policy_plays_as_it_was_trained(params, rules, tmp_path):
 
 def test_a_policy_is_a_pure_function_under_vmap_scan_and_strict_dtypes(params, games, tmp_path):
     whist.save_policy(params["actor"], file := tmp_path / "mine.safetensors", Rules())
-    policy, seen = whist.load_policy(file), [array.reshape(4, -1, array.shape[1]) for array in games[:2]]
+    policy, seen = (
+        whist.load_policy(file, check_recall=False),
+        [array.reshape(4, -1, array.shape[1]) for array in games[:2]],
+    )
     with jax.numpy_dtype_promotion("strict"):
         lowered = jax.jit(lambda seen: jax.lax.map(lambda rows: jax.vmap(policy)(*rows), seen)).lower(seen)
     assert "callback" not in lowered.as_text()
@@ -86,11 +89,16 @@ def test_the_hands_reach_the_critic_and_not_the_policy(params, games):
     assert values.shape == (SIZE,) and np.mean(values != other_values) > 0.9
 
 
-def test_a_network_that_needs_the_whole_deal_does_not_play_on_gaps():
-    policy, (observation, mask, _) = whist.load_policy("club"), positions(recall="last_trick")
-    with pytest.raises(InvalidInputError, match="club needs the whole deal"):
-        policy(observation, mask)
-    refused = np.isnan(jax.vmap(policy)(observation[None], mask[None])).all(2).ravel()
+def test_a_network_that_needs_the_whole_deal_does_not_play_on_gaps(params, tmp_path):
+    whist.save_policy(params["actor"], file := tmp_path / "mine.safetensors", Rules())
+    policy, whole, short = whist.load_policy(file), positions()[:2], positions(recall="last_trick")[:2]
+    with pytest.raises(InvalidInputError, match="needs the whole deal"):
+        policy(*short)
+    compiled = jax.jit(lambda *seen: jax.vmap(policy)(*seen).argmax(1))
+    assert (compiled(*whole) == policy(*whole).argmax(1)).mean() > 0.999
+    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="needs the whole deal"):
+        compiled(*short).block_until_ready()
+    refused = np.isnan(whist.load_policy(file, check_recall=False)(*short)).all(1)
     assert (refused == (np.arange(SIZE) // 8 % 52 >= 8)).all()  # from the third trick on
 
 

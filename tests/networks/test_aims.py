@@ -9,11 +9,11 @@ from playing import scripted_deal, tables_after
 from tiny_runs import tiny_config
 
 from whist_env import OBSERVATION_SLICES, Rules, Tables, load_agent, train
-from whist_env.agents.network import NetworkAgent
+from whist_env.agents.network import network_agent
 from whist_env.agents.search.stakes import game_chances, game_worth
 from whist_env.errors import InvalidInputError
-from whist_env.networks.metadata import Play, ZeroScore
-from whist_env.networks.protocol import ViewPositions
+from whist_env.networks.features import ViewPositions
+from whist_env.networks.metadata import PlaySettings, ZeroScore
 
 GAMES = {"episode": "game", "reward": "win"}
 
@@ -39,7 +39,7 @@ def tables():
     ],
 )
 def test_a_network_is_shown_only_scores_that_it_trained_with(trained, tricks, game):
-    play = Play.of([Rules(**options) for options in trained])
+    play = PlaySettings.of([Rules(**options) for options in trained])
     assert (play.score_shown("tricks"), play.score_shown("game")) == (tricks, game)
 
 
@@ -71,8 +71,10 @@ def test_a_checkpoint_in_the_folder_game_takes_over_within_two_points_of_game(ru
 def test_both_networks_as_one_module_play_as_the_agent_does(points_to_win):
     agent = load_agent("champion", aim="game")
     views = tables_after(161, n=64, episode="rubber", honours=True, points_to_win=points_to_win).views()
-    whole = NetworkAgent(agent.module())
-    assert whole.probabilities(views) == pytest.approx(agent.probabilities(views), abs=1e-4)
+    positions, expected = ViewPositions(views, torch.device("cpu")), agent.probabilities(views)
+    logits = agent.module()(positions.observation, positions.legal).masked_fill(~positions.legal, -torch.inf)
+    assert logits.softmax(1).numpy() == pytest.approx(expected, abs=1e-4)
+    assert network_agent(agent.module()).probabilities(views) == pytest.approx(expected, abs=1e-4)
 
 
 def test_views_and_observations_are_shown_the_same_score(tables):

@@ -9,13 +9,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from own_networks import Plain, scrambled
 
-from whist_env import Rules, load_agent
+from whist_env import Rules, Tables, load_agent
 from whist_env.agents.network import network_agent
 from whist_env.errors import CheckpointError
 from whist_env.networks import Suits, save_network
-from whist_env.networks.checkpoint import MAX_JSON_BYTES, Checkpoint, read_checkpoint, read_metadata
+from whist_env.networks.checkpoint import (
+    MAX_JSON_BYTES,
+    Checkpoint,
+    read_checkpoint,
+    read_metadata,
+    write_checkpoint,
+)
 from whist_env.networks.metadata import Metadata, SearchDefaults
 from whist_env.networks.names import FOLDERS
 
@@ -181,11 +188,66 @@ def test_metadata_beyond_the_limits_is_refused_by_name(make, message, tmp_path):
         read_checkpoint(tmp_path)
 
 
-def test_reading_and_writing_need_no_torch(tmp_path):
-    program = (
-        "import sys; from whist_env.networks.checkpoint import read_checkpoint as read;"
-        "import whist_env.agents.onnx; read('club').save(sys.argv[1]);"
-        "read(sys.argv[1]); read(sys.argv[2]); sys.exit('torch' in sys.modules)"
-    )
-    old = FIXTURES / "learners/suit-network-v1.safetensors"
-    subprocess.run([sys.executable, "-c", program, tmp_path / "one", old], check=True)
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_what_a_killed_save_leaves_is_removed_and_the_users_own_weights_are_not(moment, tmp_path):
+    def arrays(value):
+        return {"weights": {"array": np.full(3, value)}}
+
+    write_checkpoint(tmp_path, Metadata(options={}), arrays(0))
+    (own := tmp_path / "weights-0123abcd.safetensors").write_bytes(b"kept")
+    program = f"""
+import os, pathlib, sys, numpy
+from whist_env.networks import checkpoint
+
+def write_until_killed(path, data, write=checkpoint.write_whole):
+    if path.name != "checkpoint.json" or {moment == "after"}:
+        write(path, data)
+    if path.name == "checkpoint.json":
+        os._exit(9)
+
+checkpoint.write_whole, folder = write_until_killed, pathlib.Path(sys.argv[1])
+arrays = {{"weights": {{"array": numpy.ones(3)}}}}
+checkpoint.write_checkpoint(folder, checkpoint.read_metadata(folder), arrays)
+"""
+    assert subprocess.run([sys.executable, "-c", program, tmp_path], check=False).returncode == 9
+    assert read_checkpoint(tmp_path).arrays["array"][0] == (moment == "after")
+    assert len(list(tmp_path.glob("weights-*"))) == 3
+    write_checkpoint(tmp_path, Metadata(options={}), arrays(2))
+    latest = read_metadata(tmp_path).files["weights"].name
+    assert {file.name for file in tmp_path.iterdir()} == {"checkpoint.json", latest, own.name}
+
+
+def test_the_weights_of_the_first_jax_recipe_play_the_same_cards(tmp_path):
+    rng = np.random.RandomState(0)
+    shapes = {"suit": (52, 48), "suit_bias": (48,), "own": (48, 48), "table": (144, 48), "out": (48, 13)}
+    weights = {name: rng.normal(size=shape).astype("float32") for name, shape in shapes.items()}
+    header = {"format": "whist-jax-recipe", "version": "1"}
+    safetensors.numpy.save_file(weights, file := tmp_path / "weights.safetensors", header)
+    agent, tables = load_agent(file), Tables(1, 0)
+    for card in [35, 38, 36, 32, 48, 42, 51, 46, 43, 39, 45, 44, 22, 23, 13, 25, 11, 10, 12, 9, 5, 6, 4, 7]:
+        assert agent.act(tables.observe()) == [card]
+        tables.step([card])
+
+
+def test_suits_checkpoints_play_without_torch_and_the_rest_say_what_to_install(tmp_path):
+    program = r"""
+import sys
+sys.modules["torch"] = None
+import pytest, whist_env, whist_env.agents.onnx
+from whist_env.networks.checkpoint import read_checkpoint
+
+read_checkpoint("champion").save(sys.argv[1])
+seen = whist_env.Tables(2, seed=0, points_to_win=1).observe()
+for name in (sys.argv[1], "champion,aim=game", "forgetful-v1", sys.argv[2], "search:champion,budget=300"):
+    agent = whist_env.load_agent(name)
+    assert seen["action_mask"][[0, 1], agent.act(seen)].all() and agent.beliefs(seen).shape == (2, 3, 52)
+for needs_torch in (
+    lambda: whist_env.load_agent("recurrent-v1"),
+    lambda: whist_env.load_agent(sys.argv[3]),
+    lambda: whist_env.load_agent("champion").module(),
+    lambda: whist_env.networks.load_network,
+):
+    pytest.raises(whist_env.WhistError, needs_torch).match(r"torch is not installed.*\[train\]")
+"""
+    stored = FIXTURES / "run-v1", FIXTURES / "learners/suit-network-v1.safetensors"
+    subprocess.run([sys.executable, "-c", program, tmp_path / "one", *stored], check=True)

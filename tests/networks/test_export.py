@@ -39,7 +39,7 @@ def test_the_command_exports_both_networks_of_the_champion(tmp_path, seen, expor
 @pytest.mark.parametrize("name", ["transformer", SUIT_NETWORK])
 def test_the_other_architectures_export(tmp_path, seen, name):
     pytest.importorskip("onnxscript")
-    export_onnx(agent_of(name).policy, tmp_path / "n.onnx")
+    export_onnx(agent_of(name).module(), tmp_path / "n.onnx")
     assert_onnx_plays_as(agent_of(name), tmp_path / "n.onnx", seen)
 
 
@@ -49,7 +49,7 @@ def test_a_file_keeps_its_memory_its_recall_and_its_score(make, export, tmp_path
     save_network(make(), tmp_path, rules={"ranks": 5})
     assert export(f"{tmp_path},trust=true", "--out", tmp_path / "n.onnx") == (0, "")
     agents = load_agent(tmp_path, trust=True), load_agent(tmp_path / "n.onnx")
-    assert (agents[1].recall, agents[1].policy.stated["ranks"]) == ("last_trick", "5")
+    assert (agents[1].recall, agents[1].policies[0].stated["ranks"]) == ("last_trick", "5")
     tables, memories = (
         Tables(5, seed=3, episode="rubber", ranks=5),
         [agent.initial_memory(5) for agent in agents],
@@ -66,6 +66,6 @@ def test_a_file_keeps_its_memory_its_recall_and_its_score(make, export, tmp_path
 
 @pytest.mark.parametrize("name", ["champion", "transformer", SUIT_NETWORK])
 def test_a_network_traced_on_one_observation_is_right_on_many(seen, name):
-    network, inputs = agent_of(name).policy, [torch.from_numpy(rows).float() for rows in seen.values()]
+    network, inputs = agent_of(name).module(), [torch.from_numpy(rows).float() for rows in seen.values()]
     traced = torch.jit.trace(network, tuple(rows[:1] for rows in inputs))
     torch.testing.assert_close(traced(*inputs), network(*inputs))

@@ -8,9 +8,8 @@ from playing import random_cards, tables_after
 import whist_env
 from whist_env.errors import InvalidInputError
 from whist_env.networks import Suits, Transformer, history
-from whist_env.networks.features import encode, encode_hands
+from whist_env.networks.features import ObservedPositions, ViewPositions, encode, encode_hands
 from whist_env.networks.kernels import encode_view_hands
-from whist_env.networks.protocol import ObservedPositions, ViewPositions
 
 CPU = torch.device("cpu")
 

@@ -43,6 +43,19 @@ def test_it_plays_its_best_legal_card(inputs, outputs, seen, tmp_path):
     np.testing.assert_array_equal(agent.act(seen), best(seen["observation"] @ WEIGHTS, seen))
 
 
+@pytest.mark.parametrize("inputs", ["float[n, 465] in_0", "int8[n, 52] action_mask, float[n, 465] in_0"])
+def test_the_observation_may_have_any_name(inputs, seen, tmp_path):
+    onnx.save(model(inputs, body="y = MatMul(in_0, weights)"), file := tmp_path / "mine.onnx")
+    np.testing.assert_array_equal(load_agent(file).act(seen), best(seen["observation"] @ WEIGHTS, seen))
+
+
+@pytest.mark.parametrize("last_layer", ["Softmax", "LogSoftmax"])
+def test_a_model_that_ends_in_a_softmax_keeps_its_probabilities(last_layer, seen):
+    plain, normalised = model(), model(body=f"z = MatMul(observation, weights) y = {last_layer}(z)")
+    expected, found = (onnx_agent(one.SerializeToString(), "mine") for one in (plain, normalised))
+    np.testing.assert_allclose(found.probabilities(seen), expected.probabilities(seen), atol=1e-4)
+
+
 def test_a_further_input_is_memory_that_starts_at_zero(seen, tmp_path):
     body = f"{LINEAR} logits = Add(y, total) next_total = Identity(logits)"
     made = model(
@@ -82,7 +95,7 @@ def test_weights_are_read_from_beside_the_model_and_from_nowhere_else(seen, tmp_
     [
         (b"not a model", "cannot read"),
         (b"", "cannot open"),
-        (model("float[n, 465] x", body="y = MatMul(x, weights)"), "takes x and gives y"),
+        (model("float[n, 465] observation, float[n, 52] x"), "takes observation, x and gives y"),
         (model(outputs="float[n, 465] y", body="y = Relu(observation)"), r"shape \(3, 465\), not \(3, 52\)"),
         (model("float[n, 9] observation", "float[n, 9] y", "y = Relu(observation)"), "cannot run"),
         (model(recall="all"), "recall must be"),

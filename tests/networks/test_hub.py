@@ -74,6 +74,21 @@ def test_a_fetched_file_plays_as_its_source_at_the_revision_named(repository, se
     assert load_network("hf://someone/whist/player.safetensors").options == load_network("club").options
 
 
+@pytest.mark.parametrize(
+    ("address", "served"),
+    [
+        ("someone/whist@refs/pr/3", "someone/whist/resolve/refs%2Fpr%2F3"),
+        ("someone/whist@runs%2Fseed1", "someone/whist/resolve/runs%2Fseed1"),
+        ("models/someone/whist", "someone/whist/resolve/main"),
+        ("datasets/someone/whist", "datasets/someone/whist/resolve/main"),
+    ],
+)
+def test_an_address_means_what_the_client_says(address, served, repository):
+    (folder := repository.parents[3] / served).mkdir(parents=True, exist_ok=True)
+    read_checkpoint("forgetful-v1").save(folder / "player.safetensors")
+    assert load_agent(f"hf://{address}/player.safetensors").recall == "last_trick"
+
+
 def test_a_fetched_file_runs_no_code_without_trust(repository):
     save_network(Plain(), repository / "own.safetensors")
     for name in ("model.zip", "model.bin"):
@@ -84,13 +99,14 @@ def test_a_fetched_file_runs_no_code_without_trust(repository):
         for prefix in ("", "search:"):
             with pytest.raises(WhistError, match="trust"):
                 load_agent(f"{prefix}hf://someone/whist/{name}")
-    assert type(load_agent("hf://someone/whist/own.safetensors,trust=true").policy) is Plain
+    assert type(load_agent("hf://someone/whist/own.safetensors,trust=true").module()) is Plain
 
 
 @pytest.mark.parametrize(
     ("address", "message"),
     [
         ("someone/whist", "hf://OWNER/REPO/FILE"),
+        ("buckets/someone/whist/player.safetensors", "hf://OWNER/REPO/FILE"),
         ("someone/whist/none.onnx", r"cannot fetch .*none\.onnx.*404"),
     ],
 )

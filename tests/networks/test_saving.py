@@ -1,12 +1,15 @@
 """A saved network plays as it did, or is refused with the cause before anything is written."""
 
 import copy
+import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from own_networks import HalfPrecision, Lazy, Noisy, Plain, Projected, Remembering, scrambled
+from playing import tables_after
 from torch import nn
 
 from whist_env import Rules, Tables, load_agent
@@ -85,6 +88,22 @@ def test_saving_changes_neither_the_network_nor_the_random_state_nor_other_files
             save_network(network, taken)
 
 
+@pytest.mark.parametrize("name", ["latest", "latest.safetensors"])
+def test_overwrite_keeps_only_the_latest_checkpoint(name, tmp_path):
+    for width in (8, 16):
+        save_network(Suits(width, 8, 1), tmp_path / name, overwrite=True)
+    assert load_network(tmp_path / name).options["width"] == 16
+    assert len(list(tmp_path.rglob("*.safetensors"))) == 1 and not list(tmp_path.rglob(".*"))
+
+
+def test_overwrite_spares_a_training_run_and_a_file_of_another_kind(tmp_path):
+    run = shutil.copytree(Path(__file__).parents[1] / "fixtures/run-v2", tmp_path / "run")
+    for taken in (run, run / "checkpoint.json"):
+        with pytest.raises(CheckpointError, match="choose another path"):
+            save_network(Suits(8, 8, 1), taken, overwrite=True)
+    assert "trainer" in read_metadata(run).files
+
+
 def test_the_callers_default_dtype_changes_no_card(seen, request, tmp_path):
     expected = load_agent("champion").act(seen)
     request.getfixturevalue("default_float64")
@@ -95,10 +114,67 @@ def test_the_callers_default_dtype_changes_no_card(seen, request, tmp_path):
     assert torch.get_default_dtype() == torch.float64
 
 
-@pytest.mark.parametrize("name", ["club", "champion", "champion,aim=game", "partner-transformer-v1"])
+@pytest.mark.parametrize(
+    "name", ["club", "champion", "champion,aim=game", "partner-transformer-v1", "forgetful-v1"]
+)
 def test_the_network_behind_a_name_plays_as_its_agent(name, seen):
     expected = load_agent(name).probabilities(seen)
     np.testing.assert_allclose(chances(load_network(name), seen), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda network: pickle.loads(pickle.dumps(network))])
+def test_every_method_of_a_loaded_network_is_the_same_player(copied, seen):
+    network, inputs = copied(load_network("champion")), [torch.from_numpy(rows) for rows in seen.values()]
+    logits = network(*inputs)
+    assert torch.equal(network.with_hidden(*inputs)[0], logits) and torch.equal(
+        network.forward(*inputs), logits
+    )
+    network.score_shown = None
+    assert torch.equal(network.with_hidden(*inputs)[0], network(*inputs))
+    assert not torch.allclose(network(*inputs), logits, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "error"),
+    [
+        (lambda network: network, InvalidInputError),
+        (torch.vmap, InvalidInputError),
+        (lambda network: torch.compile(network, backend="aot_eager", fullgraph=True), RuntimeError),
+    ],
+)
+def test_a_loaded_network_that_needs_the_whole_deal_refuses_short_recall(wrap, error, tmp_path):
+    save_network(Plain(), tmp_path)
+    network, tables = wrap(load_network(tmp_path, trust=True)), tables_after(8, n=4)
+    whole, short = (
+        map(torch.from_numpy, tables.observe(recall=recall).values()) for recall in ("deal", "last_trick")
+    )
+    assert network(*whole).isfinite().all()
+    with pytest.raises(error, match="needs the whole deal"):
+        network(*short)
+
+
+def test_a_loaded_network_with_memory_plays_as_its_agent_through_a_game(tmp_path):
+    save_network(Remembering(), tmp_path, rules={"ranks": 3})
+    agent, network = load_agent(tmp_path, trust=True), load_network(tmp_path, trust=True)
+    tables, memory, own = (
+        Tables(4, seed=0, episode="rubber", ranks=3),
+        agent.initial_memory(4),
+        network.initial_memory(4),
+    )
+    for _ in range(30):
+        seen = tables.observe()
+        observation, mask = map(torch.from_numpy, seen.values())
+        logits, own = network(observation, mask, memory=own)
+        expected, memory = agent.probabilities(seen, memory)
+        np.testing.assert_allclose(logits.masked_fill(mask == 0, -torch.inf).softmax(1), expected, atol=1e-5)
+        tables.step(expected.argmax(1))
+
+
+def test_a_module_that_ends_in_a_softmax_keeps_its_probabilities(seen):
+    network = scrambled(Plain())
+    expected = chances(network, seen)
+    network.last = nn.Sequential(network.last, nn.Softmax(1))
+    np.testing.assert_allclose(network_agent(network).probabilities(seen), expected, atol=1e-4)
 
 
 def test_loading_and_saving_again_keeps_the_play_and_the_history(seen, tmp_path):
@@ -116,7 +192,7 @@ def test_loading_and_saving_again_keeps_the_play_and_the_history(seen, tmp_path)
     ("name", "message"),
     [
         ("champoin", "Did you mean 'champion'"),
-        ("club,temperature=1", "not temperature"),
+        ("club,temperature=1", "leave out temperature"),
         ("club,aim=win", "aim"),
     ],
 )

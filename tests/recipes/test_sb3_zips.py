@@ -159,7 +159,7 @@ def test_a_model_that_cannot_play_says_why(tmp_path, build, message):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "stable_baselines3", None)
-    with pytest.raises(MissingExtraError, match=r"pip install '\.\[sb3\]'"):
+    with pytest.raises(MissingExtraError, match=r'pip install "\.\[sb3\]"'):
         sb3_agent(b"", "model.zip")
 
 

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from whist_env.networks.metadata import SUIT_NETWORK, SUITS, TRAINER, WEIGHTS, Arrays, Metadata, SearchDefaults, Shape
+from whist_env.networks.metadata import (
+    SUIT_NETWORK,
+    SUITS,
+    TRAINER,
+    WEIGHTS,
+    Arrays,
+    Metadata,
+    SearchDefaults,
+    Shape,
+)
 from whist_env.rules import Rules
 
 JAX_RECIPE = "jax-recipe-1"
@@ -69,7 +78,7 @@ def upgrade_arrays(metadata: Metadata, arrays: Arrays) -> Arrays:
 
 
 def bare_metadata(header: Mapping[str, str]) -> Metadata:
-    """The metadata of a file in one of `BARE_FORMATS`, whose header has only a version and perhaps a width."""
+    """The metadata of a file in one of `BARE_FORMATS`, whose header has a version and perhaps a width."""
     if header.get("version") != "1":
         raise ValueError(f"its version is {header.get('version')}, and the only one is 1")
     architecture = BARE_FORMATS[header["format"]]

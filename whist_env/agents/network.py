@@ -1,9 +1,10 @@
 """The agent that plays any network: in NumPy, torch or ONNX Runtime, and with or without memory."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from pydantic import ValidationError
@@ -35,7 +36,7 @@ _BALANCING_ROUNDS = 20
 _ROUNDING = 2e-5  # by which two libraries, or two builds of one, may differ in a logit
 
 
-class Policy(Protocol):
+class Policy(ABC):
     """One network on NumPy arrays, whichever library computes it.
 
     Attributes:
@@ -52,6 +53,7 @@ class Policy(Protocol):
     has_belief_head: bool = False
     symmetric_suits: bool = False
 
+    @abstractmethod
     def __call__(self, views: Records, memory: MemoryArrays) -> tuple[Floats, Any, MemoryArrays]:
         """Logits, float32[n, 52], a hidden state or None, and the next memory, for views, TABLE[n]."""
 
@@ -134,10 +136,14 @@ class NetworkAgent(ViewAgent):
         self._rng = np.random.default_rng(seed)
 
     def module(self) -> "nn.Module | None":
-        """The agent's whole play as one torch module, or None for an ONNX model."""
-        if self._module is None and self.checkpoint:
+        """The agent's whole play as one torch module, or None if it has no such form, as in ONNX."""
+        if self._module is None and self.checkpoint and self.checkpoint.metadata.architecture != JAX_RECIPE:
             self._module = _torch_modules().playing_network(self.checkpoint, self.aim, self._trust)
         return self._module
+
+    @property
+    def policy(self) -> Any:  # until the trainer has switched
+        return getattr(self.module(), "near", self.module())
 
     def act(self, observation: Mapping[str, Any], memory: MemoryArrays | None = None) -> Any:
         """Choose cards. With memory, call this once at every turn of a seat, even if one card is legal.
@@ -203,7 +209,7 @@ class NetworkAgent(ViewAgent):
         return tricks
 
     def judge(self, deals: Records) -> tuple[Floats, Ints]:
-        """For unfinished deals, `expected_tricks` and the likeliest next cards, from one pass of the policy."""
+        """For unfinished deals, `expected_tricks` and the likeliest next cards, from one forward pass."""
         views, turn = np.zeros_like(deals), deals["turn"].astype(np.int64)
         view_tables(deals, np.arange(len(deals)), np.full(len(deals), ON_PLAY), views)
         hands = np.take_along_axis(deals["hands"], (turn[:, None] + np.arange(4)) % 4, 1)
@@ -233,7 +239,7 @@ class NetworkAgent(ViewAgent):
                 return [_SuitsPolicy(stage, score) for stage, score in stages]
             if source.metadata.architecture == JAX_RECIPE:
                 return [_JaxRecipePolicy(source)]
-        elif Policy in type(source).__mro__:
+        elif isinstance(source, Policy):
             return [source]
         else:
             self._module = source

@@ -8,7 +8,7 @@ observations, just as the policy received it.
 # ruff: noqa: E402 (a missing extra is reported first)
 from whist_env._support.extras import require
 
-require("stable_baselines3", "sb3")
+require("torch", "sb3")
 
 import base64
 import inspect
@@ -72,7 +72,8 @@ def sb3_agent(
     Returns:
         The agent, which has memory if the model is recurrent.
     """
-    require("sb3_contrib", "sb3")
+    for module in ("stable_baselines3", "sb3_contrib"):
+        require(module, "sb3")
     one_of("recall", recall, (None, *RECALLS))
     one_of("episode", episode, (None, *EPISODES))
     try:
@@ -297,7 +298,9 @@ def _possible_orders(space: spaces.Space[Any]) -> list[tuple[str, ...]]:
         every = (order for count in (1, 2, 3) for order in itertools.permutations(_ENTRY_SIZES, count))
         orders = [order for order in every if shapes == (sum(_ENTRY_SIZES[key] for key in order),)]
     if not orders or "observation" not in orders[0]:
-        raise _UnfitError(f"it observes {shapes}, not entries of sizes {_ENTRY_SIZES}, as a dict or flattened")
+        raise _UnfitError(
+            f"it observes {shapes}, not entries of sizes {_ENTRY_SIZES}, as a dict or flattened"
+        )
     return orders
 
 

@@ -1,4 +1,4 @@
-"""The architecture `suits` as pure JAX functions: to load from a checkpoint, to train, and to save as a player."""
+"""The architecture `suits` as pure JAX functions: to load from a checkpoint, to train, and to save."""
 
 import math
 import os
@@ -15,7 +15,14 @@ from whist_env._support.files import user_path
 from whist_env.agents.network import suits_params
 from whist_env.arrays import suits
 from whist_env.arrays.chance import Array
-from whist_env.arrays.features import ILLEGAL_LOGIT, Backend, Encoder, is_near_game, lacks_tricks, with_short_recall
+from whist_env.arrays.features import (
+    ILLEGAL_LOGIT,
+    Backend,
+    Encoder,
+    is_near_game,
+    lacks_tricks,
+    with_short_recall,
+)
 from whist_env.arrays.suits import Params, Shapes
 from whist_env.cards import NUM_CARDS
 from whist_env.errors import AgentError, CheckpointError, InvalidInputError

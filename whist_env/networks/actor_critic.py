@@ -89,7 +89,13 @@ class HandsCritic(nn.Module):
         seen_size: For `read` alone, the size of a policy's hidden state for each suit.
     """
 
-    def __init__(self, width: int = SMALL_CRITIC.width, context: int = SMALL_CRITIC.context, blocks: int = SMALL_CRITIC.blocks, seen_size: int = SUIT_SIZE) -> None:
+    def __init__(
+        self,
+        width: int = SMALL_CRITIC.width,
+        context: int = SMALL_CRITIC.context,
+        blocks: int = SMALL_CRITIC.blocks,
+        seen_size: int = SUIT_SIZE,
+    ) -> None:
         super().__init__()
         self.critic = Critic(Shape(width=width, context=context, blocks=blocks), seen_size)
 

@@ -23,7 +23,16 @@ from whist_env._support.checks import one_of
 from whist_env._support.files import DRAFTS, user_path, write_whole
 from whist_env.arrays.suits import Shapes
 from whist_env.errors import AgentError, CheckpointError
-from whist_env.networks.metadata import AIMS, FORMAT_VERSION, TRAINER, WEIGHTS, Arrays, Metadata, StoredFile, ZeroScore
+from whist_env.networks.metadata import (
+    AIMS,
+    FORMAT_VERSION,
+    TRAINER,
+    WEIGHTS,
+    Arrays,
+    Metadata,
+    StoredFile,
+    ZeroScore,
+)
 from whist_env.networks.names import locate
 from whist_env.rules import VERSIONS
 
@@ -81,7 +90,7 @@ class Checkpoint:
         return self.game
 
     def stages(self, aim: str | None = None) -> list[tuple["Checkpoint", ZeroScore | None]]:
-        """Each network that plays for `aim`, with the score that it is shown. A second one plays near game."""
+        """Each network that plays for `aim`, and the score that it is shown. A second plays near game."""
         play, last = self.metadata.play, self.for_aim(aim)
         if last is self:
             return [(self, play.score_shown(aim))]

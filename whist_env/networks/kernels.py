@@ -5,7 +5,19 @@
 
 import numpy as np
 
-from whist_env.arrays.features import FAR_FROM_GAME, HANDS_FIELDS, HANDS_SIZE, LONG_HAND, LONG_SUIT, MANY_TRICKS, POOLS, SUIT_FIELDS, SUIT_SIZE, TABLE_FIELDS, TABLE_SIZE
+from whist_env.arrays.features import (
+    FAR_FROM_GAME,
+    HANDS_FIELDS,
+    HANDS_SIZE,
+    LONG_HAND,
+    LONG_SUIT,
+    MANY_TRICKS,
+    POOLS,
+    SUIT_FIELDS,
+    SUIT_SIZE,
+    TABLE_FIELDS,
+    TABLE_SIZE,
+)
 from whist_env.cards import NO_CARD, NO_TRUMP, NUM_CARDS, NUM_RANKS, Bitboard, Card
 from whist_env.engine.bits import SUIT_BITS, count, highest, lowest
 from whist_env.engine.holders import may_hold, pack

@@ -53,7 +53,7 @@ class ZeroScore(NamedTuple):
         return shown
 
     def in_observation(self, observation: Array) -> Array:
-        """Copy observations, float[..., 465] in NumPy, torch or JAX, with this score in place of their own."""
+        """Copy observations, float[..., 465] in any array library, with this score in place of their own."""
         return with_score(observation, (0, 0, 0, 0, self.points_to_win / MAX_POINTS, float(self.honours)))
 
 

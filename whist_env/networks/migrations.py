@@ -1,2 +1,4 @@
 # FORWARDING STUB
-from whist_env._compat.checkpoints import inherited_rules as inherited_rules, upgrade_config as upgrade_config, with_former_players as with_former_players
+from whist_env._compat.checkpoints import inherited_rules as inherited_rules
+from whist_env._compat.checkpoints import upgrade_config as upgrade_config
+from whist_env._compat.checkpoints import with_former_players as with_former_players

@@ -32,7 +32,16 @@ from whist_env.engine.record import Floats, Records
 from whist_env.errors import AgentError, CheckpointError, InvalidInputError, WhistError
 from whist_env.networks.checkpoint import Checkpoint, check_arrays, read_checkpoint
 from whist_env.networks.features import Positions, ViewPositions, restarted
-from whist_env.networks.metadata import RECURRENT, SUIT_NETWORK, SUITS, TRANSFORMER, Arrays, MemoryArrays, PlaySettings, ZeroScore
+from whist_env.networks.metadata import (
+    RECURRENT,
+    SUIT_NETWORK,
+    SUITS,
+    TRANSFORMER,
+    Arrays,
+    MemoryArrays,
+    PlaySettings,
+    ZeroScore,
+)
 from whist_env.networks.names import parse_name
 from whist_env.networks.suits import Recurrent, Suits, embed
 from whist_env.networks.transformer import Transformer
@@ -106,8 +115,8 @@ def open_network(checkpoint: Checkpoint, trust: bool) -> nn.Module:
             )
         if trust is not True:
             raise CheckpointError(
-                f"{name} holds a network of the class {metadata.architecture}. Opening it imports that module, "
-                f"which runs its code. If you trust it, pass trust=True, or write {name},trust=true"
+                f"{name} holds a network of the class {metadata.architecture}. Opening it imports that "
+                f"module, which runs its code. If you trust it, pass trust=True, or write {name},trust=true"
             )
     try:
         with building():
@@ -209,8 +218,12 @@ class Seated(nn.Module):
         with _blaming(self.network):
             if self.has_memory:
                 fresh = self.network.initial_memory(observation.shape[0])
-                tensors = (tensor.to(start.dtype) for start, tensor in zip(_leaves(fresh), memory, strict=True))
-                answer = _call_at_score(self.network, self.network, self.score, observation, mask, _rebuilt(fresh, tensors))
+                tensors = (
+                    tensor.to(start.dtype) for start, tensor in zip(_leaves(fresh), memory, strict=True)
+                )
+                answer = _call_at_score(
+                    self.network, self.network, self.score, observation, mask, _rebuilt(fresh, tensors)
+                )
                 if not isinstance(answer, tuple | list) or len(answer) != 2:
                     raise TypeError("a network with initial_memory must return (logits, memory)")
                 logits, memory = answer[0], tuple(_leaves(answer[1]))
@@ -359,7 +372,12 @@ def _call_as_trained(
 
 
 def _call_at_score(
-    network: Any, method: Callable[..., Any], score: ZeroScore | None, observation: Tensor, mask: Any, memory: Any
+    network: Any,
+    method: Callable[..., Any],
+    score: ZeroScore | None,
+    observation: Tensor,
+    mask: Any,
+    memory: Any,
 ) -> Any:
     """A network that trained on single deals has only seen a score of 0-0, and a memory of one deal."""
     if score:

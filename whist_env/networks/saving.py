@@ -1,4 +1,4 @@
-"""Saving a torch network as a checkpoint or an ONNX file, with proof that the file plays as the module does."""
+"""Saving a torch network as a checkpoint or an ONNX file, with proof that the file plays alike."""
 
 import copy
 import inspect
@@ -21,9 +21,24 @@ from whist_env._support.files import user_path, write_whole
 from whist_env.engine.record import Observation
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError, CheckpointError, WhistError
-from whist_env.networks.checkpoint import METADATA_FILE, Checkpoint, parse_metadata, read_metadata, write_checkpoint
+from whist_env.networks.checkpoint import (
+    METADATA_FILE,
+    Checkpoint,
+    parse_metadata,
+    read_metadata,
+    write_checkpoint,
+)
 from whist_env.networks.metadata import TRAINER, WEIGHTS, Metadata, PlaySettings, TrainingHistory
-from whist_env.networks.modules import ARCHITECTURES, ByScore, Seated, arrays_of, device_of, float32_default, open_network, play_of
+from whist_env.networks.modules import (
+    ARCHITECTURES,
+    ByScore,
+    Seated,
+    arrays_of,
+    device_of,
+    float32_default,
+    open_network,
+    play_of,
+)
 from whist_env.rules import Rules
 
 _OPSET = 18
@@ -50,7 +65,7 @@ def save_network(
         rules: The `Rules` that it was trained under, or their options, such as `{"recall": "last_trick"}` or
             `{}` for the defaults. A network that was trained on single deals is shown a score of 0-0 when
             it plays a game. Without `rules`, a new network is shown the true score.
-        overwrite: Replace the checkpoint that is there, in one step. A run of `whist train` is never replaced.
+        overwrite: Replace the checkpoint that is there, in one step. A training run is never replaced.
 
     Raises:
         CheckpointError: If the place is taken, or the rebuilt network would not play as this one does.

@@ -1,4 +1,4 @@
-"""The built-in policies and the critic in torch. All four suits share their weights, and meet in a context."""
+"""The built-in policies and the critic in torch. The four suits share weights, and meet in a context."""
 
 import torch
 from torch import Tensor, nn
