@@ -1,6 +1,6 @@
 """Checkpoints, configs and SB3 zips of earlier releases, in the form that this release reads."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -108,27 +108,3 @@ def inherited_rules(config: Mapping[str, Any]) -> dict[str, Any]:
     if rules.get("episode", "deal") == "deal" and rules.get("points_to_win") == 100:
         del rules["points_to_win"]
     return rules
-
-
-def with_former_players(config: Mapping[str, Any], takes_aim: Callable[[str], bool]) -> Mapping[str, Any]:
-    """A run's stored config, with each fixed agent named as the player that sat there.
-
-    Releases before checkpoint format 3, whose configs all hold `overlap`, added `aim=game` to names in games,
-    and seated an imitation of `heuristic` on the torch engine.
-    """
-    if "overlap" not in config:
-        return config
-    all_rules, engine = [config.get("rules", {}), *config.get("mix", ())], config.get("engine", "auto")
-    has_games = any(rules.get("episode", "deal") != "deal" for rules in all_rules)
-    on_device = engine == "torch" or (engine == "auto" and config.get("device") == "cuda")
-
-    def former(name: str) -> str:
-        if name in ("heuristic", "heuristic-v1") and on_device and all_rules[0].get("ranks", 13) == 13:
-            return "heuristic-imitation-v1"
-        return f"{name},aim=game" if has_games and takes_aim(name) else name
-
-    seating = dict(config.get("seating", {}))
-    for kind in ("partners", "opponents", *(["strangers"] if seating.get("stranger_share") else [])):
-        if kind in seating:
-            seating[kind] = [former(name) for name in seating[kind]]
-    return {**config, "seating": seating}

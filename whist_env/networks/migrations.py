@@ -1,4 +1,3 @@
 # FORWARDING STUB
 from whist_env._compat.checkpoints import inherited_rules as inherited_rules
 from whist_env._compat.checkpoints import upgrade_config as upgrade_config
-from whist_env._compat.checkpoints import with_former_players as with_former_players
