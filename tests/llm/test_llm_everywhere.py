@@ -7,14 +7,14 @@ import gymnasium
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
-from web.visits import move, open_game, play_until
+from web.visits import hinted_card, move, open_game, play_until
 
 from whist_env import load_agent, run_benchmark
-from whist_env.play.game import Setup
-from whist_env.play.roster import Roster
+from whist_env.table.game import Setup
+from whist_env.table.room import Room
+from whist_env.table.roster import Roster
+from whist_env.table.server import create_app
 from whist_env.text import PROMPT_VERSION
-from whist_env.web.app import create_app
-from whist_env.web.room import Room
 
 
 def test_it_plays_the_other_seats_of_a_vector_environment(server):
@@ -62,6 +62,5 @@ def test_a_game_in_the_browser_goes_on_after_the_server_has_failed(server, tmp_p
         assert "no such model" in response.text
         server.answer = answer
         state = play_until(client, state, lambda now: now["moves"] > 4 and now["waiting_for"] == "person")
-        hint = client.get(f"/api/games/{state['key']}/hint").json()
-        assert next(iter(hint["preferences"])) in state["legal"]
+        assert hinted_card(client, state) in state["legal"]
         assert 2 < len(server.requests) <= state["moves"] + 2

@@ -24,7 +24,7 @@ from whist_env.agents.llm.server import (
 from whist_env.agents.llm.transcript import Transcript
 from whist_env.cards import NUM_CARDS
 from whist_env.dialogue import PROMPT_VERSION
-from whist_env.engine.legal import recalled
+from whist_env.engine.batch import recalled
 from whist_env.engine.record import Ints, Records
 from whist_env.errors import AgentError
 from whist_env.rules import RECALLS
