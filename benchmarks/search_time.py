@@ -7,7 +7,6 @@ import sys
 import time
 
 import numpy as np
-import torch
 
 import whist_env
 from whist_env.agents.search import SearchAgent
@@ -16,7 +15,6 @@ DEALS = 20
 
 
 def main(name: str = "champion") -> None:
-    torch.set_num_threads(1)
     search = whist_env.load_agent(f"search:{name}")
     assert isinstance(search, SearchAgent)
     tables = whist_env.Tables(1, seed=0)

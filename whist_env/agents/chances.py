@@ -31,7 +31,7 @@ class Chances:
     """
 
     def __init__(self, player: Player, draws: int | None = None, **rules: Any) -> None:
-        self.player = self.seated = player.copy()  # TEMPORARY: seated
+        self.player = player.copy()
         self.name = player.label
         self._agent = AnyPosition(self.player)
         self.draws = 1 if draws is None else whole_number("draws", draws, 1, 10**6)

@@ -87,19 +87,6 @@ class Player:
         player.reseed(seed)
         return player
 
-    # TEMPORARY
-    seat = copy
-
-    @property
-    def traits(self) -> "Player":
-        return self
-
-    @property
-    def player(self) -> "Player":
-        return self
-
-    # END TEMPORARY
-
     @cached_property
     def label(self) -> str:
         """The name as every output shows it."""
@@ -175,9 +162,6 @@ class Player:
 
     def _seed_at(self, seat: Seat) -> int | None:
         return None if self._seed is None else self._seed ^ seat
-
-
-SeatedPlayer = Player  # TEMPORARY
 
 
 def _declarations(agent: Any) -> dict[str, Any]:

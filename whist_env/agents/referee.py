@@ -252,9 +252,6 @@ class Referee:
         """Call `close()` on the agents that the referee loaded. Agents given as objects remain yours."""
         _close_all(self._loaded)
 
-    def ask(self, number: int, rows: Ints) -> Ints:  # TEMPORARY
-        return self._checked_cards(number, rows)
-
     def _wrap(self, agents: Sequence[AgentLike | Player]) -> list[Player]:
         """An agent that is listed twice is one player, so that it plays all of its tables in one batch."""
         known: dict[Hashable, Player] = {id(one.given): one for one in self.players if one.spec is None}

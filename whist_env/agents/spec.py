@@ -1,4 +1,4 @@
-"""From a name to an agent. A name is parsed here and nowhere else."""
+"""From a name to an agent. `networks.names` splits a name from its settings."""
 
 import hashlib
 import inspect
@@ -10,11 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from whist_env._support import hub
 from whist_env._support.checks import suggestion, whole_number
-from whist_env._support.files import user_path
 from whist_env._support.references import import_factory, import_reference
-from whist_env._support.settings import split_settings
 from whist_env.agents import partners
 from whist_env.agents.base import Agent, AgentWithMemory
 from whist_env.errors import AgentError
@@ -78,14 +75,15 @@ class Spec:
     def parse(cls, given: str | os.PathLike[str], **settings: Any) -> "Spec":
         """Parse a name, and read the files that it points to. This imports and runs none of a user's code."""
         text = os.fspath(given)
-        name, written = split_settings(text)
+        name, written = names.parse_name(text)
         found = _find(name, written | settings)
         runs_code = found.runs_code or found.settings.get("trust") is True
         return replace(found, fixed_name=(found.fixed_name or name) + text[len(name) :], runs_code=runs_code)
 
     def load(self, seed: int | None = 0) -> Any:
         """Make a new instance of the agent."""
-        factory = (import_factory if self.factory == self.name else import_reference)(self.factory)
+        is_users_factory = self.factory == self.name
+        factory = import_factory(self.factory) if is_users_factory else import_reference(self.factory)
         signature = inspect.signature(factory)
         keywords = dict(self.settings)
         if seed is not None:
@@ -128,23 +126,32 @@ def load_agent(agent: AgentLike, seed: int | None = 0, **settings: Any) -> Any:
 
 
 def _find(name: str, settings: dict[str, Any]) -> Spec:
-    fixed, (family, colon, argument) = LATEST.get(name, name), name.partition(":")
+    fixed = LATEST.get(name, name)
+    family, colon, argument = name.partition(":")
     if fixed in _PLAIN:
         return Spec(name, _PLAIN[fixed], (), settings, fixed)
     if fixed in names.FOLDERS:
-        return replace(_network(name, fixed, settings), fixed_name=fixed)
+        return replace(_spec_from_checkpoint(name, fixed, settings), fixed_name=fixed)
     if colon and family == "search":
         inner = Spec.parse(argument, **{key: settings[key] for key in ("aim", "trust") if key in settings})
         own = {key: value for key, value in settings.items() if key not in inner.settings}
-        around = {"name": name, "factory": _FAMILIES[family], "fixed_name": f"search:{inner.fixed_name}"}
-        return replace(inner, arguments=(inner,), settings=own, **around)  # type: ignore[arg-type]
+        return replace(
+            inner,
+            name=name,
+            factory=_FAMILIES[family],
+            arguments=(inner,),
+            settings=own,
+            fixed_name=f"search:{inner.fixed_name}",
+        )
     if colon and family == "llm" and "seed" in settings:  # the seed of `load` is never sent to a server
         settings = {**settings, "server_seed": settings["seed"]}
     if colon and family in _FAMILIES:
         is_users_bot = family == "openspiel" and ":" in argument
         return Spec(name, _FAMILIES[family], (argument,), settings, runs_code=is_users_bot)
-    if path := hub.fetch(name) if name.startswith(hub.PREFIX) else _existing(name):
-        return _file(name, path, settings)
+    if name.startswith(names.HUB_PREFIX):
+        return _spec_from_file(name, names.fetch(name), settings)
+    if path := names.existing_path(name):
+        return _spec_from_file(name, path, settings)
     if _USERS_FACTORY.fullmatch(name):
         return Spec(name, name, (), settings, runs_code=True)
     known = (*BUILT_IN, "pimc:20", "search:champion", "openspiel:ismcts")
@@ -155,15 +162,15 @@ def _find(name: str, settings: dict[str, Any]) -> Spec:
     )
 
 
-def _file(name: str, path: Path, settings: dict[str, Any]) -> Spec:
+def _spec_from_file(name: str, path: Path, settings: dict[str, Any]) -> Spec:
     if path.suffix.lower() == ".onnx":
         from whist_env.agents.onnx import read_onnx
 
         data = read_onnx(path)
         return Spec(name, _ONNX, (data, name), settings, digest=hashlib.sha256(data).hexdigest())
     if not _is_sb3_zip(path):
-        return _network(name, path, settings)
-    if settings.pop("trust", None) is not True and name.startswith(hub.PREFIX):
+        return _spec_from_checkpoint(name, path, settings)
+    if settings.pop("trust", None) is not True and name.startswith(names.HUB_PREFIX):
         raise AgentError(
             f"{name} is a Stable-Baselines3 zip, and opening one runs the code in it. "
             f"If you trust it, pass trust=True, or write {name},trust=true"
@@ -172,7 +179,7 @@ def _file(name: str, path: Path, settings: dict[str, Any]) -> Spec:
     return Spec(name, _SB3, (data, name), settings, runs_code=True, digest=hashlib.sha256(data).hexdigest())
 
 
-def _network(name: str, source: str | Path, settings: dict[str, Any]) -> Spec:
+def _spec_from_checkpoint(name: str, source: str | Path, settings: dict[str, Any]) -> Spec:
     from whist_env.networks.checkpoint import read_checkpoint  # pydantic is slow to import
 
     checkpoint = replace(read_checkpoint(source), name=name)
@@ -188,12 +195,6 @@ def _is_sb3_zip(path: Path) -> bool:
             return "policy.pth" in archive.namelist()
     except (OSError, zipfile.BadZipFile):
         return False
-
-
-def _existing(name: str) -> Path | None:
-    """The file or folder of this name. As in SB3's `load`, a zip's suffix may be left out."""
-    paths = (user_path(name + suffix) for suffix in ("", ".zip") if name)
-    return next(filter(os.path.exists, paths), None)  # pathlib's test raises on odd names
 
 
 def _checked(agent: Any, description: str) -> Any:

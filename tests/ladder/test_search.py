@@ -1,16 +1,16 @@
-"""Search that stops early and asks a run's critic."""
+"""Search: the worlds that it guesses, its stakes in a game, and stopping early to ask a run's critic."""
 
 import numpy as np
 import pytest
-from playing import tables_after
+from playing import scripted_deal, tables_after
 from tiny_runs import tiny_config
 
-from whist_env import load_agent, play_match, train
+from whist_env import Referee, Tables, load_agent, play_match, train
 from whist_env._support.files import CHECKPOINTS
-from whist_env.agents.search.agent import play_through
-from whist_env.agents.search.horizon import Horizon
-from whist_env.engine.legal import legal_masks
+from whist_env.agents.sampling import holding_probabilities
+from whist_env.agents.search import game_chances, game_worth
 from whist_env.errors import WhistError
+from whist_env.planning import play_out
 
 
 @pytest.fixture(scope="module")
@@ -20,11 +20,10 @@ def run(tmp_path_factory):
 
 
 def judged_and_played(run, plies, horizon):
-    network, tables = load_agent(run), tables_after(plies, n=400)
-    cards = legal_masks(tables.views()).argmax(axis=1)
-    judged, played = tables.records.copy(), tables.records.copy()
-    tricks = Horizon(network, run, horizon).mean_tricks(judged, cards)
-    return tricks, play_through(network, played, cards), judged
+    judged = tables_after(plies, n=400, autoreset=False)
+    judged.step(judged.observe()["action_mask"].argmax(axis=1))
+    played = play_out(judged.copy(), run)[:, 0]
+    return load_agent(f"search:{run}", horizon=horizon).tricks_at_horizon(judged), played, judged.records
 
 
 @pytest.mark.parametrize("shipped", [None, CHECKPOINTS / "champion-v3"], ids=["run", "shipped"])
@@ -74,3 +73,41 @@ def test_a_critic_that_does_not_know_tricks_is_refused(tmp_path, setting):
 def test_a_horizon_that_cannot_work_is_named(horizon, message):
     with pytest.raises(WhistError, match=message):
         load_agent("search:champion-v2", horizon=horizon)
+
+
+def test_search_guesses_deals_that_fit_and_lean_to_the_truth():
+    search, tables = load_agent("search:champion"), Tables(40, seed=8)
+    referee = Referee(tables, "champion")
+    for _ in range(33):
+        referee.step()
+    views, guessed = tables.views(), []
+    for row in range(40):
+        worlds, weights = search.likely_worlds(views[row : row + 1], 160, 40)
+        assert (np.bitwise_count(worlds.records["hands"] | worlds.records["played"]) == 13).all()
+        guessed.append(np.tensordot(weights, worlds.hands(0)[:, 1:], 1))
+    guessed, uniform, truth = np.array(guessed), holding_probabilities(views), tables.hands()[:, 1:]
+    assert not guessed[uniform == 0].any()
+    assert guessed[truth].mean() > uniform[truth].mean() + 0.03
+
+
+def played_out(tricks, honours, score):
+    deal, plays = scripted_deal(tricks, honours, score)
+    tables = Tables(1, autoreset=False, honours=True)
+    tables.reset(deals=[deal])
+    for card in plays:
+        tables.step([card])
+    return tables
+
+
+def test_at_four_all_only_the_odd_trick_counts_and_at_three_honours_win():
+    won = game_worth(played_out(7, 2, (4, 4)))
+    assert won == game_worth(played_out(9, 1, (4, 4))) == game_worth(played_out(6, 3, (3, 3))) > 0
+    assert game_worth(played_out(6, 4, (4, 4))) == 0
+
+
+@pytest.mark.parametrize(("honours", "ranks"), [(False, 13), (True, 13), (False, 2)])
+def test_the_chance_of_the_game_is_fair_and_rises_with_a_lead(honours, ranks):
+    chances = game_chances(5, honours, ranks)
+    assert np.allclose(chances + chances.T, 1) and (chances[5, :5] == 1).all()
+    assert (np.diff(chances[:4, :5], axis=0) > 0).all()
+    assert ranks > 2 or chances[4, 3] == pytest.approx(0.75, abs=0.03)  # a point a deal, or none
