@@ -35,7 +35,7 @@ gpu: export PYTHONPATH := $(CURDIR):$(CURDIR)/training:$(PYTHONPATH)
 gpu:
 	$(PYTHON) -m pytest -q -rs -k cuda tests/arrays/test_torch_tables.py tests/training/test_cuda.py
 	$(PYTHON) benchmarks/arrays.py --device $(DEVICE) --tables $(TABLES)
-	$(PYTHON) benchmarks/training.py gpu device=$(DEVICE) $(SET)
+	$(PYTHON) benchmarks/training.py engines --config gpu --set device=$(DEVICE) $(SET)
 	$(PYTHON) -m whist_env train --config gpu --out runs/gpu --continue --minutes $(MINUTES) \
 		$(addprefix --set ,device=$(DEVICE) $(SET)) $(ARGS)
 

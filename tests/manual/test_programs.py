@@ -32,14 +32,17 @@ SMALL = {
     "benchmarks/seed_cover.py": "--trials 2",
     "benchmarks/speed.py": "ROUNDS=1",
     "benchmarks/table_latency.py": "heuristic --deals 1",
-    "benchmarks/training.py": "quick device=cpu ppo.batch_deals=256",
-    "benchmarks/training_comparison.py": "--parts speed --seeds 1 --timed-deals 4096",
+    "benchmarks/training.py": (
+        "engines cores --stages full --seeds 1 "
+        "--set deals=256 ppo.batch_deals=128 ppo.minibatch_deals=32 reports.matches=0"
+    ),
     "benchmarks/vector.py": "--tables 4 --seconds 0.01",
     "scripts/animate.py": "heuristic",
     "scripts/baselines.py": "--seeds 1 --deals 16",
     "scripts/partners.py": "networks --only partner-suits-a-v1 --deals 16",
     "scripts/plot_ladder.py": "",
     "scripts/plot_libraries.py": "",
+    "scripts/plot_training.py": "",
     "scripts/ship.py": "champion-v3 champion-v9 --into shipped",
 }
 

@@ -143,7 +143,7 @@ def test_a_recipe_seats_an_agent_with_memory(run, library, recipe, options, monk
     assert agent.checkpoint.metadata.play.score_shown("game") is not None  # it saw only single deals
 
 
-def test_the_weights_of_the_old_jax_recipe_play_the_same_cards(run):
+def test_the_weights_of_the_old_jax_recipe_play_the_same_cards_under_their_long_name(run):
     rng = np.random.RandomState(0)
     shapes = {"suit": (52, 48), "suit_bias": (48,), "own": (48, 48), "table": (144, 48), "out": (48, 13)}
     weights = {name: rng.normal(size=shape).astype("float32") for name, shape in shapes.items()}
@@ -259,6 +259,7 @@ def test_a_bad_option_is_named(run, capsys, option):
         ("benchmarl_mappo", "benchmarl.algorithms", "benchmarl"),
         ("cleanrl_ppo", "torch", "train"),
         ("deep_monte_carlo", "torch", "train"),
+        ("recurrent_ppo", "torch", "train"),
         ("recipe_tools", "torch", "train"),
     ],
 )

@@ -10,9 +10,8 @@ import pytest
 import torch
 
 import whist_env
-from whist_env.engine.legal import observations, recalled
 from whist_env.errors import InvalidInputError
-from whist_env.networks.checkpoint import read_checkpoint
+from whist_env.networks import load_network
 
 TINY = ("--steps", "600", "--num-envs", "4", "--num-minibatches", "2")
 
@@ -43,7 +42,6 @@ def test_each_rung_ends_in_an_agent_of_its_kind(run, rung, recall):
     run(*TINY, "--rung", rung, "--out", "run")
     agent = whist_env.load_agent("run")
     assert (agent.recall, hasattr(agent, "initial_memory")) == (recall, rung == "recurrent")
-    assert read_checkpoint("run").metadata.progress.deals == 12
 
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(recipe, run, monkeypatch):
@@ -61,20 +59,30 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(recipe, run, mon
     with pytest.raises(SystemExit, match="cannot resume"):
         run(*TINY, "--out", "elsewhere", "--resume")
     run(*TINY, "--out", "broken", "--resume")
-    assert read_checkpoint("broken").digest == read_checkpoint("unbroken").digest
+    run(*TINY, "--out", "unbroken", "--resume")  # a finished run is only saved again
+    weights = [load_network(folder).state_dict() for folder in ("broken", "unbroken")]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def test_the_names_in_a_state_file_stay_those_that_were_released(recipe):
+    networks = recipe.Networks("recurrent")
+    state = recipe.training_state(networks, {"critic": recipe.Muon(networks.critic)})
+    assert {"critic.trunk.suit_in.weight.momentum", "critic.value_head.bias", "policy.gru.bias_hh"} <= {
+        *state
+    }
 
 
 def test_rollout_and_update_see_what_the_saved_network_will(recipe):
     torch.manual_seed(0)
     networks = recipe.Networks("recurrent")
     torch.nn.init.normal_(networks.policy.card_head.weight)
-    batch = recipe.rollout(whist_env.Tables(3, seed=0), networks)
+    batch = recipe.rollout(whist_env.Tables(3, seed=0, recall="last_trick"), networks)
     memory = networks.policy.initial_memory(12)
-    for views, cards, logprobs in zip(batch["views"], batch["cards"], batch["logprobs"], strict=True):
-        seen = observations(recalled(views.ravel(), "last_trick"))
-        logits, memory = networks.policy(torch.from_numpy(seen["observation"]), None, memory)
-        played = recipe.log_probabilities(logits, views.ravel())[range(12), cards.ravel()]
-        np.testing.assert_allclose(played.detach(), logprobs.ravel(), atol=1e-4)
+    for trick in range(13):
+        turn = {key: values[trick].flatten(0, 1) for key, values in batch.items()}
+        logits, memory = networks.policy(turn["observations"], None, memory)
+        played = recipe.log_probabilities(logits, turn["masks"])[range(12), turn["cards"]]
+        np.testing.assert_allclose(played.detach(), turn["logprobs"], atol=1e-4)
     # If the update finds the rollout's probabilities, every ratio is 1, and centred advantages cancel.
     parts = recipe.losses(networks, batch, argparse.Namespace(gae_lambda=0.7, clip_coef=0.2))
     assert parts["policy"].item() == pytest.approx(0, abs=1e-4)
@@ -128,4 +136,4 @@ def test_recurrent_ppo_can_train_against_copies_of_itself():
     env = WhistVecEnv(2, state=True, recall="last_trick", illegal_move="raise")
     model = contrib.RecurrentPPO(RecurrentWhistPolicy, env, n_steps=5, batch_size=10, n_epochs=1, seed=0)
     model.learn(30, SelfPlayCallback(every=10, partner=True))  # the copies sit down in the middle of a deal
-    assert [seated.traits.has_memory for seated in env._core._lineup.referee.players] == [True] * 3
+    assert {player.has_memory for player in env._core.referee.players} == {True}

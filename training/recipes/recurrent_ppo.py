@@ -6,27 +6,24 @@ sees all four hands. `--rung` trains the two baselines without memory in the sam
 
 import argparse
 import json
-import shlex
+import os
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
-import safetensors.torch
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 import whist_env
-from whist_env._support.files import user_path, write_whole
-from whist_env.engine.legal import legal_masks, recalled
-from whist_env.engine.record import TABLE
-from whist_env.networks import Muon, Recurrent, Suits
-from whist_env.networks.checkpoint import write_checkpoint
-from whist_env.networks.features import Features
-from whist_env.networks.kernels import encode_view_hands, encode_views
-from whist_env.networks.metadata import WEIGHTS, Progress, Shape
-from whist_env.networks.saving import checkpoint_of
-from whist_env.networks.suits import Critic
+
+try:
+    import safetensors.torch
+    import torch
+    from torch import Tensor, nn
+    from torch.nn.functional import binary_cross_entropy_with_logits
+except ModuleNotFoundError:
+    sys.exit('error: torch is not installed. In the whist-env checkout, run: pip install ".[train]"')
+
+from whist_env.networks import HandsCritic, Muon, Recurrent, Suits, encode_inputs, save_network
 
 RECALL = {"recurrent": "last_trick", "forgetful": "last_trick", "whole_deal": "deal"}
 TRICKS = 13
@@ -43,7 +40,7 @@ def parse_args() -> argparse.Namespace:
     add("--steps", type=int, default=3_120_000, help="cards to play, 52 a deal, rounded up to a batch")
     add("--seed", type=int, default=0, help="for the weights and the deals")
     add("--threads", type=int, default=1, help="PyTorch's threads")
-    add("--out", type=user_path, default="runs/recurrent_ppo", help="a new folder")
+    add("--out", default="runs/recurrent_ppo", help="a new folder")
     add("--resume", action="store_true", help="continue the run in --out, which had the same options")
     add("--num-envs", type=int, default=128, help="deals in an iteration")
     add("--num-minibatches", type=int, default=4, help="gradient steps in an iteration")
@@ -57,6 +54,7 @@ def parse_args() -> argparse.Namespace:
     for name, least in {"steps": 1, "seed": 0, "threads": 1, "num_envs": 1, "num_minibatches": 1}.items():
         if (value := getattr(args, name)) < least:
             parser.error(f"--{name.replace('_', '-')}: {value} is not a whole number of {least} or more")
+    args.out = Path(os.path.expanduser(args.out))
     return args
 
 
@@ -68,58 +66,61 @@ class Networks(nn.Module):
         self.has_memory = rung == "recurrent"
         self.policy = Recurrent(width=64, context=64) if self.has_memory else Suits(width=64, context=64)
         self.policy.recall = RECALL[rung]
-        self.critic = Critic(Shape(width=48, context=64, blocks=1), seen_size=64)
+        self.critic = HandsCritic(seen_size=64)
         if self.has_memory:  # for each suit: its 13 cards, then whether each other seat has run out of it
             self.memory_head = nn.Linear(self.policy.options["memory"], 13 + 3)
 
-    def features(self, views: np.ndarray) -> Features:
-        """What the policy is shown. The engine's views cover the whole deal, so they are cut first."""
-        return Features(*map(torch.from_numpy, encode_views(recalled(views, self.policy.recall))))
 
-
-def log_probabilities(logits: Tensor, views: np.ndarray) -> Tensor:
-    return torch.where(torch.from_numpy(legal_masks(views)) > 0, logits, -1e8).log_softmax(1)
-
-
-def bits(sets: np.ndarray, size: int) -> Tensor:
-    """The engine's sets of cards or suits, int[...], as zeros and ones, float32[..., size]."""
-    return torch.from_numpy(sets[..., None] >> np.arange(size) & 1).float()
+def log_probabilities(logits: Tensor, masks: Tensor) -> Tensor:
+    return torch.where(masks > 0, logits, -1e8).log_softmax(1)
 
 
 @torch.no_grad()
-def rollout(tables: whist_env.Tables, networks: Networks) -> dict[str, np.ndarray]:
-    """Play a deal at each table. Every array is indexed by [trick, table, seat]."""
-    size, rows, policy = len(tables), np.arange(len(tables)), networks.policy
-    kinds = {"views": TABLE, "hands": "4i8", "cards": "i8", "logprobs": "f4", "rewards": "f4"}
-    batch = {key: np.zeros((TRICKS, size, 4), kind) for key, kind in kinds.items()}
+def rollout(tables: whist_env.Tables, networks: Networks) -> dict[str, Tensor]:
+    """Play a deal at each table. Every tensor is indexed by [trick, table, seat]."""
+    size, rows, policy = len(tables), torch.arange(len(tables)), networks.policy
+    batch = {}
     if networks.has_memory:
         memory = policy.initial_memory(4 * size).unflatten(0, (size, 4))  # one for each table and seat
     for step in range(4 * TRICKS):
-        views, seats = tables.views(), tables.turn
-        features = networks.features(views)
+        seen, seats = tables.observe(), torch.from_numpy(tables.turn)
+        observations, masks = torch.from_numpy(seen["observation"]), torch.from_numpy(seen["action_mask"])
+        features, _ = encode_inputs(observations)
         if networks.has_memory:
             memory[rows, seats] = remembered = policy.remember(features.suits, memory[rows, seats])
             logits, _ = policy.read(features, remembered)
         else:
             logits, _ = policy.read(features)
-        logprobs = log_probabilities(logits, views)
-        cards = torch.multinomial(logprobs.exp(), 1)[:, 0].numpy()
-        hands = tables.records["hands"][rows[:, None], (seats[:, None] + np.arange(4)) % 4]
-        rewards = tables.step(cards)[0][:, 0] / 2  # North-South's, so that a trick is worth 1
-        for key, values in zip(
-            kinds, (views, hands, cards, logprobs.numpy()[rows, cards], rewards), strict=True
-        ):
+        logprobs = log_probabilities(logits, masks)
+        cards = torch.multinomial(logprobs.exp(), 1)[:, 0]
+        turn = {
+            "steps": torch.full((size,), step),
+            "observations": observations,
+            "masks": masks,
+            "cards": cards,
+            "logprobs": logprobs[rows, cards],
+            # Only the critic and the auxiliary losses read these two.
+            "whole_deal": torch.from_numpy(tables.observe(recall="deal")["observation"]),
+            "hands": torch.from_numpy(tables.hands()),
+        }
+        rewards, _ = tables.step(cards.numpy())
+        turn["rewards"] = torch.from_numpy(rewards[:, 0] / 2)  # North-South's, so that a trick is worth 1
+        for key, values in turn.items():
+            if step == 0:
+                batch[key] = values.new_empty(TRICKS, size, 4, *values.shape[1:])
             batch[key][step // 4, rows, seats] = values
     return batch
 
 
-def gae(batch: dict[str, np.ndarray], chose: np.ndarray, values: np.ndarray, gae_lambda: float) -> Tensor:
+def gae(batch: dict[str, Tensor], chose: np.ndarray, values: np.ndarray, gae_lambda: float) -> Tensor:
     """Each choice's advantage. The game is zero-sum, so signs turn either side's view into North-South's."""
     _, table, seat = np.indices(chose.shape)
-    step, signs = batch["views"]["ply"], 1 - 2 * (seat[chose] % 2)
+    step, signs = batch["steps"].numpy(), 1 - 2 * (seat[chose] % 2)
     rewards, baselines, is_choice, advantages = np.zeros((4, 4 * TRICKS, chose.shape[1]), np.float32)
     choices = step[chose], table[chose]  # from [trick, table, seat] to the order of play
-    rewards[step, table], baselines[choices], is_choice[choices] = batch["rewards"], signs * values, 1
+    rewards[step, table] = batch["rewards"].numpy()
+    baselines[choices] = signs * values
+    is_choice[choices] = 1
     lambda_return = 0
     for t in reversed(range(4 * TRICKS)):
         lambda_return = lambda_return + rewards[t]
@@ -128,39 +129,44 @@ def gae(batch: dict[str, np.ndarray], chose: np.ndarray, values: np.ndarray, gae
     return torch.from_numpy(signs * advantages[choices]).float()
 
 
-def losses(networks: Networks, batch: dict[str, np.ndarray], args: argparse.Namespace) -> dict[str, Tensor]:
+def what_to_remember(whole_deal: Tensor) -> Tensor:
+    """For each suit, which cards have been played and which other seats are out of it, float32[n, 4, 16]."""
+    played = whole_deal[:, whist_env.OBSERVATION_SLICES["played"]].view(-1, 4, 4, 13).sum(1)
+    voids = whole_deal[:, whist_env.OBSERVATION_SLICES["voids"]].view(-1, 4, 4)[:, 1:]
+    return torch.cat([played, voids.transpose(1, 2)], 2)
+
+
+def losses(networks: Networks, batch: dict[str, Tensor], args: argparse.Namespace) -> dict[str, Tensor]:
     """The parts of the loss for some whole deals. Only the turns that offered a choice count."""
-    policy, all_views, parts = networks.policy, batch["views"].ravel(), {}
-    chose = (legal_masks(all_views).sum(1) > 1).reshape(batch["views"].shape)
-    views, hands = batch["views"][chose], batch["hands"][chose]
-    features = networks.features(views)
+    policy, parts = networks.policy, {}
+    chose = batch["masks"].sum(3) > 1
+    choices = {key: values[chose] for key, values in batch.items()}
+    features, _ = encode_inputs(choices["observations"])
     if networks.has_memory:  # backpropagation through time, over all 13 turns of each seat
-        memories = [policy.initial_memory(len(all_views) // TRICKS)]
-        for suits in networks.features(all_views).suits.chunk(TRICKS):
+        memories = [policy.initial_memory(chose[0].numel())]
+        for suits in encode_inputs(batch["observations"])[0].suits.chunk(TRICKS):
             memories.append(policy.remember(suits, memories[-1]))
-        memory = torch.cat(memories[1:]).index_select(0, torch.from_numpy(np.flatnonzero(chose)))
+        memory = torch.cat(memories[1:]).index_select(0, chose.flatten().nonzero()[:, 0])
         logits, hidden = policy.read(features, memory)
-        played = bits(views["played"].sum(1), 52).view(-1, 4, 13)
-        voids = bits(views["voids"][:, 1:], 4).transpose(1, 2)
-        targets = torch.cat([played, voids], 2)
+        targets = what_to_remember(choices["whole_deal"])
         parts["memory"] = binary_cross_entropy_with_logits(networks.memory_head(memory), targets)
     else:
         logits, hidden = policy.read(features)
 
-    all_hands = torch.from_numpy(encode_view_hands(views, hands))
-    values, _ = networks.critic(features, hidden, all_hands, torch.zeros(len(views), 3))
-    advantages = gae(batch, chose, values.detach().numpy(), args.gae_lambda)
+    _, hands = encode_inputs(choices["whole_deal"], choices["hands"].flatten(1))
+    values = networks.critic.read(features, hidden, hands)[:, 0] / 2  # in tricks, like the rewards
+    advantages = gae(batch, chose.numpy(), values.detach().numpy(), args.gae_lambda)
     parts["value"] = (values - (values.detach() + advantages)).square().mean()
 
     advantages = advantages - advantages.mean()
-    logprobs = log_probabilities(logits, views)
-    played_logprobs = logprobs.gather(1, torch.from_numpy(batch["cards"][chose])[:, None])[:, 0]
-    ratio = (played_logprobs - torch.from_numpy(batch["logprobs"][chose])).exp()
+    logprobs = log_probabilities(logits, choices["masks"])
+    played_logprobs = logprobs.gather(1, choices["cards"][:, None])[:, 0]
+    ratio = (played_logprobs - choices["logprobs"]).exp()
     clipped = ratio.clamp(1 - args.clip_coef, 1 + args.clip_coef)
     parts["policy"] = -torch.min(ratio * advantages, clipped * advantages).mean()
     parts["entropy"] = -(logprobs.exp() * logprobs).sum(1).mean()
 
-    holders = bits(hands[:, 1:], 52).view(-1, 3, 4, 13).transpose(1, 2)  # [choice, suit, other seat, rank]
+    holders = choices["hands"][:, 1:].view(-1, 3, 4, 13).transpose(1, 2)  # [choice, suit, other seat, rank]
     beliefs = policy.belief_head(hidden).view(-1, 4, 3, 13).log_softmax(2)
     parts["belief"] = -(beliefs * holders).sum() / holders.sum()
     return parts
@@ -174,7 +180,7 @@ def update(networks: Networks, optimizers: dict, batch: dict, args: argparse.Nam
     weights = {"policy": 1, "value": 1, "belief": args.belief_coef, "memory": args.memory_coef}
     weights["entropy"] = -args.ent_coef * (0.25 + 0.75 * left)
     for tables in torch.arange(args.num_envs).chunk(args.num_minibatches):
-        parts = losses(networks, {key: values[:, tables.numpy()] for key, values in batch.items()}, args)
+        parts = losses(networks, {key: values[:, tables] for key, values in batch.items()}, args)
         networks.zero_grad()
         sum(weights[name] * part for name, part in parts.items()).backward()
         for optimizer in optimizers.values():
@@ -185,13 +191,14 @@ def update(networks: Networks, optimizers: dict, batch: dict, args: argparse.Nam
 def training_state(networks: Networks, optimizers: dict) -> dict[str, Tensor]:
     """The weights and the optimiser's moments, by name. These are the live tensors, not copies."""
     names = {weight: name for name, weight in networks.named_parameters()}
-    return networks.state_dict() | {
+    state = networks.state_dict() | {
         f"{names[weight]}.{key}": moment
         for optimizer in optimizers.values()
         for group in optimizer.param_groups
         for weight in group["params"]
         for key, moment in optimizer.state_of(weight, group).items()
     }
+    return {name.replace("critic.critic.", "critic."): tensor for name, tensor in state.items()}  # as stored
 
 
 def resume(args: argparse.Namespace, state: dict[str, Tensor], settings: dict) -> dict:
@@ -209,16 +216,11 @@ def resume(args: argparse.Namespace, state: dict[str, Tensor], settings: dict) -
     return saved
 
 
-def save_agent(policy: nn.Module, args: argparse.Namespace, run: dict) -> None:
-    """Do what `save_network` does, and record the run's options and cost too."""
-    checkpoint = checkpoint_of(policy, rules={"recall": policy.recall})
-    deals = run["iterations"] * args.num_envs
-    facts = {
-        "seed": args.seed,
-        "config": checkpoint.metadata.config | {"recurrent_ppo": run["settings"]},
-        "progress": Progress(iterations=run["iterations"], deals=deals, cpu_seconds=run["cpu_seconds"]),
-    }
-    write_checkpoint(args.out, checkpoint.metadata.model_copy(update=facts), {WEIGHTS: checkpoint.arrays})
+def save_state(folder: Path, state: dict[str, Tensor], run: dict) -> None:
+    """Write a draft and rename it, so that a run that is killed keeps its previous state."""
+    draft = folder / f"{STATE_FILE}.partial"
+    draft.write_bytes(safetensors.torch.save(state, {"run": json.dumps(run)}))
+    draft.replace(folder / STATE_FILE)
 
 
 def main() -> None:
@@ -250,16 +252,15 @@ def main() -> None:
         parts = update(networks, optimizers, rollout(tables, networks), args, 1 - iteration / num_iterations)
         run |= {"iterations": iteration + 1, "cpu_seconds": time.process_time() - began}
         if run["iterations"] % SAVE_EVERY == 0 or run["iterations"] == num_iterations:
-            state = safetensors.torch.save(training_state(networks, optimizers), {"run": json.dumps(run)})
-            write_whole(args.out / STATE_FILE, state)
+            save_state(args.out, training_state(networks, optimizers), run)
             report = ", ".join(f"{name} {value:.3f}" for name, value in parts.items())
             deals = run["iterations"] * args.num_envs
             print(f"{deals:,} deals, {run['cpu_seconds']:.0f} CPU-seconds: {report}", flush=True)
 
-    save_agent(networks.policy, args, run)
+    save_network(networks.policy, args.out, rules={"recall": RECALL[args.rung]}, overwrite=True)
     print("Measure it with:")
     for opponent in ("heuristic", "random"):
-        print(shlex.join(["whist", "eval", str(args.out), opponent]))
+        print(f'whist eval "{args.out.as_posix()}" {opponent}')
 
 
 if __name__ == "__main__":

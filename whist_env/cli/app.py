@@ -38,7 +38,9 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,  # Rich's help prints <bool> after every flag
     )
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+        command = importlib.import_module(f"{commands.__name__}.{module.name}").command
+        summary = (command.__doc__ or "").partition("\n")[0]  # or the list of commands would cut it short
+        app.command(module.name, short_help=summary)(command)
     return app
 
 
