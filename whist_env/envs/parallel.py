@@ -100,11 +100,19 @@ class WhistParallelEnv(ParallelEnv):  # type: ignore[misc]
         return observations, dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), infos
 
     def state(self) -> Floats:
-        """The whole position, float32[621], as in `WhistEnv.state`."""
+        """The whole position, hidden cards included, for a centralised critic.
+
+        Returns:
+            float32[621]: North's observation of the whole deal, then the other three hands.
+        """
         return self._aec.state()
 
     def render(self) -> Any:
-        """Draw the table, as `WhistEnv.render` does."""
+        """Draw the table.
+
+        Returns:
+            Text for the mode `"ansi"`, uint8[608, 800, 3] for `"rgb_array"`, and otherwise `None`.
+        """
         return self._aec.render()
 
     def close(self) -> None:

@@ -110,7 +110,11 @@ class SingleSeatEnv(LearnerEnv, gymnasium.Env[Any, Any]):
         return observation, rewards.item(), done.item(), False, info
 
     def action_masks(self) -> Flags:
-        """The learner's legal cards, bool[52]. After the last card of an episode it offers card 0."""
+        """The learner's legal cards, as `MaskablePPO` asks for them.
+
+        Returns:
+            bool[52]. After the last card of an episode it offers card 0.
+        """
         return np.asarray(self._core.action_masks()[0])
 
     def render(self) -> Any:
