@@ -83,7 +83,9 @@ class Whist(environments.MultiAgentEnv):  # type: ignore[misc]
     ) -> None:
         super().__init__(num_agents=4 if opponents is None else 2)
         self.rules = Rules.from_options(**rules)
-        self.opponents = opponents if opponents is None or callable(opponents) else load_policy(opponents)
+        if opponents is not None and not callable(opponents):
+            opponents = load_policy(opponents, check_recall=False)  # it is always shown its own recall
+        self.opponents = opponents
         self._game = JaxGame(self.rules)
         self._observer = Observer(self._game)
         self._seats = range(0, 4, 4 // self.num_agents)

@@ -5,7 +5,7 @@ from whist_env.cards import NO_CARD
 from whist_env.engine.tables import positions, replay
 from whist_env.errors import IllegalCardError
 from whist_env.evaluation.analysis import analyse_board
-from whist_env.play.review import Review
+from whist_env.table.review import Review
 
 RULES = {"honours": True, "points_to_win": 10}
 
