@@ -79,7 +79,7 @@ class Player:
         try:
             return cls(name, given, None, **_declarations(agent))
         finally:
-            close_agent(agent)
+            close_agents([agent])
 
     def copy(self, seed: int | None = 0) -> "Player":
         """The same player with a seed and instances of its own. An agent that is an object is shared."""
@@ -138,9 +138,7 @@ class Player:
             return
         self._closed_counters = self.counters()
         instances, self._instances = self._instances, {}
-        with ExitStack() as stack:  # so that an error in one does not leave the others open
-            for agent in instances.values():
-                stack.callback(close_agent, agent)
+        close_agents(instances.values())
 
     def counters(self) -> Counter[str]:
         """The sum of the `counters` of all its instances so far, as plain Python numbers."""
@@ -236,10 +234,12 @@ def _load(spec: Spec, name: str, seed: int | None) -> Any:
         raise AgentError(f"cannot load {name!r}: {type(error).__name__}: {error}") from error
 
 
-def close_agent(agent: Any) -> None:
-    """Call the agent's `close` method, if it has one."""
-    if callable(close := getattr(agent, "close", None)):
-        close()
+def close_agents(agents: Iterable[Any]) -> None:
+    """Call `close` on each that has it. An error in one does not leave the others open."""
+    with ExitStack() as stack:
+        for agent in agents:
+            if callable(close := getattr(agent, "close", None)):
+                stack.callback(close)
 
 
 def _counters(agent: Any) -> Counter[str]:

@@ -4,7 +4,6 @@ import os
 import traceback
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from whist_env._support.checks import as_array, whole_number
 from whist_env.agents.base import CERTAIN, ViewAgent
 from whist_env.agents.memory import Memories
-from whist_env.agents.player import Player
+from whist_env.agents.player import Player, close_agents
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.agents.spec import AgentLike
 from whist_env.agents.watchdog import Watchdog
@@ -215,16 +214,15 @@ class Referee:
         for player in players:
             player.check(self.tables.rules.ranks, self._evaluation)
 
+        staying = [id(player) for player in players]  # not equality: two objects of one class are equal
         made = [player for player, agent in zip(players, listed, strict=True) if player is not agent]
-        kept = [player for player in self._loaded if _is_among(player, players)]
-        released = [player for player in self._loaded if not _is_among(player, players)]
-        self._loaded = _distinct(kept + made)
+        released = [player for player in self._loaded if id(player) not in staying]
+        self._loaded = [player for player in _distinct(self._loaded + made) if id(player) in staying]
         self._memories = [self._memories_for(player) for player in players]
         self.players = players
-        first_numbers = [[id(other) for other in players].index(id(player)) for player in players]
-        self._first_numbers = np.array([*first_numbers, CALLER])
+        self._first_numbers = np.array([*map(staying.index, staying), CALLER])
         self._seating = self._first_numbers[seating]
-        _close_all(released)
+        close_agents(released)
 
     def seat(self, seating: ArrayLike, rows: ArrayLike | None = None) -> None:
         """Move the agents to other seats.
@@ -250,7 +248,7 @@ class Referee:
 
     def close(self) -> None:
         """Call `close()` on the agents that the referee loaded. Agents given as objects remain yours."""
-        _close_all(self._loaded)
+        close_agents(self._loaded)
 
     def _wrap(self, agents: Sequence[AgentLike | Player]) -> list[Player]:
         """An agent that is listed twice is one player, so that it plays all of its tables in one batch."""
@@ -268,7 +266,8 @@ class Referee:
     def _memories_for(self, player: Player) -> Memories:
         """Those that it has already, unless its name now points to other weights."""
         for seated, memories in zip(self.players, self._memories, strict=True):
-            if seated is player or (seated.spec and player.spec and _is_reloaded(seated, player)):
+            has_same_weights = seated.spec and player.spec and seated.spec.digest == player.spec.digest
+            if seated is player or (has_same_weights and seated == player):
                 return memories
         return Memories(len(self.tables), player.recall)
 
@@ -489,24 +488,8 @@ def _checked_seating(seating: ArrayLike, tables: int, agents: int) -> Ints:
     return np.broadcast_to(numbers, (tables, 4))
 
 
-def _is_among(player: Player, players: Sequence[Player]) -> bool:
-    """Two objects of one class make equal players, so this looks for the very same one."""
-    return any(player is other for other in players)
-
-
 def _distinct(players: Sequence[Player]) -> list[Player]:
     return list({id(player): player for player in players}.values())
-
-
-def _is_reloaded(before: Player, after: Player) -> bool:
-    assert before.spec and after.spec
-    return before == after and before.spec.digest == after.spec.digest
-
-
-def _close_all(players: Sequence[Player]) -> None:
-    with ExitStack() as stack:  # so that an error in one does not leave the others open
-        for player in players:
-            stack.callback(player.close)
 
 
 def _shaped(name: str, answer: Any, shape: tuple[int, ...]) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from whist_env._support.checks import as_array
-from whist_env.agents.player import Player, close_agent
+from whist_env.agents.player import Player, close_agents
 from whist_env.agents.spec import AgentLike, load_agent
 from whist_env.cards import NUM_RANKS
 from whist_env.engine.decode import decode_views
@@ -89,7 +89,7 @@ class Remembering:
     def close(self) -> None:
         """Close the wrapped agent, if it was given by name."""
         if self._is_loaded:
-            close_agent(self.agent)
+            close_agents([self.agent])
 
     def _probabilities(self, observation: Mapping[str, Any], memory: Floats) -> tuple[Any, Floats]:
         shown, memory = self._whole_deal(observation, memory)

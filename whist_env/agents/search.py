@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from whist_env._support.checks import real_number, whole_number
 from whist_env.agents.base import Pace, Seen, ViewAgent, for_views
 from whist_env.agents.network import NetworkAgent
-from whist_env.agents.player import Player, close_agent
+from whist_env.agents.player import Player, close_agents
 from whist_env.agents.referee import AnyPosition, Referee
 from whist_env.agents.spec import Spec
 from whist_env.agents.uniform import RandomAgent
@@ -103,7 +103,7 @@ class SearchAgent(ViewAgent):
 
     def close(self) -> None:
         """Close the agent that it searches over."""
-        close_agent(self._agent)
+        close_agents([self._agent])
 
     def beliefs(self, observation: Seen) -> Floats:
         """Estimate where the unseen cards are, as the policy does.
