@@ -103,6 +103,12 @@ def test_every_function_takes_its_agents_in_the_same_forms(whist):
         assert partners.agents == ["a-1", "a-2"]
 
 
+def test_commas_in_a_setting_do_not_split_a_name():
+    name = 'evaluation.match_bots:Impatient,calls=99,seed={"a":[1,2],"b":{"c":1,"d":2}}'
+    (method,) = run_comparison(f"random, {name},heuristic", deals=1, ranks=2).methods
+    assert [run.name for run in method.runs] == ["random", name, "heuristic"]
+
+
 def test_the_table_and_the_figure_take_any_label(whist):
     make_run("a-1", 1, [0, 1, 2])
     make_run("a-2", 2, [0, 2, 3])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from whist_env import read_pbn
 from whist_env.evaluation import MatchError, play_match, run_comparison
 
 BOTS = "evaluation.match_bots"
@@ -105,6 +106,7 @@ def test_a_signal_reports_and_saves_what_has_finished_and_ends_the_workers(endin
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
     assert process.returncode == 130
-    assert err == "Saved 16 boards to part.pbn\nStopped early: only what had finished is shown.\n"
+    assert err == "Wrote part.pbn\nStopped early: only what had finished is shown.\n"
+    assert len(read_pbn(tmp_path / "part.pbn")) == 16
     assert len(list(tmp_path.glob("*.closed"))) == 3  # in the command's own process, and in both workers
     assert (json.loads(out)["deals"], json.loads(out)["deals_requested"]) == (8, 1000)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import typer
 from rich import box
@@ -17,10 +17,8 @@ from rich.text import Text
 from whist_env._support.files import write_whole
 from whist_env.errors import InvalidInputError, MatchError, WhistError
 from whist_env.evaluation import Interrupted, Result
-from whist_env.evaluation.layout import Cell, Heading, Highlights, Note, Report, Table, counted
+from whist_env.evaluation.layout import Cell, Heading, Highlights, Note, Report, Table
 from whist_env.pbn import write_pbn
-
-_Writer: TypeAlias = Callable[[Any, Path], None]  # of a result, to a file
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C, which SIGTERM gets too
 _NARROWEST_NAMES = 14
@@ -40,22 +38,22 @@ def measure_and_report(
     The files are written first, so that a closed pipe does not lose them. One that cannot be written does not
     lose the others, or the printed result.
     """
-    writers = ((html, _write_html), (csv, _write_csv), (figure, _write_figure), (save, _write_boards))
-    files: list[tuple[Path, _Writer]] = [(path, writer) for path, writer in writers if path]
-    if len({path.resolve() for path, _ in files}) < len(files):
+    named = {"html": html, "csv": csv, "figure": figure, "save": save}
+    files = {option: path for option, path in named.items() if path}
+    if len({path.resolve() for path in files.values()}) < len(files):
         raise InvalidInputError("give each output file a name of its own")
     if figure:
         from whist_env.evaluation.charts import check_format
 
         check_format(figure)
-    for path, _ in files:
+    for path in files.values():
         _check_output(path, overwrite)
 
     result, status = _measured(measure)
-    for path, writer in files:
+    for option, path in files.items():
         try:
             _check_output(path, overwrite)  # again, since minutes may have passed
-            writer(result, path)
+            _write(result, option, path)
         except (WhistError, OSError) as error:
             note(f"error: {error}")
             status = status or 1
@@ -165,27 +163,20 @@ def _check_output(path: Path, overwrite: bool) -> None:
         raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _write_html(result: Result, path: Path) -> None:
-    write_whole(path, result.to_html().encode())
-    note(f"Wrote {path}")
+def _write(result: Any, option: str, path: Path) -> None:
+    """Write the file of the option `html`, `csv`, `figure` or `save`."""
+    if option == "html":
+        write_whole(path, result.to_html().encode())
+    elif option == "csv":
+        text = result.to_csv()
+        write_whole(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))  # Excel needs the mark
+    elif option == "figure":
+        from whist_env.evaluation import charts
 
-
-def _write_csv(result: Result, path: Path) -> None:
-    text = result.to_csv()
-    write_whole(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))  # Excel needs the mark
-    note(f"Wrote {path}")
-
-
-def _write_figure(result: Result, path: Path) -> None:
-    from whist_env.evaluation import charts
-
-    charts.save_figure(charts.FIGURES[type(result)](result), path)
-    note(f"Wrote {path}")
-
-
-def _write_boards(result: Any, path: Path) -> None:
-    if boards := result.boards():
+        charts.save_figure(charts.FIGURES[type(result)](result), path)
+    elif boards := result.boards():
         write_pbn(path, boards, overwrite=True)
-        note(f"Saved {counted(len(boards), 'board')} to {path}")
     else:
         note(f"There is no board to save, so {path} was not written.")
+        return
+    note(f"Wrote {path}")

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 
 from whist_env._support.checks import one_of, whole_number
 from whist_env._support.files import user_path
-from whist_env._support.settings import split_settings
 from whist_env.agents.base import Agent
 from whist_env.agents.partners import PARTNERS, SUITE
 from whist_env.agents.player import Player, printable
@@ -20,6 +19,7 @@ from whist_env.errors import AgentError, InvalidInputError
 from whist_env.evaluation.duplicate import Match, Side
 from whist_env.evaluation.result import GAME_OPTIONS
 from whist_env.networks.metadata import Metadata
+from whist_env.networks.names import existing_path, parse_name
 from whist_env.rules import Rules
 
 Group: TypeAlias = AgentLike | Player | Sequence[AgentLike | Player]
@@ -173,7 +173,7 @@ def _agents_in(group: Any) -> list[AgentLike]:
     agents: list[AgentLike]
     if _is_collection(group):
         agents = [agent for part in group for agent in _agents_in(part)]
-    elif not isinstance(group, str | os.PathLike) or _exists(split_settings(os.fspath(group))[0]):
+    elif not isinstance(group, str | os.PathLike) or existing_path(parse_name(os.fspath(group)).source):
         agents = [group]
     else:
         names = filter(None, map(str.strip, _NAME.findall(os.fspath(group))))
@@ -187,15 +187,11 @@ def _matching(text: str) -> list[str]:
     """The agents that a pattern finds, each with the pattern's settings. Other files are passed over."""
     if text == SUITE:
         return list(PARTNERS)
-    pattern = split_settings(text)[0]
-    if glob.escape(pattern) == pattern or _FAMILY.match(pattern) or _exists(pattern):
+    pattern = parse_name(text).source
+    if glob.escape(pattern) == pattern or _FAMILY.match(pattern) or existing_path(pattern):
         return [text]
     found = sorted(glob.glob(str(user_path(pattern))))  # noqa: PTH207 (pathlib takes no absolute pattern)
     names = [name for name in found if Path(name).is_dir() or name.lower().endswith(_AGENT_FILES)]
     if not names:
         raise AgentError(f"no run folder or saved agent matches {pattern!r}")
     return [name + text.removeprefix(pattern) for name in names]
-
-
-def _exists(name: str) -> bool:
-    return os.path.exists(user_path(name))  # noqa: PTH110 (pathlib raises on odd names)

@@ -59,9 +59,7 @@ def ratio(totals: ArrayLike, counts: ArrayLike, bounds: Interval) -> Estimate:
 
 def mean_of(samples: NDArray[np.float64], step: float, bounds: Interval) -> Estimate:
     """`ratio` for the mean of real numbers, which commonly differ by `step` where they differ at all."""
-    value = float(samples.mean())
-    squares = float(np.square(samples - value).sum()) + MADE_UP_SAMPLES * step**2
-    return around(value, squares / len(samples) ** 2, len(samples), bounds)
+    return ratio(samples / step, 1 / step, bounds)
 
 
 def share_of(hits: Sequence[int], cases: Sequence[int]) -> dict[str, Any]:
