@@ -1,8 +1,8 @@
-"""A network in JAX beside the torch agent of the same name: how often their cards agree, and their speed.
+"""A network in JAX beside the agent of the same name: how often their cards agree, and their speed.
 
     python benchmarks/jax_policy.py [NAME] [--tables 1024]
 
-The positions are every turn of one deal at each table, as the torch agent plays it. Both take the same
+The positions are every turn of one deal at each table, as the agent plays it. Both take the same
 observations and return cards: JAX in one `scan` over the turns, and the agent in one call a turn. They run on
 one CPU core and take turns, and each figure is the median of the rounds, by CPU time.
 """
@@ -15,7 +15,6 @@ from collections.abc import Callable
 
 import jax
 import numpy as np
-import torch
 
 import whist_env
 from whist_env.jax import load_policy
@@ -28,7 +27,6 @@ def main() -> None:
     parser.add_argument("name", nargs="?", default="champion")
     parser.add_argument("--tables", type=int, default=1024)
     options = parser.parse_args()
-    torch.set_num_threads(1)
     if hasattr(os, "sched_setaffinity"):  # XLA starts a thread for each core that it may use
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     try:
@@ -58,7 +56,7 @@ def main() -> None:
         (rate(lambda: in_jax(stacked).block_until_ready()), rate(lambda: [agent.act(turn) for turn in turns]))
         for _ in range(ROUNDS)
     ]
-    for label, rates in zip(("JAX", "torch agent"), zip(*rounds, strict=True), strict=True):
+    for label, rates in zip(("JAX", "NumPy agent"), zip(*rounds, strict=True), strict=True):
         print(f"{label:<12}{statistics.median(rates):>10,.0f} cards/s")
     ratios = [ours / theirs for ours, theirs in rounds]
     print(f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")

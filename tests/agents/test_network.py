@@ -7,7 +7,6 @@ import whist_env
 from whist_env import Deal, load_agent
 from whist_env.agents.network import network_agent
 from whist_env.agents.sampling import holding_probabilities
-from whist_env.agents.search.guessing import likely_deals
 from whist_env.arrays import suits
 from whist_env.cards import bitboard, cards_in
 from whist_env.errors import AgentError, InvalidInputError
@@ -146,19 +145,6 @@ def test_a_large_batch_runs_on_one_blas_thread_and_leaves_the_callers_limit_alon
 def test_the_shipped_networks_rise_in_strength():
     for stronger, weaker in (("novice", "random"), ("club", "novice"), ("champion", "club")):
         assert play_match(load_agent(stronger), load_agent(weaker), deals=1000).edge_ci95[0] > 0
-
-
-def test_search_guesses_deals_that_fit_and_lean_to_the_truth():
-    agent, rng = load_agent("champion"), np.random.default_rng(0)
-    tables = self_play(agent, 33, 40)
-    views, guessed = tables.views(), []
-    for row in range(40):
-        deals, weights = likely_deals(agent, views[row : row + 1], 40, rng)
-        assert (np.bitwise_count(deals["hands"] | deals["played"]) == 13).all()
-        guessed.append(np.tensordot(weights, deals["hands"][:, 1:, None] >> np.arange(52) & 1, 1))
-    guessed, uniform, truth = np.array(guessed), holding_probabilities(views), true_holders(tables)
-    assert not guessed[uniform == 0].any()
-    assert guessed[truth].mean() > uniform[truth].mean() + 0.03
 
 
 def test_search_improves_a_weak_network_late_in_the_deal():

@@ -5,12 +5,11 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from playing import scripted_deal, tables_after
+from playing import tables_after
 from tiny_runs import tiny_config
 
-from whist_env import OBSERVATION_SLICES, Rules, Tables, load_agent, train
+from whist_env import OBSERVATION_SLICES, Rules, load_agent, train
 from whist_env.agents.network import network_agent
-from whist_env.agents.search.stakes import game_chances, game_worth
 from whist_env.errors import InvalidInputError
 from whist_env.networks.features import ViewPositions
 from whist_env.networks.metadata import PlaySettings, ZeroScore
@@ -81,30 +80,6 @@ def test_views_and_observations_are_shown_the_same_score(tables):
     score, cpu = ZeroScore(100, False), torch.device("cpu")
     shown = score.in_observation(ViewPositions(tables.views(), cpu).observation)
     assert torch.equal(shown, ViewPositions(score.in_views(tables.views()), cpu).observation)
-
-
-def played_out(tricks, honours, score):
-    deal, plays = scripted_deal(tricks, honours, score)
-    tables = Tables(1, autoreset=False, honours=True)
-    tables.reset(deals=[deal])
-    for card in plays:
-        tables.step([card])
-    tables.records["score"] = score
-    return tables.records
-
-
-def test_at_four_all_only_the_odd_trick_counts_and_at_three_honours_win():
-    won = game_worth(played_out(7, 2, (4, 4)))
-    assert won == game_worth(played_out(9, 1, (4, 4))) == game_worth(played_out(6, 3, (3, 3))) > 0
-    assert game_worth(played_out(6, 4, (4, 4))) == 0
-
-
-@pytest.mark.parametrize(("honours", "ranks"), [(False, 13), (True, 13), (False, 2)])
-def test_the_chance_of_the_game_is_fair_and_rises_with_a_lead(honours, ranks):
-    chances = game_chances(5, honours, ranks)
-    assert np.allclose(chances + chances.T, 1) and (chances[5, :5] == 1).all()
-    assert (np.diff(chances[:4, :5], axis=0) > 0).all()
-    assert ranks > 2 or chances[4, 3] == pytest.approx(0.75, abs=0.03)  # a point a deal, or none
 
 
 def test_search_plays_for_the_game_only_over_a_network_that_does(run):

@@ -19,18 +19,24 @@ from whist_env.agents.sampling import holding_probabilities
 from whist_env.arrays import suits
 from whist_env.arrays.features import ILLEGAL_LOGIT, TABLE_SIZE, Features, is_near_game
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.engine.batch import ON_PLAY, legal_masks, observations, recalled, view_tables
-from whist_env.engine.record import Floats, Ints, Masks, Records, in_play
+from whist_env.engine.batch import ON_PLAY, observations, recalled, view_tables
+from whist_env.engine.record import Floats, Ints, Records, in_play
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError, CheckpointError, InvalidInputError
 from whist_env.networks.checkpoint import Checkpoint, DivergedError, check_arrays
-from whist_env.networks.kernels import encode_view_hands, encode_views, possible_holders
+from whist_env.networks.kernels import (
+    encode_view_hands,
+    encode_views,
+    forced_cards,
+    mask_logits,
+    possible_holders,
+)
 from whist_env.networks.metadata import AIMS, SUITS, MemoryArrays, Shape, ZeroScore
 
 if TYPE_CHECKING:
     from torch import nn
 
-_BATCH = 512  # positions in one forward pass: enough to be efficient, and few enough to stay in the cache
+_BATCH = 128  # positions in one forward pass: enough to be efficient, and few enough to stay in the cache
 _SMALL_BATCH = 4  # BLAS starts no threads for so few positions, so the cost of limiting them is spared
 _BALANCING_ROUNDS = 20
 _ROUNDING = 2e-5  # by which two libraries, or two builds of one, may differ in a logit
@@ -159,7 +165,7 @@ class NetworkAgent(ViewAgent):
             self._check_no_memory()
             return super().act(observation)
         scores, memory = self._take_turn(observation, memory)
-        cards = self._pick(scores, np.isfinite(scores).view(np.int8))
+        cards = self._pick(scores)
         return int(cards[0]) if is_single(observation) else cards, memory
 
     def probabilities(self, observation: Seen, memory: MemoryArrays | None = None) -> Any:
@@ -171,15 +177,13 @@ class NetworkAgent(ViewAgent):
         return _softmax(scores)[0] if is_single(observation) else _softmax(scores), memory
 
     def choose(self, views: Records) -> Ints:
-        legal = legal_masks(views)
-        cards = legal.argmax(axis=1)
-        if len(free := np.flatnonzero(legal.sum(axis=1) > 1)):
-            views, legal = views[free], legal[free]
-            cards[free] = self._pick(self._scores(views, legal), legal)
-        return np.asarray(cards)
+        cards, free = forced_cards(views)
+        if len(free):
+            cards[free] = self._pick(self._scores(views.take(free)))  # `take` copies records the fastest
+        return cards
 
     def _probabilities(self, views: Records) -> Floats:
-        return _softmax(self._scores(views, legal_masks(views)))
+        return _softmax(self._scores(views))
 
     def beliefs(self, observation: Seen) -> Floats:
         """Estimate where the unseen cards are.
@@ -222,7 +226,7 @@ class NetworkAgent(ViewAgent):
                 surplus[rows] = suits.critic(critic, features, hidden, encode_view_hands(shown, hands[rows]))
         even = deals["tricks"][:, 0] + (deals["ranks"] - deals["ply"] // 4) / 2
         tricks = even + np.where(turn % 2, -surplus, surplus)
-        return tricks.astype(np.float32), _masked(logits, legal_masks(views)).argmax(axis=1)
+        return tricks.astype(np.float32), _masked(logits, views).argmax(axis=1)
 
     def check_critic(self) -> None:
         """Raise `AgentError`, with the reason, unless `expected_tricks` and `judge` can work."""
@@ -261,11 +265,11 @@ class NetworkAgent(ViewAgent):
         is_near = is_near_game(observations(views)["observation"])
         for policy, own in zip(self.policies, map(np.flatnonzero, (~is_near, is_near)), strict=True):
             for rows in _batches(len(own)):
-                answers[own[rows]] = question(policy, _as_trained(views[own[rows]], policy))
+                answers[own[rows]] = question(policy, _as_trained(views.take(own[rows]), policy))
         return answers
 
-    def _scores(self, views: Records, legal: Masks) -> Floats:
-        return _masked(self._ask(lambda policy, shown: policy(shown, ())[0], views, NUM_CARDS), legal)
+    def _scores(self, views: Records) -> Floats:
+        return _masked(self._ask(lambda policy, shown: policy(shown, ())[0], views, NUM_CARDS), views)
 
     def _beliefs(self, views: Records) -> Floats:
         if self.recall != "deal":  # the belief head would have forgotten what the caller knows
@@ -290,15 +294,15 @@ class NetworkAgent(ViewAgent):
         if on_play.any():
             shown = _as_trained(views[on_play], policy)
             logits, _, changed = policy(shown, tuple(part[on_play] for part in memory))
-            scores[on_play] = _masked(logits, legal_masks(shown))
+            scores[on_play] = _masked(logits.copy(), shown)
             for part, new in zip(memory, changed, strict=True):
                 part[on_play] = new
         return scores, memory
 
-    def _pick(self, scores: Floats, legal: Masks) -> Ints:
+    def _pick(self, scores: Floats) -> Ints:
         if self.temperature:  # a draw for each legal card, in rising order
-            draws = self._rng.gumbel(size=(len(legal), NUM_RANKS)).astype(np.float32)
-            noise = np.take_along_axis(draws, legal.cumsum(axis=1) - 1, axis=1)
+            draws = self._rng.gumbel(size=(len(scores), NUM_RANKS)).astype(np.float32)
+            noise = np.take_along_axis(draws, np.isfinite(scores).cumsum(axis=1) - 1, axis=1)
             scores = scores + self.temperature * noise
         elif self.recall != "deal":
             # With tricks forgotten, two suits often look alike. Rounding must not choose between them.
@@ -412,13 +416,10 @@ def _as_trained(views: Records, policy: Policy) -> Records:
     return recalled(shown, policy.recall)
 
 
-def _masked(logits: Floats, legal: Masks) -> Floats:
-    """The logits less their largest, with minus infinity for illegal cards."""
-    scores = np.where(legal, logits, np.float32(-np.inf))
-    best = scores.max(axis=1, keepdims=True)
-    if not np.isfinite(best).all():
+def _masked(logits: Floats, views: Records) -> Floats:
+    if not mask_logits(views, logits):
         raise DivergedError("the network gives a legal card no finite score: its training has diverged")
-    return np.asarray(scores - best)
+    return logits
 
 
 def _softmax(scores: Floats) -> Floats:

@@ -7,6 +7,8 @@ The parameters are a flat dict, with the names of the torch module's `state_dict
 from collections.abc import Mapping
 from typing import TypeAlias
 
+import numpy as np
+
 from whist_env.arrays.chance import Array
 from whist_env.arrays.features import HANDS_SIZE, POOLS, SCORES, SUIT_SIZE, TABLE_SIZE, Features, namespace
 from whist_env.cards import NUM_CARDS, NUM_RANKS
@@ -14,12 +16,14 @@ from whist_env.cards import NUM_CARDS, NUM_RANKS
 Params: TypeAlias = Mapping[str, Array]
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
 
+_ZERO = np.zeros((), np.float32)  # converting a Python number would take longer than a small ReLU does
+
 
 def policy(params: Params, features: Features) -> tuple[Array, Array]:
     """The logits, [n, 52], which are not masked, and each suit's hidden state, [n, 4, width]."""
     xp = namespace(features.suits)
     hidden, _ = _trunk(params, features)
-    scores = _linear(params, "card_head", hidden)
+    scores = _each_suit(params, "card_head", hidden)
     starts = xp.arange(0, scores.size, SCORES, dtype=features.picks.dtype).reshape(-1, 4, 1)
     picked = scores.take(starts + features.picks, mode="clip")  # by live rank, then by place in the hand
     logits = scores[..., :NUM_RANKS] + picked[..., :NUM_RANKS] + picked[..., NUM_RANKS:]
@@ -28,7 +32,7 @@ def policy(params: Params, features: Features) -> tuple[Array, Array]:
 
 def belief_logits(params: Params, hidden: Array) -> Array:
     """From the policy's hidden state, logits over the three seats that may hold each card, [n, 3, 52]."""
-    logits = _linear(params, "belief_head", hidden).reshape(-1, 4, 3, NUM_RANKS)
+    logits = _each_suit(params, "belief_head", hidden).reshape(-1, 4, 3, NUM_RANKS)
     return logits.swapaxes(1, 2).reshape(-1, 3, NUM_CARDS)
 
 
@@ -40,7 +44,8 @@ def critic(params: Params, features: Features, hidden: Array | None, hands: Arra
     xp = namespace(features.suits)
     inputs = xp.concatenate([seen_by_critic(features, hidden), hands], 2)
     suits, context = _trunk(params, features._replace(suits=inputs))
-    values = _linear(params, "value_head", _relu(context)) + _linear(params, "suit_head", suits).sum(1)
+    values = _linear(params, "value_head", xp.maximum(context, _ZERO))
+    values += _each_suit(params, "suit_head", suits).sum(1)
     return values[:, 0]
 
 
@@ -80,30 +85,32 @@ def count_blocks(params: Params) -> int:
 
 def _trunk(params: Params, features: Features) -> tuple[Array, Array]:
     """The hidden state of each suit, [n, 4, width], and the one that they share, [n, context]."""
-    suits = _linear(params, "trunk.suit_in", features.suits)
+    suits = _each_suit(params, "trunk.suit_in", features.suits)
     table, width = _linear(params, "trunk.table_in", features.table), suits.shape[2]
     suits += table[:, None, :width]
-    suits, context = _relu(suits), table[:, width:]
+    maximum = namespace(suits).maximum
+    suits, context = maximum(suits, _ZERO), table[:, width:]
     for index in range(count_blocks(params)):
         block = f"trunk.blocks.{index}"
         pooled = (features.pools @ suits).reshape(-1, POOLS * width)
         context = context + _linear(params, f"{block}.gather", pooled)
-        mixed = _linear(params, f"{block}.inner", suits)
-        mixed += _linear(params, f"{block}.spread", _relu(context))[:, None]
-        suits += _linear(params, f"{block}.outer", _relu(mixed))
+        mixed = _each_suit(params, f"{block}.inner", suits)
+        mixed += _linear(params, f"{block}.spread", maximum(context, _ZERO))[:, None]
+        suits += _each_suit(params, f"{block}.outer", maximum(mixed, _ZERO))
     return suits, context
 
 
 def _linear(params: Params, layer: str, inputs: Array) -> Array:
-    weight, bias = params[f"{layer}.weight"], params.get(f"{layer}.bias")
-    outputs = inputs.reshape(-1, len(weight)) @ weight  # NumPy would make one small product for each position
-    if bias is not None:
+    outputs = inputs @ params[f"{layer}.weight"]
+    if (bias := params.get(f"{layer}.bias")) is not None:
         outputs += bias[None]
-    return outputs.reshape(*inputs.shape[:-1], weight.shape[1])
+    return outputs
 
 
-def _relu(values: Array) -> Array:
-    return namespace(values).maximum(values, 0)
+def _each_suit(params: Params, layer: str, inputs: Array) -> Array:
+    """A layer on [n, 4, k], as one large product. NumPy would make a small one for each position."""
+    outputs = _linear(params, layer, inputs.reshape(-1, inputs.shape[2]))
+    return outputs.reshape(-1, 4, outputs.shape[1])
 
 
 def _trunk_shapes(suit_size: int, width: int, context: int, blocks: int) -> Shapes:

@@ -1,6 +1,6 @@
-"""Kernels that compute the built-in networks' features from views, which is the fast way on a CPU.
+"""Kernels around a network on a CPU: from views to its features, and from its logits to legal scores.
 
-`arrays.features` defines the values, and a test holds these equal to them.
+`arrays.features` defines the features, and a test holds these equal to them.
 """
 
 import numpy as np
@@ -20,15 +20,53 @@ from whist_env.arrays.features import (
 )
 from whist_env.cards import NO_CARD, NO_TRUMP, NUM_CARDS, NUM_RANKS, Bitboard, Card
 from whist_env.engine.bits import SUIT_BITS, count, highest, lowest
-from whist_env.engine.holders import may_hold, pack
+from whist_env.engine.game import legal_cards
 from whist_env.engine.jit import kernel
-from whist_env.engine.layout import offsets
+from whist_env.engine.observation import may_hold, offsets, pack
 from whist_env.engine.record import Flags, Floats, Ints, Records, View
 from whist_env.rules import MAX_POINTS
 
 _SUIT = offsets("Suit", __name__, SUIT_FIELDS)
 _TABLE = offsets("Table", __name__, TABLE_FIELDS)
 _HANDS = offsets("Hands", __name__, HANDS_FIELDS)
+
+
+@kernel
+def at_zero_score(views: Records, points_to_win: int, honours: bool) -> Records:
+    """Copy views, TABLE[n], with a score of 0-0 under these two rule options."""
+    shown = views.copy()
+    for view in shown:
+        view.score[:] = view.games[:] = 0
+        view.points_to_win, view.honours = points_to_win, honours
+    return shown
+
+
+@kernel
+def forced_cards(views: Records) -> tuple[Ints, Ints]:
+    """Each view's lowest legal card, and the rows of the views that have another."""
+    cards, is_free = np.empty(len(views), np.int64), np.empty(len(views), np.bool_)
+    for row in range(len(views)):
+        legal = legal_cards(views[row])
+        cards[row], is_free[row] = lowest(legal), count(legal) > 1
+    return cards, np.nonzero(is_free)[0]
+
+
+@kernel
+def mask_logits(views: Records, logits: Floats) -> bool:
+    """In place, move each view's best legal logit to 0 and its illegal ones to minus infinity.
+
+    Returns whether every view has a finite best.
+    """
+    for row in range(len(views)):
+        legal, best = legal_cards(views[row]), np.float32(-np.inf)
+        for card in range(NUM_CARDS):
+            if legal >> card & 1:
+                best = np.maximum(best, logits[row, card])
+        if not np.isfinite(best):
+            return False
+        for card in range(NUM_CARDS):
+            logits[row, card] = logits[row, card] - best if legal >> card & 1 else -np.inf
+    return True
 
 
 @kernel

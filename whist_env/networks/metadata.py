@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
+import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_serializer
 
@@ -11,6 +12,7 @@ from whist_env.arrays.chance import Array
 from whist_env.arrays.features import with_score
 from whist_env.cards import MIN_RANKS, NUM_RANKS
 from whist_env.engine.record import Records
+from whist_env.networks.kernels import at_zero_score
 from whist_env.rules import MAX_POINTS, Rules
 
 FORMAT_VERSION = 3
@@ -47,10 +49,7 @@ class ZeroScore(NamedTuple):
 
     def in_views(self, views: Records) -> Records:
         """Copy the engine's views, TABLE[n], with this score in place of their own."""
-        shown = views.copy()
-        shown["score"] = shown["games"] = 0
-        shown["points_to_win"], shown["honours"] = self
-        return shown
+        return at_zero_score(np.ascontiguousarray(views), *self)
 
     def in_observation(self, observation: Array) -> Array:
         """Copy observations, float[..., 465] in any array library, with this score in place of their own."""
