@@ -36,7 +36,6 @@ from whist_env.networks.metadata import AIMS, SUITS, MemoryArrays, Shape, ZeroSc
 if TYPE_CHECKING:
     from torch import nn
 
-_BATCH = 128  # positions in one forward pass: enough to be efficient, and few enough to stay in the cache
 _SMALL_BATCH = 4  # BLAS starts no threads for so few positions, so the cost of limiting them is spared
 _BALANCING_ROUNDS = 20
 _ROUNDING = 2e-5  # by which two libraries, or two builds of one, may differ in a logit
@@ -51,6 +50,7 @@ class Policy(ABC):
         has_memory: Whether it has memory. Without any, its memory is an empty tuple.
         has_belief_head: Whether it has `belief_logits`.
         symmetric_suits: Whether it treats all suits alike.
+        batch_size: The positions in one forward pass: enough to be efficient, and few enough for the cache.
     """
 
     recall: str
@@ -58,6 +58,7 @@ class Policy(ABC):
     has_memory: bool = False
     has_belief_head: bool = False
     symmetric_suits: bool = False
+    batch_size: int = 512
 
     @abstractmethod
     def __call__(self, views: Records, memory: MemoryArrays) -> tuple[Floats, Any, MemoryArrays]:
@@ -128,7 +129,8 @@ class NetworkAgent(ViewAgent):
         one_of("trust", trust, (False, True))
         self.aim, self.temperature = aim, real_number("temperature", temperature, 0, 100)
         self._name = getattr(source, "name", type(source).__name__)
-        self._trust, self._module = trust, None
+        self._trust = trust
+        self._module: nn.Module | None = None
         self.policies = self._open(source)
         self.recall, self.score_shown = self.policies[0].recall, self.policies[-1].score_shown
         self.has_belief_head = all(policy.has_belief_head for policy in self.policies)
@@ -166,7 +168,7 @@ class NetworkAgent(ViewAgent):
             return super().act(observation)
         scores, memory = self._take_turn(observation, memory)
         cards = self._pick(scores)
-        return int(cards[0]) if is_single(observation) else cards, memory
+        return (int(cards[0]) if is_single(observation) else cards), memory
 
     def probabilities(self, observation: Seen, memory: MemoryArrays | None = None) -> Any:
         """Like `act`, but gives the policy as trained, float32[52] or [n, 52], whatever the temperature."""
@@ -174,7 +176,8 @@ class NetworkAgent(ViewAgent):
             self._check_no_memory()
             return super().probabilities(observation)
         scores, memory = self._take_turn(observation, memory)
-        return _softmax(scores)[0] if is_single(observation) else _softmax(scores), memory
+        probabilities = _softmax(scores)
+        return (probabilities[0] if is_single(observation) else probabilities), memory
 
     def choose(self, views: Records) -> Ints:
         cards, free = forced_cards(views)
@@ -219,7 +222,7 @@ class NetworkAgent(ViewAgent):
         hands = np.take_along_axis(deals["hands"], (turn[:, None] + np.arange(4)) % 4, 1)
         surplus, logits = np.empty(len(deals), np.float32), np.empty((len(deals), NUM_CARDS), np.float32)
         critic, score = self._critic
-        for rows in _batches(len(deals)):
+        for rows in _batches(len(deals), self.policies[0]):
             shown = recalled(score.in_views(views[rows]), self.recall)
             logits[rows], features, hidden = self._for_critic(shown)
             with _one_thread(len(shown)):
@@ -259,12 +262,12 @@ class NetworkAgent(ViewAgent):
         """Put each view to the network that plays at its score. The answers are float32[n, *shape]."""
         answers = np.empty((len(views), *shape), np.float32)
         if len(self.policies) == 1:
-            for rows in _batches(len(views)):
+            for rows in _batches(len(views), self.policies[0]):
                 answers[rows] = question(self.policies[0], _as_trained(views[rows], self.policies[0]))
             return answers
         is_near = is_near_game(observations(views)["observation"])
         for policy, own in zip(self.policies, map(np.flatnonzero, (~is_near, is_near)), strict=True):
-            for rows in _batches(len(own)):
+            for rows in _batches(len(own), policy):
                 answers[own[rows]] = question(policy, _as_trained(views.take(own[rows]), policy))
         return answers
 
@@ -337,6 +340,7 @@ class _SuitsPolicy(Policy):
     """The architecture `suits` in NumPy."""
 
     symmetric_suits = True
+    batch_size = 128
 
     def __init__(self, checkpoint: Checkpoint, score_shown: ZeroScore | None) -> None:
         self._params, self.score_shown = suits_params(checkpoint), score_shown
@@ -406,8 +410,8 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _batches(size: int) -> Iterator[slice]:
-    return (slice(start, start + _BATCH) for start in range(0, size, _BATCH))
+def _batches(size: int, policy: Policy) -> Iterator[slice]:
+    return (slice(start, start + policy.batch_size) for start in range(0, size, policy.batch_size))
 
 
 def _as_trained(views: Records, policy: Policy) -> Records:
@@ -417,6 +421,7 @@ def _as_trained(views: Records, policy: Policy) -> Records:
 
 
 def _masked(logits: Floats, views: Records) -> Floats:
+    """The logits, changed in place so that the best legal one is 0 and illegal ones are minus infinity."""
     if not mask_logits(views, logits):
         raise DivergedError("the network gives a legal card no finite score: its training has diverged")
     return logits

@@ -79,7 +79,7 @@ class Policy:
         if not isinstance(has_gaps, jax.core.Tracer):
             return self._refuse() if has_gaps.any() else logits
         # The host is called only on a fault. The logits depend on the call, so the compiler has to keep it.
-        refuse = partial(jax.pure_callback, self._refuse, jax.ShapeDtypeStruct((), jnp.float32))
+        refuse = partial(jax.pure_callback, self._refuse, np.zeros((), np.float32))
         return logits + jax.lax.cond(_any_in_batch(has_gaps), refuse, lambda: jnp.float32(0))
 
     def _refuse(self) -> NoReturn:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import torch
@@ -76,26 +76,6 @@ def restarted(memory: Tensor, start: Tensor, observation: Tensor) -> Tensor:
     return torch.where(is_new_deal.reshape(-1, *[1] * (memory.ndim - 1)), start, memory)
 
 
-class Positions(Protocol):
-    """A batch of positions, in each form that a network or a critic may read."""
-
-    @property
-    def observation(self) -> Tensor:
-        """float32[n, 465]."""
-
-    @property
-    def legal(self) -> Tensor:
-        """bool[n, 52]."""
-
-    @property
-    def features(self) -> Features:
-        """What the built-in policy and the critic read."""
-
-    @property
-    def possible(self) -> Tensor:
-        """Whether the rules let seat 1, 2 or 3 hold each card, bool[n, 3, 52]."""
-
-
 class ViewPositions:
     """The `Positions` of views, TABLE[n], each form made by a kernel when it is first needed."""
 
@@ -142,6 +122,11 @@ class ObservedPositions:
         if "features" in vars(self):
             chosen.features = Features(*(part[rows] for part in self.features))
         return chosen
+
+
+# A batch of positions in each form that a network or a critic may read: `observation`, float32[n, 465];
+# `legal`, bool[n, 52]; `features`; and `possible`, bool[n, 3, 52], the cards that each other seat may hold.
+Positions: TypeAlias = ViewPositions | ObservedPositions
 
 
 def _count(size: int, like: Tensor) -> Tensor:

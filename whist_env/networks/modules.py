@@ -216,24 +216,23 @@ class Seated(nn.Module):
     def forward(self, observation: Tensor, action_mask: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
         mask = action_mask.float()
         with _blaming(self.network):
+            own = None
             if self.has_memory:
                 fresh = self.network.initial_memory(observation.shape[0])
-                tensors = (
-                    tensor.to(start.dtype) for start, tensor in zip(_leaves(fresh), memory, strict=True)
-                )
-                answer = _call_at_score(
-                    self.network, self.network, self.score, observation, mask, _rebuilt(fresh, tensors)
-                )
-                if not isinstance(answer, tuple | list) or len(answer) != 2:
+                pairs = zip(memory, _leaves(fresh), strict=True)
+                own = _rebuilt(fresh, (tensor.to(start.dtype) for tensor, start in pairs))
+            logits = self.network(*_inputs_at_score(self.network, self.score, observation, mask, own))
+            if self.has_memory:
+                if not isinstance(logits, tuple | list) or len(logits) != 2:
                     raise TypeError("a network with initial_memory must return (logits, memory)")
-                logits, memory = answer[0], tuple(_leaves(answer[1]))
-            else:
-                logits = _call_at_score(self.network, self.network, self.score, observation, mask, None)
+                logits, memory = logits[0], tuple(_leaves(logits[1]))
         return torch.where(mask > 0, _checked_logits(self.network, logits, mask), ILLEGAL_LOGIT), *memory
 
 
 class TorchPolicy:
     """A torch network as a `Policy` of `agents.network`."""
+
+    batch_size = 512
 
     def __init__(self, network: nn.Module) -> None:
         play = play_of(network)
@@ -255,7 +254,7 @@ class TorchPolicy:
         with torch.no_grad(), float32_default():
             if not self.has_memory:
                 logits, hidden = run(self._seated.network, positions)
-                return as_array(logits.float()), hidden, ()
+                return as_array(logits), hidden, ()
             tensors = (torch.from_numpy(part).to(device) for part in memory)
             logits, *changed = self._seated(positions.observation, positions.legal, *tensors)
         return as_array(logits), None, tuple(map(as_array, changed))
@@ -368,27 +367,22 @@ def _call_as_trained(
         if is_whole.is_cpu and not torch.compiler.is_compiling() and not is_whole:
             raise InvalidInputError(_NEEDS_WHOLE_DEAL)
         torch._assert_async(is_whole, _NEEDS_WHOLE_DEAL)  # for compiled code, and without waiting for a GPU
-    return _call_at_score(network, method, network.score_shown, observation, mask, memory)
+    return method(*_inputs_at_score(network, network.score_shown, observation, mask, memory))
 
 
-def _call_at_score(
-    network: Any,
-    method: Callable[..., Any],
-    score: ZeroScore | None,
-    observation: Tensor,
-    mask: Any,
-    memory: Any,
-) -> Any:
+def _inputs_at_score(
+    network: Any, score: ZeroScore | None, observation: Tensor, mask: Any, memory: Any
+) -> tuple[Any, ...]:
     """A network that trained on single deals has only seen a score of 0-0, and a memory of one deal."""
     if score:
         observation = score.in_observation(observation)
     if memory is None:
-        return method(observation, mask)
+        return observation, mask
     if score:
         fresh = network.initial_memory(observation.shape[0])
         pairs = zip(_leaves(memory), _leaves(fresh), strict=True)
         memory = _rebuilt(fresh, (restarted(tensor, start, observation) for tensor, start in pairs))
-    return method(observation, mask, memory)
+    return observation, mask, memory
 
 
 @contextmanager
