@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import torch
 from own_networks import Remembering, scrambled
+from playing import tables_after
 
 from whist_env import Tables, load_agent
 from whist_env.agents.network import network_agent
+from whist_env.errors import AgentError
 from whist_env.networks import Recurrent, Transformer, export_onnx, save_network
 
 SUIT_NETWORK = Path(__file__).parents[1] / "fixtures/learners/suit-network-v1.safetensors"
@@ -34,6 +36,8 @@ def test_the_command_exports_both_networks_of_the_champion(tmp_path, seen, expor
     pytest.importorskip("onnxscript")
     assert export("champion,aim=game", "--out", tmp_path / "c.onnx") == (0, "")
     assert_onnx_plays_as(load_agent("champion,aim=game"), tmp_path / "c.onnx", seen)
+    with pytest.raises(AgentError, match="cannot run"):  # it needs the whole deal
+        load_agent(tmp_path / "c.onnx", recall="last_trick").act(tables_after(8).observe())
 
 
 @pytest.mark.parametrize("name", ["transformer", SUIT_NETWORK])
@@ -69,3 +73,10 @@ def test_a_network_traced_on_one_observation_is_right_on_many(seen, name):
     network, inputs = agent_of(name).module(), [torch.from_numpy(rows).float() for rows in seen.values()]
     traced = torch.jit.trace(network, tuple(rows[:1] for rows in inputs))
     torch.testing.assert_close(traced(*inputs), network(*inputs))
+
+
+def test_a_traced_network_that_needs_the_whole_deal_fails_on_short_recall():
+    whole, short = (tables_after(8).observe(recall=recall).values() for recall in ("deal", "last_trick"))
+    traced = torch.jit.trace(load_agent("novice").module(), tuple(map(torch.from_numpy, whole)))
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        traced(*map(torch.from_numpy, short))

@@ -69,6 +69,12 @@ def test_a_further_input_is_memory_that_starts_at_zero(seen, tmp_path):
     assert play_match(str(file), "random", 4, workers=1).deals == 4
 
 
+def test_search_can_use_it(seen, tmp_path):
+    onnx.save(model(), file := tmp_path / "mine.onnx")
+    some = {key: rows[36:38] for key, rows in seen.items()}
+    assert some["action_mask"][[0, 1], load_agent(f"search:{file},budget=200").act(some)].all()
+
+
 def test_recall_comes_from_the_metadata_or_from_a_setting(tmp_path):
     onnx.save(model(recall="last_trick"), file := tmp_path / "mine.onnx")
     assert (load_agent(file).recall, load_agent(f"{file},recall=deal").recall) == ("last_trick", "deal")

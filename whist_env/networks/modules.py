@@ -360,14 +360,22 @@ def _call_as_trained(
     network: Any, method: Callable[..., Any], observation: Tensor, mask: Any = None, memory: Any = None
 ) -> Any:
     """Call a method of a loaded network with the recall and the score that the network was trained with."""
-    if network.recall == "last_trick":
-        observation = with_short_recall(observation)
-    elif not torch.compiler.is_exporting():  # ONNX has no way to raise
-        is_whole = torch._is_all_true(~lacks_tricks(observation))  # unlike `all`, it also spans a vmap
-        if is_whole.is_cpu and not torch.compiler.is_compiling() and not is_whole:
-            raise InvalidInputError(_NEEDS_WHOLE_DEAL)
-        torch._assert_async(is_whole, _NEEDS_WHOLE_DEAL)  # for compiled code, and without waiting for a GPU
+    observation = with_short_recall(observation) if network.recall == "last_trick" else _whole(observation)
     return method(*_inputs_at_score(network, network.score_shown, observation, mask, memory))
+
+
+def _whole(observation: Tensor) -> Tensor:
+    """The observations, unless short recall has hidden tricks from them. Compiled code fails on those too."""
+    has_gaps = lacks_tricks(observation)
+    if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
+        # A saved graph drops assertions, but every runtime refuses an index that is out of range.
+        zeros = observation.new_zeros(1).gather(0, has_gaps.long())
+        return observation + zeros.reshape(*observation.shape[:-1], 1)
+    is_whole = torch._is_all_true(~has_gaps)  # unlike `all`, it also spans a vmap
+    if is_whole.is_cpu and not torch.compiler.is_compiling() and not is_whole:
+        raise InvalidInputError(_NEEDS_WHOLE_DEAL)
+    torch._assert_async(is_whole, _NEEDS_WHOLE_DEAL)  # for torch.compile, and without waiting for a GPU
+    return observation
 
 
 def _inputs_at_score(
