@@ -1,3 +1,4 @@
+import re
 from dataclasses import asdict
 from operator import attrgetter
 from pathlib import Path
@@ -164,3 +165,13 @@ def test_bad_files_are_named(tmp_path, data, words):
 def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(ConfigError, match="Did you mean 'quick'"):
         load_config("quik")
+
+
+def test_the_manual_gives_the_values_that_quick_uses():
+    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
+    table = page.partition("| setting | in `quick` |")[2].partition("\n\n")[0]
+    shown = {}
+    for keys, values in re.findall(r"\| (`.*) \| (`.*) \|", table):
+        shown |= zip(re.findall(r"`(.*?)`", keys), re.findall(r"`(.*?)`", values), strict=False)
+    quick = load_config("quick")
+    assert len(shown) == 12 and shown == {key: str(attrgetter(key)(quick)) for key in shown}

@@ -130,8 +130,8 @@ class TrainingRules(Section):
     honours: bool = Field(False, description="Whether holding the top trumps scores points.")
     points_to_win: int = Field(5, description="The points that win a game.")
     trump: str | list[str] = Field("turn_up", description="`turn_up`, a suit, `NT`, or a list to rotate.")
-    version: int = Field(0, description="The version of the environment.")
-    ranks: int = Field(NUM_RANKS, description="The number of ranks in the pack, from 2 to 13.")
+    version: int = Field(0, description="The environment's version.")
+    ranks: int = Field(NUM_RANKS, description="Ranks in the pack, from 2 to 13.")
     recall: Literal["deal", "last_trick"] = Field(
         "deal", description="Whether the policy sees the whole `deal` so far, or only the `last_trick`."
     )
@@ -154,23 +154,20 @@ class PPO(Section):
         1.0,
         gt=0,
         le=1,
-        description="Below 1, the update uses a sample of the decisions, and this is the lowest probability "
-        "of being in it. The torch engine uses them all.",
+        description="The lowest probability of learning from a decision. The torch engine uses them all.",
     )
-    clip: float = Field(0.2, gt=0, description="PPO's clipping range for the probability ratio.")
-    gae_lambda: float = Field(
-        0.7, ge=0, le=1, description="The λ of generalised advantage estimation, applied per decision."
-    )
+    clip: float = Field(0.2, gt=0, description="PPO's clipping range.")
+    gae_lambda: float = Field(0.7, ge=0, le=1, description="GAE's λ, applied per decision.")
     card_values: bool = Field(True, description="Whether the critic also learns a value for each legal card.")
     blind_critic: bool = Field(False, description="Hide the other hands from the critic, as a baseline.")
     shared_trunk: bool = Field(
         True, description="Whether the value loss also trains the policy's hidden layers."
     )
-    entropy: float = Field(0.015, ge=0, description="The entropy coefficient at the start of the run.")
+    entropy: float = Field(0.015, ge=0, description="The entropy coefficient at the start.")
     final_entropy: float = Field(0.004, ge=0, description="The entropy coefficient at the end.")
     value_weight: float = Field(1.0, ge=0, description="The coefficient of the value loss.")
     belief_weight: float = Field(
-        1.0, ge=0, description="The coefficient of the auxiliary loss for predicting who holds each card."
+        1.0, ge=0, description="The coefficient of the loss for predicting who holds each card."
     )
     extra_loss: str | None = Field(None, description="A `module:function` whose result is added to the loss.")
 
@@ -254,7 +251,7 @@ class Reports(Section):
 class Config(Section):
     """A training run. It takes exactly one budget: `deals`, `minutes` or `cpu_minutes`."""
 
-    format_version: Literal[1] = Field(1, description="The version of the config format.")
+    format_version: Literal[1] = Field(1, description="The config format's version.")
     seed: int = Field(0, ge=0, description="Seeds the initial weights, the deals and all sampling.")
     init: str | None = Field(None, description="A shipped network or a checkpoint to start from.")
     deals: int | None = Field(None, ge=1, description="A budget in deals, over all processes.")
