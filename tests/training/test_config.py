@@ -117,7 +117,7 @@ def test_a_size_that_a_users_network_would_ignore_draws_a_warning():
         (["ppo.batch_deals=1000000000"], "ppo.batch_deals: input should be less"),
         (["deals=5", "minutes=1"], "exactly one budget"),
         (["ppo=3"], "ppo is a section"),
-        (["seed=1", "seed.x=1"], "seed is not a section"),
+        (["seed=1", "seed.x=1"], "seed: input should be a valid integer, not {.x.: 1}"),
         (["clip"], "KEY=VALUE"),
         (["deals=1.5"], "deals: input should be a valid integer"),
         (["deals=True"], "deals: input should be a valid number, not True"),

@@ -6,7 +6,7 @@ import torch
 from tiny_runs import tiny_config
 
 from whist_env import OBSERVATION_SLICES, load_agent, train
-from whist_env.engine.layout import slices
+from whist_env.engine.observation import slices
 from whist_env.networks.kernels import TABLE_FIELDS
 from whist_training.config import ConfigError
 from whist_training.learner import Learner

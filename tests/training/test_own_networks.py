@@ -31,7 +31,7 @@ def test_it_plays_is_searched_over_and_has_beliefs(run):
         tables.observe()
     ).sum() == pytest.approx(2)
     counted = (agent.beliefs(tables.observe()) == holding_probabilities(tables.views())).all()
-    assert counted == (type(agent.policy).__name__ == "Mine") != agent.has_belief_head
+    assert counted == (type(agent.module()).__name__ == "Mine") != agent.has_belief_head
 
 
 def test_nothing_imports_it_without_trust(run, tmp_path, monkeypatch):

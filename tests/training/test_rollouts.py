@@ -9,7 +9,8 @@ from tiny_runs import actor_of, minibatches, tiny_config
 from torch._subclasses.fake_tensor import DataDependentOutputException, FakeTensorMode
 
 import whist_env
-from whist_env.networks.protocol import ViewPositions, log_chances, run
+from whist_env.networks.features import ViewPositions
+from whist_env.networks.modules import log_chances, run
 from whist_training.learner import Learner
 from whist_training.loss import losses, targets
 from whist_training.seating import LEARNER, PAST_SELF, draw_seats, table_rules

@@ -11,8 +11,8 @@ from pydantic_core import PydanticKnownError
 from whist_env._support.files import user_path
 from whist_env.cards import NUM_RANKS
 from whist_env.errors import InvalidInputError
-from whist_env.networks.metadata import Progress, Shape
-from whist_env.networks.protocol import ARCHITECTURES, LATEST, SUIT_NETWORK, SUITS
+from whist_env.networks.metadata import SUIT_NETWORK, SUITS, Progress, Shape
+from whist_env.networks.modules import ARCHITECTURES, LATEST
 from whist_env.rules import Rules
 
 CONFIG_VERSION = 1

@@ -12,15 +12,14 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
+from whist_env._compat.checkpoints import inherited_rules, upgrade_config
 from whist_env._support.checks import suggestion
 from whist_env._support.files import CONFIGS, decode_text, user_path
-from whist_env._support.settings import split_settings
 from whist_env.agents.spec import Spec
 from whist_env.errors import CheckpointError
-from whist_env.networks import migrations
 from whist_env.networks.checkpoint import Checkpoint, read_checkpoint, read_metadata
-from whist_env.networks.metadata import Shape
-from whist_env.networks.protocol import RECURRENT, SUIT_NETWORK
+from whist_env.networks.metadata import RECURRENT, SUIT_NETWORK, Shape
+from whist_env.networks.names import parse_name
 from whist_training.config import BUDGETS, CONFIG_VERSION, NO_RECURRENCE, Config, ConfigError, takes_sizes
 
 # A `Config`, the name of a shipped config, or a TOML file.
@@ -107,7 +106,7 @@ def make_config(values: Values, settings: Sequence[str] = (), source: str = "con
         raise ConfigError(
             f"{source} has format_version {version}, newer than this release's: upgrade whist-env"
         )
-    values = _merged(migrations.upgrade_config(values), _parse_settings(settings))
+    values = _merged(upgrade_config(values), _parse_settings(settings))
     try:
         return Config.model_validate(values)
     except ValidationError as error:
@@ -149,9 +148,7 @@ def code_named(config: Config) -> list[tuple[str, str]]:
 
 def read_init(init: str) -> tuple[Checkpoint, str | None]:
     """The checkpoint that the setting `init` names, and the aim that it gives, if any."""
-    name, settings = split_settings(init)
-    if unknown := sorted(settings.keys() - {"aim", "trust"}):
-        raise ConfigError(f"init takes the settings aim and trust, but not {unknown[0]}")
+    name, settings = parse_name(init, allowed=("aim", "trust"))
     try:
         return read_checkpoint(name), settings.get("aim")
     except CheckpointError as error:
@@ -173,7 +170,7 @@ def _inherited(init: str, trust: bool, named: Values) -> dict[str, Any]:
     rules = {"ranks": metadata.play.ranks, "recall": metadata.play.recall}
     values = _read(_find(TUNING)) | {
         "network": {**options, "architecture": metadata.architecture},
-        "rules": rules | migrations.inherited_rules(metadata.config),
+        "rules": rules | inherited_rules(metadata.config),
     }
     if checkpoint.critic and isinstance(critic := metadata.config.get("critic"), dict):
         # A user's critic is imported only with trust. Otherwise the run starts a built-in one.
@@ -192,7 +189,7 @@ def _needs_trust(agent: str) -> bool:
 
 def _trusts_itself(init: str | None) -> bool:
     """Whether the caller has written `trust=true` after the name of a checkpoint."""
-    return split_settings(init or "")[1].get("trust") is True
+    return parse_name(init or "").settings.get("trust") is True
 
 
 def _has_key(values: Values, key: str) -> bool:
@@ -260,13 +257,9 @@ def _parse_settings(settings: Sequence[str]) -> dict[str, Any]:
         if not equals or not key:
             raise ConfigError(f"a setting is KEY=VALUE, as in ppo.clip=0.1, not {_shortened(setting)!r}")
         value = _parse_value(key, text)
-        *sections, name = key.split(".")
-        section = changes
-        for part in sections:
-            section = section.setdefault(part, {})
-            if not isinstance(section, dict):
-                raise ConfigError(f"cannot set {key}: {part} is not a section")
-        section[name] = value
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        changes = _overlaid(changes, value)
     return changes
 
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from whist_env._support.extras import import_factory
 from whist_env.agents.referee import described
-from whist_env.networks.protocol import build_network
+from whist_env.networks.modules import build_network
 from whist_env.networks.suits import score_critic
 from whist_training.config import ConfigError
 from whist_training.loss import Minibatch

@@ -11,15 +11,16 @@ import torch
 from whist_env._support.checks import whole_number
 from whist_env._support.files import user_path
 from whist_env.agents.network import NetworkAgent
-from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.legal import legal_masks
+from whist_env.engine.batch import legal_masks
 from whist_env.engine.record import Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import WhistError
 from whist_env.networks import Muon, Suits, save_network
-from whist_env.networks.protocol import ViewPositions, log_chances, run
+from whist_env.networks.features import ViewPositions
+from whist_env.networks.modules import log_chances, run
+from whist_training.hardware import CPU
 from whist_training.run_folder import holds_run
 
 _TABLES, _STEP = 256, 1024  # deals in a batch, and positions in a gradient step
@@ -38,20 +39,22 @@ def imitate(name: str, deals: int = 200_000, seed: int = 0) -> tuple[Suits, floa
     tables = Tables(_TABLES, seed, trump=_TRUMPS, illegal_move="raise")
     tables.skip_to(np.arange(_TABLES))
     tables.reset()
-    referee = Referee(tables, Player.of(name).copy(seed))
+    referee = Referee(tables, name, seed)
     batches = -(-whole_number("deals", deals, 1) // _TABLES)
     for batch in range(batches):
         for group in optimiser.param_groups:
             group["lr"] = optimiser.defaults["lr"] * min(1, (1 - batch / batches) / 0.7)
         views, cards = _choices(referee, student, rng)
         for rows in np.array_split(rng.permutation(len(views)), len(views) // _STEP):
-            positions = ViewPositions(views[rows], torch.device("cpu"))
+            positions = ViewPositions(views[rows], CPU)
             log_probabilities = log_chances(run(network, positions)[0], positions.legal)
             optimiser.zero_grad()
             torch.nn.functional.nll_loss(log_probabilities, torch.from_numpy(cards[rows])).backward()
             optimiser.step()
     trials = [_choices(referee, student, rng) for _ in range(10)]
-    return network, float(np.mean([np.mean(NetworkAgent(network).choose(v) == c) for v, c in trials]))
+    referee.close()
+    agreements = [np.mean(NetworkAgent(network).choose(views) == cards) for views, cards in trials]
+    return network, float(np.mean(agreements))
 
 
 def _choices(referee: Referee, student: NetworkAgent, rng: np.random.Generator) -> tuple[Records, Ints]:
@@ -60,7 +63,8 @@ def _choices(referee: Referee, student: NetworkAgent, rng: np.random.Generator) 
     is_student = rng.permuted(np.tile([True, True, False, False], (len(tables), 1)), axis=1)
     for _ in range(NUM_CARDS):
         seen, cards = tables.views(), referee.cards()
-        is_free, own = legal_masks(seen).sum(axis=1) > 1, is_student[np.arange(len(tables)), tables.turn]
+        is_free = legal_masks(seen).sum(axis=1) > 1
+        own = is_student[np.arange(len(tables)), tables.turn]
         views.append(seen[is_free])
         answers.append(cards[is_free])
         cards[own] = student.choose(seen[own])

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from whist_env.arrays.features import ILLEGAL_LOGIT
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.bits import count, lowest
+from whist_env.engine.game import legal_cards
 from whist_env.engine.jit import kernel
-from whist_env.engine.play import legal_cards
 from whist_env.engine.record import Flags, Floats, Ints, Records
-
-ILLEGAL = -1e30  # the log-probability that `log_chances` gives an illegal card
 
 
 @kernel
@@ -46,10 +45,10 @@ def sample_cards(
         ply, log_total, rest = tables[row].ply, top + np.log(total), float(draws[row])
         positions[row, ply], cards[index] = tables[row], legal[0]
         for card in range(NUM_CARDS):
-            log_probabilities[row, ply, card] = ILLEGAL
+            log_probabilities[row, ply, card] = ILLEGAL_LOGIT
         for option in range(options):
-            log_probability = max(logits[index, legal[option]] - log_total, ILLEGAL)
+            log_probability = max(logits[index, legal[option]] - log_total, ILLEGAL_LOGIT)
             log_probabilities[row, ply, legal[option]] = log_probability
-            if rest >= 0 and log_probability > ILLEGAL:
+            if rest >= 0 and log_probability > ILLEGAL_LOGIT:
                 cards[index], rest = legal[option], rest - np.exp(log_probability)
     return cards

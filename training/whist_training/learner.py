@@ -10,12 +10,14 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.legal import recalled
+from whist_env.engine.batch import recalled
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError
+from whist_env.networks.checkpoint import DivergedError
+from whist_env.networks.features import Positions, ViewPositions
 from whist_env.networks.metadata import Arrays
+from whist_env.networks.modules import build_network, run
 from whist_env.networks.muon import Muon
-from whist_env.networks.protocol import DivergedError, Positions, ViewPositions, build_network, run
 from whist_env.networks.suits import Critic, seen_by_critic
 from whist_training.config import NO_RECURRENCE, PPO, Config, Optimiser
 from whist_training.extensions import ExtraLoss, OwnCritic

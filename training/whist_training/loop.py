@@ -12,20 +12,21 @@ from pathlib import Path
 from types import FrameType
 from typing import Literal, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from whist_env._support.checks import one_of
 from whist_env._support.files import user_path
 from whist_env._support.worker import usable_cores
 from whist_env.errors import CheckpointError, InvalidInputError
-from whist_env.networks.checkpoint import read_metadata
+from whist_env.networks.checkpoint import DivergedError, read_metadata
 from whist_env.networks.metadata import Metadata
-from whist_env.networks.protocol import DivergedError
 from whist_training import hardware, run_folder
 from whist_training.config import Config
 from whist_training.config_files import DEFAULT, ConfigSource, load_config, make_config, resumed_config
 from whist_training.learner import Learner
-from whist_training.processes import Actor, ActorPool, Ranks, Round, joined_ranks, seed_torch
+from whist_training.processes import Actor, ActorPool, Ranks, Round, joined_ranks
 from whist_training.reporter import Callback, Reporter, point_text, progress_bar
 from whist_training.run_folder import Start
 
@@ -146,9 +147,8 @@ def _run(start: Start, ranks: Ranks, callbacks: Sequence[Callback], quiet: bool)
         pool = stack.enter_context(closing(ActorPool(start, workers))) if workers else None
         stack.enter_context(hardware.configure_torch(config, device, cores))
         learner = start.learner(device)
-        actor = stack.enter_context(
-            closing(Actor(config, learner, ranks.number, start.players, start.target))
-        )
+        actor = Actor(config, learner, ranks.number, start.players, start.target)
+        stack.callback(actor.close)
         bar = stack.enter_context(progress_bar(quiet or not ranks.is_first))
         processes = ranks.size + workers
         where = f"{device}, in {processes} processes" if processes > 1 else device
@@ -170,7 +170,7 @@ def _run(start: Start, ranks: Ranks, callbacks: Sequence[Callback], quiet: bool)
         stop = stack.enter_context(_stop_requests())
         ranks.total(0)
 
-        _iterate(start, learner, pool or actor, ranks, reporter, stop)
+        _iterate(start, learner, actor, pool, ranks, reporter, stop)
         if reporter:
             reporter.finish()
     finished = config.share_spent(start.metadata.progress) == 1
@@ -180,35 +180,39 @@ def _run(start: Start, ranks: Ranks, callbacks: Sequence[Callback], quiet: bool)
 def _iterate(
     start: Start,
     learner: Learner,
-    actors: Actor | ActorPool,
+    actor: Actor,
+    pool: ActorPool | None,
     ranks: Ranks,
     reporter: Reporter | None,
     stop: threading.Event,
 ) -> None:
     """Play and learn until the budget is spent, or until a signal or a callback asks to stop."""
     config, progress = start.config, start.metadata.progress
-    pool = actors if isinstance(actors, ActorPool) else None
-    clock = _Clock(pool)
+
+    def clocks() -> NDArray[np.float64]:
+        """Seconds on the wall clock, and on the processor in this process and its workers."""
+        return np.array([time.monotonic(), time.process_time() + (pool.cpu_seconds if pool else 0)])
+
+    clocked = clocks()
     while (spent := config.share_spent(progress)) < 1:
         iteration = progress.iterations
         now = _round(config, iteration, progress.deals, ranks, halved=bool(pool))
-        seed_torch(config, ranks.number, iteration)
-        if isinstance(actors, Actor):
-            batch = actors.play(iteration, now.deals).minibatches(now.steps)
+        if pool:
+            actor.seed_torch(iteration)
+            following = _round(config, iteration + 1, progress.deals + now.deals, ranks, halved=True)
+            is_last = progress.deals + now.deals == config.deals
+            batch = pool.exchange(learner, now, None if is_last else following)
         else:
-            played = progress.deals + now.deals
-            following = None
-            if played != config.deals:
-                following = _round(config, iteration + 1, played, ranks, halved=True)
-            batch = actors.exchange(learner, now, following)
+            batch = actor.play(iteration, now.deals).minibatches(now.steps)
         with hardware.memory_set_by("ppo.minibatch_deals"):
             critic_only = spent < start.metadata.critic_share
             means = learner.learn(batch, iteration, spent, critic_only, ranks.average)
         losses = dict(zip(means, torch.stack([*means.values()]).tolist(), strict=True))
 
         # Every rank takes the same sums, so all agree on the schedule and on when to stop.
-        deals, seconds, cpu_seconds, all_losses = ranks.total(now.deals, *clock.lap(), sum(losses.values()))
-        if not math.isfinite(all_losses):
+        before, clocked = clocked, clocks()
+        deals, seconds, cpu_seconds, loss = ranks.total(now.deals, *(clocked - before), sum(losses.values()))
+        if not math.isfinite(loss):
             raise DivergedError("the loss is not finite")
         progress.iterations += 1
         progress.deals += int(deals)
@@ -272,19 +276,3 @@ def _stop_requests() -> Iterator[threading.Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-class _Clock:
-    """Wall-clock time, and the processor time of this process and its workers."""
-
-    def __init__(self, pool: ActorPool | None) -> None:
-        self._pool = pool
-        self._last = self._now()
-
-    def lap(self) -> tuple[float, float]:
-        """Seconds on the clock and on the processor since the last lap."""
-        before, self._last = self._last, self._now()
-        return self._last[0] - before[0], self._last[1] - before[1]
-
-    def _now(self) -> tuple[float, float]:
-        return time.monotonic(), time.process_time() + (self._pool.cpu_seconds if self._pool else 0)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from whist_env.networks.protocol import Positions, log_chances
+from whist_env.networks.features import Positions
+from whist_env.networks.modules import log_chances
 from whist_training.config import PPO
 
 _VALUE_SIZE = 0.2  # how much the critic's squared gradient counts beside the policy's

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from whist_env._support.worker import CLEANUP, Worker
 from whist_env.agents.player import Player
 from whist_env.errors import WhistError
 from whist_env.networks.metadata import Arrays
-from whist_env.networks.weights import copy_arrays, to_arrays
+from whist_env.networks.modules import copy_arrays, to_arrays
 from whist_training.config import Config, ConfigError
 from whist_training.hardware import CPU, configure_torch, memory_set_by
 from whist_training.learner import Learner
@@ -42,11 +42,6 @@ class Round(NamedTuple):
     steps: int  # of the optimiser
 
 
-def seed_torch(config: Config, number: int, iteration: int) -> None:
-    """Seed the draws of a user's network, such as those of dropout, for an iteration of process `number`."""
-    torch.manual_seed(int(np.random.default_rng([config.seed, number, iteration, 2]).integers(2**63)))
-
-
 class Actor:
     """Plays deals with a learner's networks, under each of the config's sets of rules in turn.
 
@@ -57,7 +52,7 @@ class Actor:
     def __init__(
         self, config: Config, learner: Learner, number: int, players: Mapping[str, Player], target: int = 0
     ) -> None:
-        self._config = config
+        self._config, self.learner, self._number = config, learner, number
         seed = int(np.random.default_rng([config.seed, number, 0, 3]).integers(2**31))
         self._players = {name: player.copy(seed) for name, player in players.items()}
         seated = [self._players[name] for name in config.seating.agents]
@@ -67,9 +62,15 @@ class Actor:
 
     def play(self, iteration: int, deals: int) -> Batch:
         """Play an iteration's deals."""
+        self.seed_torch(iteration)
         cycle, turn = divmod(iteration, len(self._rollouts))
         with memory_set_by("ppo.batch_deals"):
             return self._rollouts[turn].play(cycle, deals)
+
+    def seed_torch(self, iteration: int) -> None:
+        """Seed what a user's network draws during an iteration, as dropout does."""
+        rng = np.random.default_rng([self._config.seed, self._number, iteration, 2])
+        torch.manual_seed(int(rng.integers(2**63)))
 
     def rehearse(self) -> list[Minibatch]:
         """Play a few deals under each set of rules, so that kernels compile and mistakes show early."""
@@ -104,7 +105,7 @@ class ActorPool:
             for worker in self._workers:
                 stack.callback(worker.stop)
             self._starting = [
-                self._threads.submit(worker.call, partial(_InWorker.open, start, number), "training")
+                self._threads.submit(worker.call, partial(_open_worker, start, number), "training")
                 for number, worker in enumerate(self._workers)
             ]
             self._stack = stack.pop_all()
@@ -140,35 +141,26 @@ class ActorPool:
             start, stop = (wanted.steps * edge // len(self._workers) for edge in (number, number + 1))
             deals = wanted.deals * stop // wanted.steps - wanted.deals * start // wanted.steps
             if deals:
-                work = partial(_InWorker.play, weights, wanted.iteration, deals)
+                work = partial(_play_in_worker, weights, wanted.iteration, deals)
                 self._pending.append((self._threads.submit(worker.call, work, "training"), stop - start))
 
 
-class _InWorker:
-    """The worker's end of an `ActorPool`. A process has one actor, which it keeps between calls."""
+_worker_actor: Actor  # in a worker process: the one actor that it keeps between calls
 
-    config: ClassVar[Config]
-    number: ClassVar[int]
-    learner: ClassVar[Learner]
-    actor: ClassVar[Actor]
-    cpu_clock: ClassVar[float]
 
-    @classmethod
-    def open(cls, start: Start, number: int) -> None:
-        CLEANUP.enter_context(configure_torch(start.config, CPU, cores=1))
-        cls.config, cls.number, cls.learner = start.config, number, start.learner(CPU)
-        cls.actor = Actor(start.config, cls.learner, number, start.players, start.target)
-        CLEANUP.callback(cls.actor.close)
-        cls.actor.rehearse()
-        cls.cpu_clock = time.process_time()
+def _open_worker(start: Start, number: int) -> None:
+    global _worker_actor
+    CLEANUP.enter_context(configure_torch(start.config, CPU, cores=1))
+    _worker_actor = Actor(start.config, start.learner(CPU), number, start.players, start.target)
+    CLEANUP.callback(_worker_actor.close)
+    _worker_actor.rehearse()
 
-    @classmethod
-    def play(cls, weights: Arrays, iteration: int, deals: int) -> tuple[Batch, float]:
-        copy_arrays(weights, cls.learner.acting_tensors(), "the run's trainer file")
-        seed_torch(cls.config, cls.number, iteration)
-        batch = cls.actor.play(iteration, deals)
-        before, cls.cpu_clock = cls.cpu_clock, time.process_time()
-        return batch, cls.cpu_clock - before
+
+def _play_in_worker(weights: Arrays, iteration: int, deals: int) -> tuple[Batch, float]:
+    """The batch that these weights play, and the processor time that it took."""
+    started = time.process_time()
+    copy_arrays(weights, _worker_actor.learner.acting_tensors(), "the run's trainer file")
+    return _worker_actor.play(iteration, deals), time.process_time() - started
 
 
 class RankLostError(WhistError, RuntimeError):

@@ -21,8 +21,8 @@ from whist_env.evaluation import MatchResult, play_match
 from whist_env.evaluation.intervals import Estimate
 from whist_env.networks.checkpoint import Checkpoint
 from whist_env.networks.metadata import CurvePoint
+from whist_env.networks.modules import arrays_of
 from whist_env.networks.saving import check_saved
-from whist_env.networks.weights import arrays_of
 from whist_training import run_folder
 from whist_training.config_files import flattened
 from whist_training.learner import Learner

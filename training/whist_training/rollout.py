@@ -13,13 +13,13 @@ from torch import Tensor, nn
 from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.batch import hands_of_tables, view_tables
-from whist_env.engine.legal import recalled
+from whist_env.engine.batch import hands_of_tables, recalled, view_tables
 from whist_env.engine.record import TABLE, Flags, Floats, Ints, Records
 from whist_env.engine.tables import Tables
+from whist_env.networks.features import ViewPositions
 from whist_env.networks.kernels import encode_view_hands, encode_views
 from whist_env.networks.metadata import ZeroScore
-from whist_env.networks.protocol import ViewPositions, log_chances, padded, run
+from whist_env.networks.modules import log_chances, padded, run
 from whist_training.config import Config
 from whist_training.kernels import sample_cards, turns
 from whist_training.learner import Learner

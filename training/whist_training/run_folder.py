@@ -15,7 +15,6 @@ from torch import nn
 
 from whist_env._compat.runs import stored_tensors
 from whist_env.agents.player import Player
-from whist_env.engine.legal import recalled
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
 from whist_env.networks.checkpoint import (
@@ -25,13 +24,31 @@ from whist_env.networks.checkpoint import (
     read_checkpoint,
     read_metadata,
     read_trainer,
+    remove_leftovers,
     write_checkpoint,
 )
-from whist_env.networks.growth import grow
-from whist_env.networks.metadata import TRAINER, WEIGHTS, Arrays, Metadata, Play, TrainingHistory, ZeroScore
-from whist_env.networks.protocol import ViewPositions, log_chances, run
-from whist_env.networks.saving import check_saved
-from whist_env.networks.weights import arrays_of, building, copy_arrays, open_network, tensors_of, to_arrays
+from whist_env.networks.features import ObservedPositions, ViewPositions
+from whist_env.networks.metadata import (
+    TRAINER,
+    WEIGHTS,
+    Arrays,
+    Metadata,
+    PlaySettings,
+    TrainingHistory,
+    ZeroScore,
+)
+from whist_env.networks.modules import (
+    arrays_of,
+    building,
+    copy_arrays,
+    grow,
+    log_chances,
+    open_network,
+    run,
+    tensors_of,
+    to_arrays,
+)
+from whist_env.networks.saving import check_saved, sample_turns
 from whist_training.config import Config, ConfigError
 from whist_training.config_files import flattened, make_config, read_init
 from whist_training.hardware import CPU
@@ -165,7 +182,7 @@ def _new_learner(config: Config, device: torch.device) -> Learner:
         return Learner(config, device)
 
 
-def _described(metadata: Metadata, config: Config, before: Play | None) -> Metadata:
+def _described(metadata: Metadata, config: Config, before: PlaySettings | None) -> Metadata:
     """The metadata of a run that goes on under `config`, from a network that played as `before` says."""
     rules = rules_as_shown(config, single_deal_target(config, before))
     critic = None if config.ppo.blind_critic else config.critic.shape
@@ -190,6 +207,7 @@ def _new(folder: Path, config: Config) -> Start:
 
 def _resumed(folder: Path, config: Config) -> Start:
     metadata, trainer = read_trainer(folder)
+    remove_leftovers(folder)
     before = flattened(make_config(metadata.config, source=f"the config of {folder}"))
     changes = []
     for key, value in flattened(config).items():
@@ -205,11 +223,11 @@ def _resumed(folder: Path, config: Config) -> Start:
 def _start_from(init: str, learner: Learner, metadata: Metadata, config: Config) -> Metadata:
     """Give the learner the networks of the checkpoint `init`. Returns the new run's metadata."""
     whole, aim = read_init(init)
-    source = whole.for_aim(aim)
+    source, shown = whole.stages(aim)[-1]
     own, outer = source.metadata.history, whole.metadata.history
     metadata.history = TrainingHistory(ranks=own.ranks + outer.ranks, agents=own.agents + outer.agents)
     metadata = _described(metadata, config, source.metadata.play)
-    _take_policy(learner, metadata, source, source.metadata.play.score_shown(aim or whole.metadata.play.aim))
+    _take_policy(learner, metadata, source, shown)
     if not _take_critic(learner, config, metadata, source):
         metadata.critic_share = config.optimiser.critic_first
     return metadata
@@ -223,7 +241,7 @@ def _take_policy(learner: Learner, new: Metadata, source: Checkpoint, shown: Zer
     network = open_network(source, trust=True)  # the config has named the same class
     try:
         grow(network, learner.policy)
-        _check_same_play(network, learner.policy, new.play.recall)
+        _check_same_play(network, learner.policy, new.play)
     except InvalidInputError as error:
         raise ConfigError(f"cannot take {source.name} from {old.options} to {new.options}: {error}") from None
     if shown and shown != new.play.score_shown("game") and hasattr(learner.policy, "fix_score"):
@@ -248,13 +266,11 @@ def _take_critic(learner: Learner, config: Config, new: Metadata, source: Checkp
 
 
 @torch.no_grad()
-def _check_same_play(source: nn.Module, grown: nn.Module, recall: str) -> None:
-    tables = Tables(16, seed=0)
-    for _ in range(24):
-        positions = ViewPositions(recalled(tables.views(), recall), CPU)
-        before, after = (
-            log_chances(run(one, positions)[0], positions.legal).exp() for one in (source, grown)
+def _check_same_play(source: nn.Module, grown: nn.Module, play: PlaySettings) -> None:
+    for seen in sample_turns(play):
+        positions = ObservedPositions(
+            *(torch.from_numpy(seen[key]) for key in ("observation", "action_mask"))
         )
-        if not torch.allclose(before, after, atol=1e-3):
+        before, after = (log_chances(run(one, positions)[0], positions.legal) for one in (source, grown))
+        if not torch.allclose(before.exp(), after.exp(), atol=1e-3):
             raise InvalidInputError("it would not play as it did. Give its class a grow_from method")
-        tables.step(before.argmax(1).numpy())

@@ -10,7 +10,7 @@ from whist_env.agents.player import Player
 from whist_env.agents.referee import CALLER
 from whist_env.cards import SUITS
 from whist_env.engine.record import Flags, Ints
-from whist_env.networks.metadata import Play
+from whist_env.networks.metadata import TRICK_RETURN, PlaySettings
 from whist_env.rules import MAX_POINTS, Rules
 from whist_training.config import Config, Seating, TrainingRules
 
@@ -81,7 +81,7 @@ def late_scores(config: Config, scores: Ints, rng: np.random.Generator) -> Ints:
     return np.where(rng.random((len(scores), 1)) < config.seating.late_share, drawn, scores)
 
 
-def single_deal_target(config: Config, before: Play | None) -> int:
+def single_deal_target(config: Config, before: PlaySettings | None) -> int:
     """The `points_to_win` that the network is shown in single deals.
 
     An observation does not say whether the episode is a deal or a game. So a run with both marks its single
@@ -105,7 +105,7 @@ def rules_as_shown(config: Config, target: int) -> list[Rules]:
 
 def reward_scale(rules: TrainingRules) -> float:
     """What the engine's rewards are multiplied by, so that one entropy bonus suits them all."""
-    return {"tricks": 0.5, "points": 1.0, "win": _WIN_SCALE[rules.episode]}[rules.reward]
+    return {"tricks": 1 / TRICK_RETURN, "points": 1.0, "win": _WIN_SCALE[rules.episode]}[rules.reward]
 
 
 def _spread(size: int) -> NDArray[np.float64]:

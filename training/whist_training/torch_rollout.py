@@ -17,9 +17,9 @@ from whist_env.arrays.tables import TorchTables
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.record import Ints
 from whist_env.errors import AgentError
-from whist_env.networks.features import encode, encode_hands
+from whist_env.networks.features import ObservedPositions, encode, encode_hands
 from whist_env.networks.metadata import ZeroScore
-from whist_env.networks.protocol import ObservedPositions, log_chances, run
+from whist_env.networks.modules import log_chances, run
 from whist_training.config import Config
 from whist_training.kernels import turns
 from whist_training.learner import Learner
@@ -92,10 +92,12 @@ class TorchRollouts(Rollouts):
         for player, agent in enumerate(seated.agent() for seated in players):
             if type(agent) is RandomAgent:
                 self._on_device[player] = _DevicePlayer(None, 1, config.rules.recall, self._score)
-            elif type(agent) is NetworkAgent:
+            elif type(agent) is NetworkAgent and player not in self._with_memory:
+                if (module := agent.module()) is None:
+                    continue
                 # A pair of networks, one for the end of a game, sets each one's score by itself.
-                score = self._unless_true(agent.score_shown) if agent.module() is agent.policy else None
-                network = copy.deepcopy(agent.module()).to(self._device)
+                score = self._unless_true(agent.score_shown) if len(agent.policies) == 1 else None
+                network = copy.deepcopy(module).to(self._device)
                 self._on_device[player] = _DevicePlayer(network, agent.temperature, agent.recall, score)
         self._on_host = [player for player in range(len(players)) if player not in self._on_device]
         if self._on_host and self._device.type == "cuda":
