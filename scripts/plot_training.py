@@ -13,7 +13,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from matplotlib.ticker import EngFormatter
 
-from whist_env.networks import read_checkpoint
+from whist_env.networks.checkpoint import read_metadata
 
 DOCS = Path(__file__).parents[1] / "docs"
 DATA = DOCS / "data" / "training.csv"
@@ -31,7 +31,7 @@ def store(runs: list[Path]) -> None:
     configs = [run.name.partition("-")[0] for run in runs]
     rows = [list(row.values()) for row in read_rows() if row["config"] not in configs]
     for config, run in zip(configs, runs, strict=True):
-        metadata = read_checkpoint(run).metadata
+        metadata = read_metadata(run)
         for point in metadata.curve:
             figures = [f"{figure:.3f}" for figure in (point.edge, *point.edge_ci95)]
             rows.append([config, str(metadata.seed), str(point.deals), *figures])
