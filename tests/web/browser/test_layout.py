@@ -11,7 +11,7 @@ pytestmark = pytest.mark.browser
 
 SCREENS = [
     *[(1366, 650), (1280, 800), (1280, 720), (1280, 600), (1024, 640), (960, 640), (768, 1024)],
-    *[(390, 664), (386, 664), (360, 640), (320, 568), (844, 390), (667, 375), (568, 320)],
+    *[(390, 664), (431, 800), (360, 640), (320, 568), (844, 390), (667, 375), (568, 320)],
 ]
 NAMES = ["champion,aim=game", "runs" + "/a-long-experiment" * 4 + ",temperature=1"]
 # The parts that are off the screen, cut short or, if they are controls, covered by something else.

@@ -424,7 +424,7 @@ def test_a_half_played_replay_outlasts_the_back_button(visit):
         (from_the_list, "Back to the game"),
     ):
         page.go_back()
-        expect(page.locator("#alert")).to_contain_text("Your replay is kept")
+        expect(page.locator("#alert:visible")).to_contain_text("Your replay is kept")
         go_on()
         expect(page.get_by_role("button", name=way_back).and_(page.locator("#leave-replay"))).to_be_visible()
         assert hand(page) == left
