@@ -200,16 +200,15 @@ class Game:
 
     def _board_so_far(self, shown: Tables, players: Sequence[str] | None = None) -> Board:
         """The deal in play, with the cards that have been played at `shown`."""
-        rules, replayed = self._tables.rules, self.replayed
+        players = tuple(players or (name or "You" for name in self.setup.seats))
+        if self.replayed is not None:
+            return replace(
+                self.replayed, plays=shown.plays(0), result=None, number=self.number, players=players
+            )
+        rules = self._tables.rules
         games = tuple(self._position["games"].tolist()) if rules.episode == "rubber" else None
         return Board(
-            shown.deal(0),
-            shown.plays(0),
-            rules=replayed.rules if replayed else rules,
-            games=replayed.games if replayed else games,
-            number=self.number,
-            players=players or [name or "You" for name in self.setup.seats],
-            turn_up_drawn=replayed is not None and replayed.turn_up_drawn,
+            shown.deal(0), shown.plays(0), rules=rules, games=games, number=self.number, players=players
         )
 
 

@@ -57,6 +57,7 @@ class BoardMessage(Message):
     rules: RuleOptions | None = None
     games: list[int] | None = None
     number: int | None = None
+    event: str | None = None
     players: list[str] | None = None
     turn_up_drawn: bool = False
 
@@ -70,12 +71,13 @@ class BoardMessage(Message):
             rules=None if board.rules is None else RuleOptions.of(board.rules),
             games=None if board.games is None else list(board.games),
             number=place if board.number is None else board.number,
+            event=board.event,
             turn_up_drawn=board.turn_up_drawn,
             players=None if board.players is None else list(board.players),
         )
 
     def board(self) -> Board:
-        deal, plays = Deal.from_options(self.deal), map(parse_card, self.plays)
+        deal, plays = Deal.from_options(self.deal), tuple(map(parse_card, self.plays))
         rules = None if self.rules is None else Rules(**self.rules.options())
         return Board(deal, plays, rules=rules, **self.model_dump(exclude={"deal", "plays", "rules"}))
 

@@ -140,7 +140,7 @@ class TableAgent:
         """The agent's opinion, and where the unseen cards are likely to be."""
         opinion = self.opinion(history)
         if not opinion.choices:
-            raise AgentError(f"the agent {self.name} gave no usable reply. Ask again for another")
+            raise AgentError(f"the agent {self.name} gave no usable reply. Ask again")
         player = self.load()
         counted = player.has_memory or not player.has_beliefs
         return Hint(opinion, self._ask("advises", _beliefs, history), counted)
@@ -167,7 +167,8 @@ class TableAgent:
             answer: T | None = self._answers.get((question, digest))
             if answer is None:
                 answer = self._copies[role].ask(question, history, seed=digest % 2**31)
-            return self._answers.setdefault((question, digest), answer)  # type: ignore[no-any-return]
+                self._answers[question, digest] = answer
+            return answer
 
     def _digest(self, history: Records) -> int:
         """A number for all that the agent knows of the position. No hidden card affects it."""
@@ -266,7 +267,8 @@ def _beliefs(referee: Referee, seed: int) -> dict[str, list[float]]:
 def _last_turns(history: Records) -> Records:
     """The position at which the seat that is now on play played its last card, in each earlier deal."""
     earlier = history[:-1]
-    return earlier[(earlier["ply"] >= NUM_CARDS - 4) & (earlier["turn"] == history[-1]["turn"])]
+    in_last_trick = earlier["ply"] >= NUM_CARDS - 4
+    return np.compress(in_last_trick & (earlier["turn"] == history[-1]["turn"]), earlier)
 
 
 def _tables_at(positions: Records) -> Tables:

@@ -92,17 +92,7 @@ def with_rules(board: Board, table_rules: Rules) -> Board:
         return board
     options = board.rule_options(table_rules.honours, table_rules.points_to_win)
     episode = "game" if any(board.deal.score) else table_rules.episode
-    rules = replace(table_rules, episode=episode, **options)
-    return Board(
-        board.deal,
-        board.plays,
-        result=board.result,
-        rules=rules,
-        games=board.games,
-        number=board.number,
-        players=board.players,
-        turn_up_drawn=board.turn_up_drawn,
-    )
+    return replace(board, rules=replace(table_rules, episode=episode, **options))
 
 
 def is_single(board: Board) -> bool:

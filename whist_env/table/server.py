@@ -21,7 +21,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from whist_env.errors import InvalidInputError, MissingExtraError, WhistError
-from whist_env.render.art.svg import pack_svg
+from whist_env.render.cards import pack_svg
 from whist_env.table.game import Game, OutOfTurnError, Setup
 from whist_env.table.room import NoSuchGameError, Room
 from whist_env.table.routes import router

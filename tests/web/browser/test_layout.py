@@ -119,7 +119,7 @@ def test_names_and_the_percentages_of_a_hint_can_be_read(visit):
     replay(page, LEAD)
     page.click("#ask-hint")
     page.wait_for_selector(".tag.best")
-    assert on_each_screen(page, ".hand .tag", COVERED) == {}
+    assert on_each_screen(page, ".hand .tag:visible", COVERED) == {}
     too_small = "parts => parts.filter(part => parseFloat(getComputedStyle(part).fontSize) < 12).length"
     assert on_each_screen(page, ".name *", too_small) == {}
 

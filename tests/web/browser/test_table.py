@@ -382,10 +382,11 @@ def test_a_download_says_which_board_it_is_and_a_drawn_turn_up_is_marked(visit):
         with page.expect_download() as download:
             page.click(button)
         (board,) = read_pbn(download.value.path(), strict=True)
+        assert board.event == "Club night"
         return download.value.suggested_filename, board.number, board.turn_up_drawn
 
     page = visit()
-    upload(page, f'[Board "7"]\n[Deal "{DEAL.options()["deal"]}"]\n', "club.pbn")
+    upload(page, f'[Event "Club night"]\n[Board "7"]\n[Deal "{DEAL.options()["deal"]}"]\n', "club.pbn")
     expect(page.locator("#trump")).to_contain_text("drawn at random")
     expect(page.locator("#board option")).to_have_text("Board 7: trumps not recorded, no play")
     assert saved("#review-download") == ("club-board-7.pbn", 7, True)

@@ -16,7 +16,8 @@ export function drawHint(hint, name) {
   const probabilities = Object.entries(hint.opinion.probabilities);
   const tags = probabilities.length ? probabilities.map(([card, chance]) => [card, percent(chance)]) : [[best, "Hint"]];
   for (const [card, text] of tags) {
-    cardOnFelt(card).append(el(card === best ? "span.tag.best" : "span.tag", {}, text));
+    const kind = card === best ? "best" : text === "0%" ? "zero" : "";
+    cardOnFelt(card).append(el(`span.tag.${kind}`, {}, text));
     cardOnFelt(card).ariaDescription = text;
   }
   const source = hint.counted

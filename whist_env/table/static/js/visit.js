@@ -65,11 +65,13 @@ export function goToDepth(depth) {
   const onTrail = same(keysOf(ahead.slice(0, places.length)), keysOf(places));
   ahead = [...places, ...(onTrail ? ahead.slice(places.length) : [])];
   if (!ahead[depth]) return markPlace();
-  const [[key, parent], reviewed] = ahead[depth];
-  const leavesReplay = game.parent && !parent && halfPlayed(game.state);
-  const offer = { label: "Back to the replay", accept: () => goToDepth(ahead.findIndex(([keys]) => keys[1])) };
-  if (parent && !game.parent) shelve(ahead[1][0][1] ? null : ahead[1][1]);
-  rejoin([key, parent], reviewed, () => leavesReplay && notify("Your replay is kept under Games.", offer));
+  const [keys, reviewed] = ahead[depth];
+  const replayDepth = ahead.findIndex(([[, parent]]) => parent);
+  const inReplay = replayDepth >= 0 && depth >= replayDepth;
+  if (inReplay && !game.parent) shelve(ahead[replayDepth - 1][1] ?? null);
+  const offer = { label: "Back to the replay", accept: () => goToDepth(replayDepth) };
+  const leavesReplay = game.parent && !inReplay && halfPlayed(game.state);
+  rejoin(keys, reviewed, () => leavesReplay && notify("Your replay is kept under Games.", offer));
 }
 
 export const goBack = () => goToDepth(trail().length - 2);
