@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -132,3 +134,13 @@ def test_the_review_of_a_later_deal_agrees_with_an_agent_that_has_memory(monkeyp
     output = run(["", "review", "all", "quit"], *options)
     verdicts = re.findall(rf"(\S+) +{agent}: (\S+)", output)
     assert len(verdicts) == 52 and all(played == preferred for played, preferred in verdicts)
+
+
+def test_playing_the_champion_imports_no_torch():
+    script = (
+        "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules)); "
+        "from whist_env.cli.app import main; main()"
+    )
+    command = [sys.executable, "-c", script, "play", "--terminal"]
+    output = subprocess.run(command, input="hint\nquit\n", capture_output=True, text=True, check=True).stdout
+    assert "would play" in output and output.endswith("False\n")

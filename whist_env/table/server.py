@@ -3,6 +3,7 @@
 import gc
 import mimetypes
 import os
+import signal
 import socket
 import sys
 import threading
@@ -54,6 +55,7 @@ def serve(room: Room, port: int | None, browser: bool) -> None:
         server_header=False,
     )
     _warm_up(room)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's background jobs inherit "ignore"
     # The threads that a daemon starts are daemons too, so Ctrl+C does not wait for an agent's answer.
     server = threading.Thread(target=uvicorn.Server(config).run, args=([listener],), daemon=True)
     server.start()

@@ -47,6 +47,7 @@ def play_deal(page, how):
 
 def set_up(page, button, **choices):
     page.click(button)
+    page.wait_for_selector("#setup")
     for name, value in choices.items():
         field = page.locator(f"[name={name}]")
         if value is True:

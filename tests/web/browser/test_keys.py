@@ -45,9 +45,10 @@ def test_the_focus_returns_to_where_it_was(visit):
     page.keyboard.press("End")
     page.keyboard.press("ArrowLeft")
     chosen = page.locator(f".hand [data-card={focused(page)}]")
-    for button, dialog in (("#show-help", "#help"), ("#new-game", "#setup")):
+    for button, dialog in (("#show-help", "#help"), ("#new-game", "#setup"), ("#show-saved", "#saved")):
         for close in (page.locator(f"{dialog} .close").click, lambda: page.keyboard.press("Escape")):
             page.click(button)
+            page.wait_for_selector(dialog)
             close()
             expect(chosen).to_be_focused()
     page.press("#show-help", "Enter")

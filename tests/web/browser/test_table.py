@@ -192,6 +192,7 @@ def test_a_replay_of_a_watched_deal_is_yours(visit):
 def test_dealing_asks_first_and_can_be_cancelled(visit, cancel):
     page = visit()
     page.click("#new-game")
+    page.wait_for_selector("#setup")
     expect(page.locator("#unfinished")).to_be_hidden()
     page.click("#setup .close")
     play_card(page, by_mouse)
@@ -277,6 +278,7 @@ def test_the_arrows_go_back_to_the_cards_after_any_control(visit):
     page = visit()
     page.wait_for_selector(".choosing")
     page.click("#new-game")
+    page.wait_for_selector("#setup")
     page.press("#setup .primary", "Enter")
     expect(page.locator("#setup")).to_be_hidden()
     page.wait_for_selector(".choosing")
