@@ -1,2 +1,0 @@
-# FORWARDING STUB
-from whist_env.table.game import Setup as Setup

@@ -1,2 +1,0 @@
-# FORWARDING STUB
-from whist_env.table.review import Review as Review

@@ -1,2 +1,0 @@
-# FORWARDING STUB
-from whist_env.table.words import read_trumps as read_trumps

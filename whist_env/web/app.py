@@ -1,2 +1,0 @@
-# FORWARDING STUB
-from whist_env.table.server import create_app as create_app
