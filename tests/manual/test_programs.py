@@ -25,6 +25,7 @@ SMALL = {
     "benchmarks/match_speed.py": "--deals 4 --rounds 1",
     "benchmarks/nash_conv.py": "OUTCOMES=[(0,1.0)] TOLERANCE=9",
     "benchmarks/nash_conv_curves.py": "figure",
+    "benchmarks/networks.py": "--deals 4 --rounds 1",
     "benchmarks/pbn_scaling.py": "--boards 2 4",
     "benchmarks/planning.py": "--seconds 0 --deals 2",
     "benchmarks/recall.py": "--rounds 2",
