@@ -14,7 +14,7 @@ from whist_env.engine.inputs import checked_cards
 from whist_env.engine.jit import kernel
 from whist_env.engine.play import play_card
 from whist_env.engine.record import TABLE, Flags, Ints, Records
-from whist_env.engine.tables import Tables
+from whist_env.engine.tables import Tables, holding_views
 from whist_env.errors import AgentError
 
 _PLIES = np.arange(NUM_CARDS)
@@ -79,7 +79,7 @@ class Memories:
 
         taken = np.where(same_deal, last["ply"] // 4 + 1, 0).astype(np.int64)
         while (behind := taken < trick).any():
-            earlier = tables.at(_rewound(records[behind], taken[behind]))
+            earlier = holding_views(tables, _rewound(records[behind], taken[behind]))
             self._take_turn(agent, earlier, np.arange(len(earlier)), slots[behind])
             taken[behind] += 1
         return slots, taken == trick
