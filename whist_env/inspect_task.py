@@ -1,6 +1,7 @@
 """Whist as a task for Inspect: `inspect eval whist_env/whist --model MODEL`."""
 
 import math
+import statistics
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -140,43 +141,24 @@ async def _generate(request: list[dict[str, str]]) -> ModelOutput:
     return output
 
 
-def _column(scores: list[SampleScore], name: str) -> Any:
-    return np.array([one.score.as_dict()[name] for one in scores], float)
-
-
 @metric
-def edge() -> Metric:
-    """The mean tricks per deal of the model's side, minus 6.5."""
+def figures() -> Metric:
+    """The `edge`, its `stderr` over duplicate pairs, and the share of unforced cards that were `unusable`."""
 
-    def compute(scores: list[SampleScore]) -> float:
-        return float(_column(scores, "edge").mean()) if scores else math.nan
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        pairs: list[Any] = [one.score.as_dict() for one in scores]
+        edges = [pair["edge"] for pair in pairs]
+        decisions = sum(pair["decisions"] for pair in pairs)
+        return {
+            "edge": statistics.fmean(edges) if edges else math.nan,
+            "stderr": statistics.stdev(edges) / math.sqrt(len(edges)) if len(edges) > 1 else math.nan,
+            "unusable": sum(pair["unusable"] for pair in pairs) / decisions if decisions else math.nan,
+        }
 
     return compute
 
 
-@metric
-def stderr() -> Metric:
-    """The standard error of the edge, over duplicate pairs. One pair has none."""
-
-    def compute(scores: list[SampleScore]) -> float:
-        edges = _column(scores, "edge")
-        return float(edges.std(ddof=1) / math.sqrt(len(edges))) if len(edges) > 1 else math.nan
-
-    return compute
-
-
-@metric
-def unusable() -> Metric:
-    """The share of the model's unforced cards that were replaced by a random card."""
-
-    def compute(scores: list[SampleScore]) -> float:
-        decisions = _column(scores, "decisions").sum()
-        return float(_column(scores, "unusable").sum() / decisions) if decisions else math.nan
-
-    return compute
-
-
-@scorer(metrics=[edge(), stderr(), unusable()])
+@scorer(metrics=[figures()])
 def duplicate() -> Scorer:
     """Scores a pair with its `edge`, `decisions` and `unusable`."""
 

@@ -139,7 +139,7 @@ def test_reasoning_tokens_are_counted_once(server, usage):
 
 def test_a_seed_and_other_fields_are_sent_only_if_they_are_given(server):
     load_agent(server.agent, seed=5).act(opening())
-    agent = load_agent(server.agent, extra_body={"top_k": 2, "thinking": {"on": False}}, server_seed=3)
+    agent = load_agent(server.agent + ',extra_body={"top_k":2,"thinking":{"on":false}},seed=3')
     agent.reseed(4)
     agent.act(opening())
     plain, full = server.requests

@@ -12,7 +12,7 @@ from whist_env import load_agent, play_match
 from whist_env.errors import MatchError
 from whist_env.text import card_text, prompt
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*no usable reply")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(no usable reply|not reused)")
 
 VERSION_1 = Path(__file__).with_name("transcript_v1.jsonl")
 
@@ -90,14 +90,14 @@ def test_half_a_line_costs_only_its_own_reply(server, tmp_path):
     assert len(server.requests) == 4
 
 
-def test_a_transcript_of_prompt_version_1_is_kept_and_not_reused(server, tmp_path, capsys):
+def test_a_transcript_of_prompt_version_1_is_kept_and_not_reused(server, tmp_path):
     path, seen = Path(shutil.copy(VERSION_1, tmp_path)), tables_after(0, 1, ranks=3).observe()
-    load_agent(server.agent, transcript=path, resume=True).act(seen)
+    with pytest.warns(UserWarning, match="1 of the 1 lines .* are not reused"):
+        load_agent(server.agent, transcript=path, resume=True).act(seen)
     old, new = lines_of(path)
     assert [old] == lines_of(VERSION_1)
     assert old.keys() <= new.keys()
     assert old["messages"][0]["content"] == prompt(seen)
-    assert "Resuming from 0 of the 1 lines" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("where", ["reasoning_content", "reasoning", "parts"])

@@ -138,14 +138,11 @@ class Server:
         def wait(state: Any) -> Any:
             return max(BACKOFF(state), state.outcome.exception().retry_after)
 
-        def sleep(seconds: float) -> None:
-            stopped.wait(seconds)
-
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception(lambda error: getattr(error, "is_temporary", False)),
             stop=tenacity.stop_after_attempt(self._retries + 1),
             wait=wait,
-            sleep=sleep,
+            sleep=stopped.wait,  # type: ignore[arg-type]
             before_sleep=announce,
             reraise=True,
         )

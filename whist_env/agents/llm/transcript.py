@@ -2,7 +2,7 @@
 
 import json
 import os
-import sys
+import warnings
 from collections import defaultdict
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -28,12 +28,9 @@ class Transcript:
         self._path = user_path(path).absolute()
         self._settings = json.loads(json.dumps(settings))  # as they will be read back
         self._stored: defaultdict[str, list[_Stored]] = defaultdict(list)  # by prompt
-        self._note = ""
         self._append(b"")  # a bad path should fail before a request is paid for
-        if self._path.is_file():
-            self._end_last_line()
-            if resume:
-                self._read()
+        if resume:
+            self._read()
 
     def write(self, conversation: Conversation) -> None:
         """Append a conversation. If it was interrupted, its `card` is null."""
@@ -54,9 +51,6 @@ class Transcript:
         A prompt may recur, as when the model plays both sides of a duplicate deal. The same command gives
         each turn the same `draw` again, so that tells which of the prompt's lines was this turn's.
         """
-        if self._note:  # not on loading, since a match may load its agents more than once
-            print(self._note, file=sys.stderr, flush=True)
-            self._note = ""
         candidates = self._stored.get(conversation.messages[0]["content"])
         if not candidates:
             return []
@@ -65,12 +59,16 @@ class Transcript:
         return best.replies
 
     def _read(self) -> None:
-        lines = [line for line in self._path.read_bytes().split(b"\n") if line.strip()]
-        reusable = sum(map(self._store, lines))
-        if lines:
-            self._note = f"Resuming from {reusable:,} of the {len(lines):,} lines in {self._path}."
-        if reusable < len(lines):
-            self._note += " The rest are damaged, or have another model, prompt version or sampling setting."
+        data = self._path.read_bytes()
+        if data and not data.endswith(b"\n"):  # half a line, as a full disk leaves, would swallow the next
+            self._append(b"\n")
+        lines = [line for line in data.splitlines() if line.strip()]
+        if others := len(lines) - sum(map(self._store, lines)):
+            warnings.warn(
+                f"{others:,} of the {len(lines):,} lines in {self._path} are not reused: they are damaged, "
+                "or have another model, prompt version or sampling setting",
+                stacklevel=1,
+            )
 
     def _store(self, text: bytes) -> bool:
         """Keep a line's replies if they can be reused, and say whether they can."""
@@ -86,13 +84,6 @@ class Transcript:
         if replies:
             self._stored[prompt].append(stored)
         return True
-
-    def _end_last_line(self) -> None:
-        """A killed process may leave half a line, which must not swallow the next one."""
-        with self._path.open("rb") as stream:
-            stream.seek(max(self._path.stat().st_size - 1, 0))
-            if stream.read(1) not in (b"", b"\n"):
-                self._append(b"\n")
 
     def _append(self, data: bytes) -> None:
         try:
