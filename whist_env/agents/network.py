@@ -149,10 +149,6 @@ class NetworkAgent(ViewAgent):
             self._module = _torch_modules().playing_network(self.checkpoint, self.aim, self._trust)
         return self._module
 
-    @property
-    def policy(self) -> Any:  # until the trainer has switched
-        return getattr(self.module(), "near", self.module())
-
     def act(self, observation: Mapping[str, Any], memory: MemoryArrays | None = None) -> Any:
         """Choose cards. With memory, call this once at every turn of a seat, even if one card is legal.
 

@@ -187,6 +187,3 @@ class Metadata(BaseModel):
             agents=tuple(sorted({*self.history.agents, *agents})),
         )
         return self.model_copy(update={"play": PlaySettings.of(rules, critic), "history": history})
-
-
-Play = PlaySettings  # until the trainer has switched
