@@ -51,6 +51,13 @@ def test_search_plays_alike_over_the_name_and_over_a_file(seen, tmp_path):
     np.testing.assert_array_equal(by_name, by_file)
 
 
+def test_a_network_from_a_users_factory_exports(seen, export, tmp_path, monkeypatch):
+    network = scrambled(Suits(8, 8, 1))
+    monkeypatch.setattr("own_networks.make", lambda seed: network_agent(network), raising=False)
+    assert export("own_networks:make", "--out", file := tmp_path / "mine.safetensors") == (0, "")
+    np.testing.assert_array_equal(load_agent(file).act(seen), network_agent(network).act(seen))
+
+
 def test_a_file_keeps_the_aim_that_it_was_exported_with(seen, export, tmp_path):
     file = tmp_path / "game.safetensors"
     assert export("champion,aim=game", "--out", file) == (0, "")

@@ -32,23 +32,30 @@ def command(
     if target.is_dir() or (target.exists() and not overwrite):
         raise InvalidInputError(f"{target} exists: choose another --out, or replace a file with --overwrite")
     player = load_agent(agent)
-    if not isinstance(player, NetworkAgent) or (not player.checkpoint and player.module() is None):
+    if not isinstance(player, NetworkAgent):
         raise AgentError(f"only a network can be exported, such as champion or a run folder, not {agent!r}")
     if player.temperature:
         raise AgentError(f"a file holds no temperature: leave it out, and load {out},temperature=... instead")
-    target.parent.mkdir(parents=True, exist_ok=True)
     if suffix == ".safetensors" and (checkpoint := player.checkpoint):
         play = checkpoint.metadata.play.model_copy(update={"aim": player.aim})
+        target.parent.mkdir(parents=True, exist_ok=True)
         replace(checkpoint, metadata=checkpoint.metadata.model_copy(update={"play": play})).save(target)
     else:
-        network: Any = player.module()
-        from whist_env.networks.saving import checkpoint_of, export_onnx
-
-        actor = None if player.checkpoint else network.built_in_actor()  # otherwise it is an SB3 policy
-        if suffix == ".onnx":
-            export_onnx(actor or network, target)
-        elif actor:
-            checkpoint_of(actor).save(target)
-        else:
-            raise AgentError(f"only Stable-Baselines3 can rebuild {agent}'s policy: export it to FILE.onnx")
+        _export_module(player.module(), agent, target)
     print(f"Wrote {target} ({target.stat().st_size / 1e6:.1f} MB). Use that path wherever an agent is named.")
+
+
+def _export_module(network: Any, name: str, target: Path) -> None:
+    if network is None:
+        raise AgentError(f"{name} is not a torch network, so it cannot be written as {target.suffix}")
+    from whist_env.networks.saving import checkpoint_of, export_onnx
+
+    if hasattr(network, "built_in_actor"):  # an SB3 policy
+        network = network.built_in_actor() or network
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.suffix.lower() == ".onnx":
+        export_onnx(network, target)
+    elif hasattr(network, "built_in_actor"):
+        raise AgentError(f"only Stable-Baselines3 can rebuild the policy of {name}: export it to FILE.onnx")
+    else:
+        checkpoint_of(network).save(target)
