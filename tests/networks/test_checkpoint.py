@@ -52,9 +52,9 @@ def test_search_plays_alike_over_the_name_and_over_a_file(seen, tmp_path):
 
 
 def test_a_network_from_a_users_factory_exports(seen, export, tmp_path, monkeypatch):
-    network = scrambled(Suits(8, 8, 1))
+    network, file = scrambled(Suits(8, 8, 1)), tmp_path / "mine.safetensors"
     monkeypatch.setattr("own_networks.make", lambda seed: network_agent(network), raising=False)
-    assert export("own_networks:make", "--out", file := tmp_path / "mine.safetensors") == (0, "")
+    assert export("own_networks:make", "--out", file) == (0, "")
     np.testing.assert_array_equal(load_agent(file).act(seen), network_agent(network).act(seen))
 
 
