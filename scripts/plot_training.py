@@ -11,7 +11,7 @@ import csv
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from whist_env.networks.checkpoint import read_metadata
 
@@ -54,6 +54,8 @@ def draw() -> None:
         axes.fill_between(deals, low, high, color=colour, alpha=0.1, linewidth=0)
     axes.axhline(0, color="#444444", linewidth=0.8)
     axes.set(xscale="log", xlabel="deals trained", ylabel="edge against heuristic-v1")
+    axes.minorticks_off()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(lines.values(), lines.keys(), frameon=False, loc="lower right")

@@ -66,7 +66,7 @@ class _Module(Section, Shape):
     model_config = ConfigDict(strict=False)
 
     architecture: str
-    options: dict[str, Any] = Field({}, description="Keyword arguments for your own class.")
+    options: dict[str, Any] = Field({}, description="Your class's keyword arguments.")
 
     @field_validator("options")
     @classmethod
@@ -127,13 +127,13 @@ class TrainingRules(Section):
 
     episode: Literal["deal", "game", "rubber"] = Field("deal", description="`deal`, `game` or `rubber`.")
     reward: Literal["tricks", "points", "win"] = Field("tricks", description="`tricks`, `points` or `win`.")
-    honours: bool = Field(False, description="Whether holding the top trumps scores points.")
+    honours: bool = Field(False, description="Whether the top trumps score points.")
     points_to_win: int = Field(5, description="The points that win a game.")
     trump: str | list[str] = Field("turn_up", description="`turn_up`, a suit, `NT`, or a list to rotate.")
     version: int = Field(0, description="The environment's version.")
     ranks: int = Field(NUM_RANKS, description="Ranks in the pack, from 2 to 13.")
     recall: Literal["deal", "last_trick"] = Field(
-        "deal", description="Whether the policy sees the whole `deal` so far, or only the `last_trick`."
+        "deal", description="Whether the policy sees the whole `deal` or the `last_trick`."
     )
 
     @model_validator(mode="after")
@@ -147,9 +147,7 @@ class PPO(Section):
 
     batch_deals: int = Field(128, ge=1, le=65_536, description="Deals played in each iteration.")
     minibatch_deals: int = Field(32, ge=1, description="Deals in each gradient step.")
-    warm_up_deals: int = Field(
-        0, ge=0, description="Both sizes start smaller, and double until they are full after this many deals."
-    )
+    warm_up_deals: int = Field(0, ge=0, description="Deals over which both sizes double until they are full.")
     sure_share: float = Field(
         1.0,
         gt=0,
@@ -158,18 +156,16 @@ class PPO(Section):
     )
     clip: float = Field(0.2, gt=0, description="PPO's clipping range.")
     gae_lambda: float = Field(0.7, ge=0, le=1, description="GAE's λ, applied per decision.")
-    card_values: bool = Field(True, description="Whether the critic also learns a value for each legal card.")
-    blind_critic: bool = Field(False, description="Hide the other hands from the critic, as a baseline.")
+    card_values: bool = Field(True, description="Whether the critic also values each legal card.")
+    blind_critic: bool = Field(False, description="Hide the other hands from the critic.")
     shared_trunk: bool = Field(
         True, description="Whether the value loss also trains the policy's hidden layers."
     )
     entropy: float = Field(0.015, ge=0, description="The entropy coefficient at the start.")
     final_entropy: float = Field(0.004, ge=0, description="The entropy coefficient at the end.")
-    value_weight: float = Field(1.0, ge=0, description="The coefficient of the value loss.")
-    belief_weight: float = Field(
-        1.0, ge=0, description="The coefficient of the loss for predicting who holds each card."
-    )
-    extra_loss: str | None = Field(None, description="A `module:function` whose result is added to the loss.")
+    value_weight: float = Field(1.0, ge=0, description="The value loss's coefficient.")
+    belief_weight: float = Field(1.0, ge=0, description="The coefficient for predicting who holds each card.")
+    extra_loss: str | None = Field(None, description="A `module:function` that adds to the loss.")
 
     @field_validator("extra_loss")
     @classmethod
@@ -187,10 +183,10 @@ class Optimiser(Section):
     momentum: float = Field(0.9, ge=0, lt=1, description="Muon's momentum.")
     weight_decay: float = Field(0.01, ge=0, le=1, description="Muon's decoupled weight decay.")
     max_gradient: float | None = Field(
-        None, gt=0, description="Clips the gradient norm, separately for each network and optimiser."
+        None, gt=0, description="Clips the gradient norm for each network and optimiser."
     )
     decay_share: float = Field(
-        0.7, gt=0, le=1, description="The learning rates fall to 0 over this last fraction of the budget."
+        0.7, gt=0, le=1, description="The last fraction of the budget, over which rates fall to 0."
     )
     critic_first: float = Field(
         0.2,
@@ -206,9 +202,9 @@ class Optimiser(Section):
 class Seating(Section):
     """Who else sits at the training tables, and which trumps and scores they have."""
 
-    partners: list[str] = Field([], description="Fixed agents that partner the learner at every table.")
-    opponents: list[str] = Field([], description="Fixed agents that oppose the learner at every table.")
-    strangers: list[str] = Field(["heuristic-v1"], description="Fixed agents that sit at only some tables.")
+    partners: list[str] = Field([], description="Fixed partners, at every table.")
+    opponents: list[str] = Field([], description="Fixed opponents, at every table.")
+    strangers: list[str] = Field(["heuristic-v1"], description="Fixed agents at only some tables.")
     stranger_share: float = Field(0.0, ge=0, le=1, description="Fraction of tables with one of `strangers`.")
     past_share: float = Field(
         0.0, ge=0, le=1, description="Fraction of tables with an earlier copy of the policy."
@@ -216,7 +212,7 @@ class Seating(Section):
     past_deals: int = Field(200_000, ge=1, description="Deals between updates of that copy.")
     no_trump_share: float = Field(0.0, ge=0, le=1, description="Fraction of deals with no trump suit.")
     fixed_trump_share: float = Field(
-        0.0, ge=0, le=1, description="Fraction of deals with a trump suit but no card turned up."
+        0.0, ge=0, le=1, description="Fraction of deals with trumps but no turned card."
     )
     late_share: float = Field(
         0.0, ge=0, le=1, description="Fraction of a game's deals that start from a random, mostly high score."
@@ -241,8 +237,8 @@ class Seating(Section):
 class Reports(Section):
     """Evaluation and saving during a run."""
 
-    matches: int = Field(10, ge=0, le=10_000, description="Evaluation matches, spread over the budget.")
-    match_deals: int = Field(400, ge=2, le=1_000_000, description="Duplicate deals in each of them.")
+    matches: int = Field(10, ge=0, le=10_000, description="Evaluation matches, evenly spaced.")
+    match_deals: int = Field(400, ge=2, le=1_000_000, description="Duplicate deals in each.")
     final_deals: int = Field(4000, ge=2, le=1_000_000, description="Duplicate deals in the final match.")
     snapshots: int = Field(0, ge=0, le=10_000, description="Intermediate policies to keep, evenly spaced.")
     checkpoint_seconds: float = Field(30, gt=0, description="Seconds between checkpoints.")
@@ -252,25 +248,25 @@ class Config(Section):
     """A training run. It takes exactly one budget: `deals`, `minutes` or `cpu_minutes`."""
 
     format_version: Literal[1] = Field(1, description="The config format's version.")
-    seed: int = Field(0, ge=0, description="Seeds the initial weights, the deals and all sampling.")
-    init: str | None = Field(None, description="A shipped network or a checkpoint to start from.")
-    deals: int | None = Field(None, ge=1, description="A budget in deals, over all processes.")
+    seed: int = Field(0, ge=0, description="Seeds the weights, deals and sampling.")
+    init: str | None = Field(None, description="A network to start from.")
+    deals: int | None = Field(None, ge=1, description="A budget in deals.")
     minutes: float | None = Field(None, gt=0, description="A budget in wall-clock minutes.")
-    cpu_minutes: float | None = Field(None, gt=0, description="A budget in CPU minutes, over all processes.")
+    cpu_minutes: float | None = Field(None, gt=0, description="A budget in all processes' CPU minutes.")
     processes: int = Field(
         0, ge=0, le=256, description="CPU processes. 0 follows the cores, or means 1 if `threads` is set."
     )
     threads: int = Field(0, ge=0, le=1024, description="Torch threads per process. 0 follows the cores.")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="`auto` takes a GPU if one works.")
     engine: Literal["auto", "numba", "torch"] = Field(
-        "auto", description="The simulator. `auto` is `numba` on a CPU and `torch` on a GPU."
+        "auto", description="`auto` is `numba` on CPUs and `torch` on GPUs."
     )
     precision: Literal["auto", "float32", "bfloat16"] = Field(
-        "auto", description="`auto` takes `bfloat16` on hardware where it is faster."
+        "auto", description="`auto` takes `bfloat16` where it is faster."
     )
     rules: TrainingRules = TrainingRules()
     mix: list[TrainingRules] = Field(
-        [], max_length=256, description="More sets of rules. Iterations take `rules` and these in turn."
+        [], max_length=256, description="More rules, which take turns with `rules`."
     )
     network: Network = Network()
     critic: Critic = Critic()

@@ -126,7 +126,7 @@ def config_fields(model: type[BaseModel] = Config, prefix: str = "") -> Iterator
 
 def flattened(config: Config) -> dict[str, Any]:
     """Every setting's value, by its dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in config.model_dump().items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": value[key] for key in value}
