@@ -11,12 +11,13 @@ nav:
   - Tutorial: tutorial.ipynb
   - How to:
       - Write an agent: agents.md
+      - Plan with sampled deals: planning.md
       - Train with your library: libraries.md
       - Train with our trainer: training.md
       - Use and share your own network: networks.md
       - Play from memory: memory.md
       - Use JAX: jax.md
-      - Seat a language model: llm.md
+      - Seat or train a language model: llm.md
       - Evaluate and publish: evaluation.md
       - Play against an agent: play.md
   - Reference:

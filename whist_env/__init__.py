@@ -35,7 +35,7 @@ else:  # these are slow to import, and some need torch
         },
     )[0]
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",
