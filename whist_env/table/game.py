@@ -200,16 +200,13 @@ class Game:
 
     def _board_so_far(self, shown: Tables, players: Sequence[str] | None = None) -> Board:
         """The deal in play, with the cards that have been played at `shown`."""
+        board = self.replayed
+        if board is None:
+            rules = self._tables.rules
+            games = tuple(self._position["games"].tolist()) if rules.episode == "rubber" else None
+            board = Board(shown.deal(0), rules=rules, games=games)
         players = tuple(players or (name or "You" for name in self.setup.seats))
-        if self.replayed is not None:
-            return replace(
-                self.replayed, plays=shown.plays(0), result=None, number=self.number, players=players
-            )
-        rules = self._tables.rules
-        games = tuple(self._position["games"].tolist()) if rules.episode == "rubber" else None
-        return Board(
-            shown.deal(0), shown.plays(0), rules=rules, games=games, number=self.number, players=players
-        )
+        return replace(board, plays=shown.plays(0), result=None, number=self.number, players=players)
 
 
 def _rotated(rules: dict[str, Any], deals: int) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from web.browser.pages import (
     wait_for,
 )
 
-from whist_env import Rules, read_pbn
+from whist_env import Rules, parse_card, read_pbn
 from whist_env.pbn import Board, pbn_text
 
 pytestmark = pytest.mark.browser
@@ -466,15 +466,21 @@ def test_a_newcomer_is_told_who_plays_and_which_keys_apply(visit):
         expect(page.locator("#setup")).to_be_hidden()
 
 
-def test_a_review_by_a_search_stands_by_its_cards_and_says_that_it_is_random(visit):
+def test_a_review_faults_no_card_that_some_search_chose_and_says_that_they_are_random(visit):
+    opinions = [
+        {"choices": ["HA", "S2"], "probabilities": {"HA": 0.6, "S2": 0.4}, "searches": 8},
+        {"choices": ["S7"], "probabilities": {}, "searches": 1},
+        {"choices": [], "probabilities": {}, "searches": 1},
+    ]
     page = visit()
-    set_up(page, "#watch", **dict.fromkeys(("north", "east", "south", "west", "adviser"), "search:champion"))
-    page.click("#review")
-    page.click("#plays [data-ply='52']")
-    page.wait_for_selector("#thoughts .played")
-    assert page.locator("#plays .differs").count() == 0
-    for _ in range(40):
-        if "mean of 8 random searches" in page.inner_text("#thoughts"):
-            return
-        page.keyboard.press("ArrowLeft")
-    pytest.fail("no card is marked as the result of a random search")
+    page.route("**/opinions", lambda route: route.fulfill(json={"opinions": opinions}))
+    upload(page, pbn_text([Board(LEAD, map(parse_card, ["S2", "S3", "SA"]))]))
+    for thoughts, prefers_another in (
+        ("the mean of 8 random searches", False),
+        ("It would play", True),
+        ("no usable reply", False),
+    ):
+        page.click("#forward")
+        expect(page.locator("#thoughts")).to_contain_text(thoughts)
+        status = page.inner_text("#status")
+        assert ("prefers" in status, "%" in status) == (prefers_another, False)
