@@ -189,12 +189,14 @@ def test_any_agent_gives_a_whole_hint(roster, name):
     assert hint.counted == (name != "champion")
 
 
-def test_pimc_plays_in_another_process():
+def test_pimc_plays_in_another_process_and_is_not_shown_as_certain():
     pytest.importorskip("endplay")
     tables, positions = history(32)
     with closing(Roster(["pimc:1"])) as roster:
         card = roster.agent("pimc:1").card(positions)
         assert roster.agent("pimc:1")._copies["plays"].solver._worker is not None
+        opinion = roster.agent("pimc:1").opinion(positions)
+    assert (list(map(parse_card, opinion.choices)), opinion.probabilities) == ([card], {})
     assert tables.observe()["action_mask"][0, card]
 
 

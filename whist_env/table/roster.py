@@ -241,8 +241,9 @@ def _card(referee: Referee, seed: int) -> tuple[Card, bool]:
 def _opinion(referee: Referee, seed: int) -> Opinion:
     """One random search can look certain by luck, so this averages several. It plays by the first."""
     player = referee.players[0]
+    is_costly = player.calls_solver or player.concurrency  # so it is asked once, and never shown as certain
     answers = []
-    for offset in range(NUM_SEEDS if player.can_reseed and not player.concurrency else 1):
+    for offset in range(NUM_SEEDS if player.can_reseed and not is_costly else 1):
         player.reseed(seed + offset)
         answers.append(referee.probabilities()[0])
     stated = np.array(answers, float)
@@ -251,11 +252,11 @@ def _opinion(referee: Referee, seed: int) -> Opinion:
 
     legal = sorted_names(legal_cards(referee.tables.records[0]))
     ranked = sorted(map(parse_card, legal), key=lambda card: -mean[card])
-    return Opinion(
-        choices=[card_name(card) for card in ranked if comes_first[card]],
-        probabilities={card_name(card): float(mean[card]) for card in ranked},
-        searches=1 if (stated == stated[0]).all() else len(stated),
-    )
+    choices = [card_name(card) for card in ranked if comes_first[card]]
+    if is_costly and mean.max() == 1:
+        return Opinion(choices, {})
+    searches = 1 if (stated == stated[0]).all() else len(stated)
+    return Opinion(choices, {card_name(card): float(mean[card]) for card in ranked}, searches)
 
 
 def _beliefs(referee: Referee, seed: int) -> dict[str, list[float]]:

@@ -244,6 +244,9 @@ def test_a_hint_that_never_comes_holds_up_neither_a_reload_nor_a_card_nor_the_ex
     (tmp_path / "slow.py").write_text(SLOW_AGENT)
     with serve("--partner", "slow:Agent", "--opponents", "slow:Agent") as url:
         page = visit(url=url)
+        page.click("#ask-hint")
+        expect(page.locator(".hand .tag")).to_have_text("Hint")  # it states no probabilities
+        play_card(page, by_mouse)
         before = position(page)
         (tmp_path / "stall").touch()
         page.click("#ask-hint")
