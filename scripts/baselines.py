@@ -3,7 +3,7 @@
 python scripts/baselines.py                                     # run it again to resume
 python scripts/baselines.py --deals 8 --seeds 1 --runs trial    # a quick trial
 
-It writes baselines.json and baselines.svg beside the runs. The docs show copies of them.
+It writes baselines.json and baselines.svg beside the runs. docs/data has a copy of the first.
 """
 
 import argparse
