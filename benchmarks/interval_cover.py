@@ -10,9 +10,8 @@ from collections import Counter
 
 import numpy as np
 
-from whist_env.agents.base import ViewAgent
+from whist_env.agents.base import RandomAgent, ViewAgent
 from whist_env.agents.heuristic import HeuristicAgent
-from whist_env.agents.uniform import RandomAgent
 from whist_env.engine.record import Ints, Records
 from whist_env.evaluation import play_match
 from whist_env.evaluation.match_result import figures_of

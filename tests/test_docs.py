@@ -7,7 +7,7 @@ import pytest
 import typer
 
 from whist_env.cli.app import build_app
-from whist_env.engine.layout import OBSERVATION_FIELDS, STATE_FIELDS, slices
+from whist_env.engine.observation import OBSERVATION_FIELDS, STATE_FIELDS, slices
 from whist_training.config_files import config_fields
 
 ROOT = Path(__file__).parents[1]

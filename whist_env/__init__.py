@@ -9,11 +9,11 @@ from whist_env.agents.referee import Referee
 from whist_env.agents.spec import load_agent
 from whist_env.cards import card_name, parse_card
 from whist_env.deals import Deal
-from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES, STATE_SIZE, STATE_SLICES
+from whist_env.engine.observation import OBSERVATION_SIZE, OBSERVATION_SLICES, STATE_SIZE, STATE_SLICES
 from whist_env.engine.tables import Tables
+from whist_env.envs import register_environments
 from whist_env.envs.aec import WhistEnv
 from whist_env.envs.parallel import WhistParallelEnv
-from whist_env.envs.registry import register_environments
 from whist_env.errors import WhistError
 from whist_env.pbn import Board, read_pbn, write_pbn
 from whist_env.rules import Rules

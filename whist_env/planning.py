@@ -10,19 +10,18 @@ from typing import Any
 import numpy as np
 
 from whist_env._support.checks import as_array, whole_number
-from whist_env.agents.base import Seen, for_views, views_of
+from whist_env.agents.base import RandomAgent, Seen, for_views, views_of
 from whist_env.agents.heuristic import HeuristicAgent, play_by_the_book
 from whist_env.agents.player import Player
 from whist_env.agents.referee import Agents, Referee, Seed, generator_of, rules_of
 from whist_env.agents.sampling import lean_towards, sample_deals
 from whist_env.agents.spec import AgentLike, load_agent
-from whist_env.agents.uniform import RandomAgent
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.base import MAX_TABLES
+from whist_env.engine.batch import legal_masks, observations, recalled
 from whist_env.engine.bits import Key, derive, lowest, random_card
+from whist_env.engine.game import cards_left, legal_cards, play_card
 from whist_env.engine.jit import kernel
-from whist_env.engine.legal import legal_masks, observations, recalled
-from whist_env.engine.play import cards_left, legal_cards, play_card
 from whist_env.engine.record import Floats, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError, InvalidInputError

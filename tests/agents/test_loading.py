@@ -9,8 +9,8 @@ from playing import tables_after
 
 import whist_env
 from whist_env import load_agent
-from whist_env._support.settings import split_settings
 from whist_env.errors import AgentError, CheckpointError, InvalidInputError
+from whist_env.networks.names import parse_name
 
 RUN = Path(__file__).parents[1] / "fixtures" / "run-v1"
 
@@ -54,7 +54,7 @@ def test_what_cannot_be_played_from_is_refused(observation, words):
 
 
 def test_settings_have_a_text_form():
-    assert split_settings("search:a,b,budget=500, style=bold") == (
+    assert parse_name("search:a,b,budget=500, style=bold") == (
         "search:a,b",
         {"budget": 500, "style": "bold"},
     )

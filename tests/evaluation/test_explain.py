@@ -6,7 +6,7 @@ import pytest
 from evaluation.match_bots import Impatient, Lowest
 
 from whist_env import Deal, card_name, load_agent, parse_card, read_pbn
-from whist_env.engine.replay import positions
+from whist_env.engine.tables import positions
 from whist_env.evaluation import Interrupted, play_match, run_explanation
 from whist_env.evaluation.explain import KINDS, PATTERNS, classify
 from whist_env.table.review import Review

@@ -56,7 +56,7 @@ def test_a_worker_that_dies_is_reported(bot, fate):
 def test_a_plain_script_needs_no_main_guard_and_no_torch(tmp_path):
     (tmp_path / "script.py").write_text(
         "import sys\n"
-        "from whist_env.agents.uniform import RandomAgent as mine\n"
+        "from whist_env.agents.base import RandomAgent as mine\n"
         "from whist_env.evaluation import play_match\n"
         "print(play_match('heuristic', 'random', 10, workers=2).deals)\n"
         "print(play_match('__main__:mine', 'random', 10, workers=2).deals, 'torch' in sys.modules)\n"

@@ -8,11 +8,11 @@ import pytest
 from playing import random_cards
 
 from whist_env import Deal, Tables, card_name, load_agent, parse_card
-from whist_env._support.bundled import CONFIGS
+from whist_env._support.files import CONFIGS
 from whist_env.agents.equals import equals
 from whist_env.agents.partners import HELD_OUT, NETWORKS, PARTNERS, RULE_PLAYERS, TRAINING
 from whist_env.cards import cards_in
-from whist_env.engine.replay import positions
+from whist_env.engine.tables import positions
 from whist_env.networks.checkpoint import read_checkpoint, read_metadata
 from whist_env.networks.names import FOLDERS, SHIPPED
 

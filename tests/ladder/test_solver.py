@@ -7,12 +7,16 @@ import numpy as np
 import pytest
 
 from whist_env import Deal, Tables, load_agent, parse_card
-from whist_env.agents.solver import card_costs, card_values, dds, open_hand_totals
-from whist_env.agents.solver.positions import forced_card
+from whist_env.agents.solver import (
+    card_costs,
+    forced_card,
+    open_hand_totals,
+    open_hand_values,
+)
 from whist_env.cards import cards_in
 from whist_env.deals import parse_hands
-from whist_env.engine.play import legal_cards, play_card
-from whist_env.engine.replay import positions
+from whist_env.engine.game import legal_cards, play_card
+from whist_env.engine.tables import positions
 from whist_env.errors import IllegalCardError, InvalidCardError, InvalidDealError
 
 pytest.importorskip("endplay")
@@ -49,7 +53,7 @@ def listed_values(entry):
 def test_the_solved_list(solved_list):
     for entry in solved_list:
         deal, text = listed_deal(entry), entry["PLAY"].split('"')[1]
-        assert card_values(positions(deal, []).records[0]).tolist() == listed_values(entry).tolist()
+        assert open_hand_values(positions(deal, []).records[0]).tolist() == listed_values(entry).tolist()
         plays = [parse_card(text[start : start + 2]) for start in range(0, len(text), 2)]
         totals = list(map(int, entry["TRACE"].split()[1:]))
         assert open_hand_totals(deal, plays)[:49] == totals
@@ -78,10 +82,10 @@ def searched_values(table):
 @pytest.mark.parametrize("plies", range(40, 52))
 def test_values_agree_with_minimax(plies, trump):
     for table in endings(plies, trump=trump).records:
-        expected, values = searched_values(table), card_values(table)
+        expected, values = searched_values(table), open_hand_values(table)
         assert {card: values[card] for card in np.flatnonzero(values >= 0)} == expected
         best = [card for card, value in expected.items() if value == max(expected.values())]
-        assert np.flatnonzero(card_values(table, best_only=True) >= 0).tolist() == best
+        assert np.flatnonzero(open_hand_values(table, best_only=True) >= 0).tolist() == best
         if (card := forced_card(table)) is not None:
             assert best == list(expected) and card == best[0]
 
@@ -94,19 +98,23 @@ def test_costs_add_up_to_the_result():
         signs = np.where(history["turn"][:52] % 2 == deal.dealer % 2, -1, 1)
         assert open_hand_totals(deal, [])[0] + signs @ costs == tables.tricks[row, deal.dealer % 2]
         for ply in range(20, 52):
-            values = card_values(history[ply])
+            values = open_hand_values(history[ply])
             assert costs[ply] == values.max() - values[plays[ply]]
 
 
 def test_threads_take_turns():
     tables = endings(24, 32).records
     with ThreadPoolExecutor(4) as pool:
-        assert np.array_equal(list(pool.map(card_values, tables)), [card_values(table) for table in tables])
+        assert np.array_equal(
+            list(pool.map(open_hand_values, tables)), [open_hand_values(table) for table in tables]
+        )
 
 
 @pytest.fixture
 def no_dds(monkeypatch):
-    monkeypatch.setattr(dds, "library", lambda: pytest.fail("an unchecked position reached DDS"))
+    monkeypatch.setattr(
+        "whist_env.agents.solver.solver_library", lambda: pytest.fail("an unchecked position reached DDS")
+    )
 
 
 @pytest.mark.usefixtures("no_dds")
@@ -131,7 +139,7 @@ def test_a_spoilt_position_never_reaches_dds(field, spoil):
     for table in endings(22).records:
         table[field] = spoil(table[field])
         with pytest.raises(InvalidDealError, match="cannot be solved"):
-            card_values(table)
+            open_hand_values(table)
 
 
 @pytest.mark.usefixtures("no_dds")

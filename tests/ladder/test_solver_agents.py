@@ -9,7 +9,7 @@ import pytest
 from whist_env import Tables, load_agent, parse_card
 from whist_env.agents import pimc
 from whist_env.agents.sampling import sample_deals
-from whist_env.agents.solver import best_card, card_values, solver_available
+from whist_env.agents.solver import best_card, open_hand_values, solver_available
 from whist_env.errors import AgentError, InvalidInputError, MissingExtraError
 
 
@@ -40,7 +40,9 @@ def test_ties_go_to_the_lowest_rank_then_suit():
 def test_pimc_plays_the_best_mean_of_its_draws(plies):
     agent, views = load_agent("pimc:6"), endings(plies).views()
     for view, card in zip(views, agent.choose(views), strict=True):
-        means = np.mean([card_values(deal) for deal in sample_deals(view, 6, agent._generator(view))], axis=0)
+        means = np.mean(
+            [open_hand_values(deal) for deal in sample_deals(view, 6, agent._generator(view))], axis=0
+        )
         assert card == min(np.flatnonzero(means == means.max()), key=lambda card: (card % 13, card))
 
 
@@ -56,7 +58,7 @@ def test_pimc_depends_on_its_seed_and_observation_alone():
 
 @needs_solver
 def test_pimc_does_not_solve_a_forced_card(monkeypatch):
-    monkeypatch.setattr(pimc, "card_values", lambda table: pytest.fail("solved a forced card"))
+    monkeypatch.setattr(pimc, "open_hand_values", lambda table: pytest.fail("solved a forced card"))
     tables, agent = endings(48), load_agent("pimc:20")
     for _ in range(4):
         tables.step(agent.act(tables.observe()))
@@ -74,7 +76,7 @@ def test_pimc_needs_a_number_of_deals(argument):
 def test_four_oracles_reach_the_solved_result(trump):
     tables, oracle = endings(20, trump=trump), load_agent("oracle")
     rows, sides = np.arange(8), tables.turn % 2
-    expected = tables.tricks[rows, sides] + [card_values(table).max() for table in tables.records]
+    expected = tables.tricks[rows, sides] + [open_hand_values(table).max() for table in tables.records]
     assert oracle.act_open(tables.state()[3]) == oracle.act_open(tables.state())[3]
     while not tables.done.all():
         tables.step(oracle.act_open(tables.state()))

@@ -8,8 +8,7 @@ import pytest
 
 from whist_env import load_agent, parse_card
 from whist_env.cards import NO_CARD, NO_TRUMP, SUIT_NAMES, bitboard, card_name
-from whist_env.engine.dealing import begin_play
-from whist_env.engine.play import play_card
+from whist_env.engine.game import begin_play, play_card
 from whist_env.engine.record import TABLE
 
 SEATS = ("you", "left opponent", "partner", "right opponent")

@@ -9,7 +9,7 @@ import torch
 import whist_env
 from whist_env import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env._compat.suit_network import SuitNetwork, describe
-from whist_env.engine.play import beats
+from whist_env.engine.game import beats
 from whist_env.errors import CheckpointError, InvalidInputError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/learners"

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import scipy.stats
 from recipe_tools import needs, start
-from whist_env.planning import card_values
 
 import whist_env
+from whist_env.planning import card_values
 from whist_env.text import card_text, parse_reply, prompt
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # TRL would report each run to Hugging Face

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from whist_env.agents.base import RandomAgent
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.player import Player
-from whist_env.agents.uniform import RandomAgent
 from whist_env.arrays.tables import TorchTables
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.record import Ints

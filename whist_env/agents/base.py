@@ -1,4 +1,4 @@
-"""What an agent is, and the base class of the built-in ones."""
+"""What an agent is, the base class of the built-in ones, and the simplest of those."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from whist_env._support.checks import as_array
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.decode import decode_views
+from whist_env.engine.batch import legal_masks, random_cards
+from whist_env.engine.observation import decode_views
 from whist_env.engine.record import TABLE, Floats, Ints, Records, in_play
 from whist_env.errors import InvalidInputError
 
@@ -178,3 +179,24 @@ def _placeholders(seen: Seen, on_play: Any) -> Ints:
     if not (usable := on_play | masks.any(axis=1)).all():
         raise InvalidInputError(f"observation {np.argmin(usable)} has no legal card: its seat is not on play")
     return np.asarray(masks.argmax(axis=1))
+
+
+class RandomAgent(ViewAgent):
+    """Plays each legal card with the same probability."""
+
+    pace = Pace.FAST
+    symmetric_suits = True
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the draws afresh."""
+        self.rng = np.random.default_rng(seed)
+
+    def choose(self, views: Records) -> Ints:
+        return random_cards(views, self.rng.random(len(views)))
+
+    def _probabilities(self, views: Records) -> Floats:
+        legal = legal_masks(views).astype(np.float32)
+        return np.asarray(legal / legal.sum(axis=1, keepdims=True))

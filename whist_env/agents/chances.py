@@ -10,7 +10,7 @@ from whist_env.agents.base import Pace
 from whist_env.agents.player import Player
 from whist_env.agents.referee import AnyPosition
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.legal import legal_masks, random_cards
+from whist_env.engine.batch import legal_masks, random_cards
 from whist_env.engine.record import Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError

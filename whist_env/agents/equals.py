@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from whist_env.cards import NUM_CARDS, Bitboard, Card
 from whist_env.engine.bits import count, highest, lowest, nth_lowest, suit_cards, suit_of
-from whist_env.engine.holders import unseen
 from whist_env.engine.jit import kernel
+from whist_env.engine.observation import unseen
 from whist_env.engine.record import Ints, Records, View
 
 

@@ -12,11 +12,9 @@ import numpy as np
 from whist_env.agents.base import Pace, ViewAgent
 from whist_env.cards import NUM_RANKS, Bitboard, Card, Seat
 from whist_env.engine.bits import SUIT_BITS, TWOS, count, highest, lowest, nth_lowest, suit_cards
-from whist_env.engine.game import cards_left, play_card
-from whist_env.engine.holders import may_hold, unseen
+from whist_env.engine.game import cards_left, legal_cards, play_card
 from whist_env.engine.jit import kernel
-from whist_env.engine.observation import write_view
-from whist_env.engine.play import legal_cards
+from whist_env.engine.observation import may_hold, unseen, write_view
 from whist_env.engine.record import Ints, Records, View
 
 # What a careful player keeps count of. Every set of cards is a bitboard, and 0 is the empty set.

@@ -9,10 +9,9 @@ import numpy as np
 from whist_env._support.checks import as_array
 from whist_env.agents.base import AgentWithMemory, Memory
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.dealing import begin_play
+from whist_env.engine.game import begin_play, play_card
 from whist_env.engine.inputs import checked_cards
 from whist_env.engine.jit import kernel
-from whist_env.engine.play import play_card
 from whist_env.engine.record import TABLE, Flags, Ints, Records
 from whist_env.engine.tables import Tables, holding_views
 from whist_env.errors import AgentError

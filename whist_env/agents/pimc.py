@@ -3,10 +3,9 @@
 import numpy as np
 
 from whist_env.agents.base import Pace, ViewAgent
-from whist_env.agents.solver import best_card, card_values, dds
-from whist_env.agents.solver.positions import check_full_pack, forced_card
+from whist_env.agents.solver import best_card, check_full_pack, forced_card, open_hand_values, solver_library
 from whist_env.cards import Card
-from whist_env.engine.chance import seed_key
+from whist_env.engine.bits import seed_key
 from whist_env.engine.record import Ints, Records, View
 from whist_env.errors import AgentError
 from whist_env.planning import sample_worlds
@@ -31,7 +30,7 @@ class PimcAgent(ViewAgent):
             raise AgentError(
                 f"pimc takes a number of deals from 1 to {MAX_DEALS:,}, as in pimc:20, not {deals!r}"
             )
-        dds.library()
+        solver_library()
         self.deals = int(text)
         self.reseed(seed)
 
@@ -47,7 +46,7 @@ class PimcAgent(ViewAgent):
         if (card := forced_card(view)) is not None:
             return card
         worlds = sample_worlds(np.atleast_1d(view), self.deals, self._generator(view))
-        return best_card(np.sum([card_values(world) for world in worlds.records], axis=0))
+        return best_card(np.sum([open_hand_values(world) for world in worlds.records], axis=0))
 
     def _generator(self, view: View) -> np.random.Generator:
         known = (view["hands"][0], view["dealer"], view["trump"], view["ply"], *view["plays"][: view["ply"]])

@@ -17,7 +17,7 @@ from whist_env.agents.memory import Memories
 from whist_env.agents.spec import AgentLike, Spec, load_agent
 from whist_env.agents.watchdog import Watchdog
 from whist_env.cards import NUM_RANKS, Seat
-from whist_env.engine.legal import recalled
+from whist_env.engine.batch import recalled
 from whist_env.engine.record import Ints
 from whist_env.engine.tables import Tables
 from whist_env.errors import AgentError, WhistError

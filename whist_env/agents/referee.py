@@ -19,10 +19,10 @@ from whist_env.agents.spec import AgentLike
 from whist_env.agents.watchdog import Watchdog
 from whist_env.cards import NO_CARD, NUM_CARDS, SEAT_NAMES, card_name, cards_in
 from whist_env.engine import batch
+from whist_env.engine.batch import legal_masks
+from whist_env.engine.game import cards_left
 from whist_env.engine.inputs import checked_cards, checked_rows, why_illegal
 from whist_env.engine.jit import kernel
-from whist_env.engine.legal import legal_masks
-from whist_env.engine.play import cards_left
 from whist_env.engine.record import Flags, Floats, Ints, Records
 from whist_env.engine.tables import Tables, holding_views
 from whist_env.errors import (

@@ -9,9 +9,8 @@ from whist_env._support.checks import as_array
 from whist_env.agents.player import Player, close_agents
 from whist_env.agents.spec import AgentLike, load_agent
 from whist_env.cards import NUM_RANKS
-from whist_env.engine.decode import decode_views
-from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
-from whist_env.engine.legal import observations
+from whist_env.engine.batch import observations
+from whist_env.engine.observation import OBSERVATION_SIZE, OBSERVATION_SLICES, decode_views
 from whist_env.engine.record import Floats
 from whist_env.errors import InvalidInputError
 

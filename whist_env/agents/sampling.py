@@ -7,10 +7,9 @@ and the tightest position costs no more than the loosest.
 import numpy as np
 
 from whist_env.cards import NUM_CARDS, Seat
-from whist_env.engine.bits import count
-from whist_env.engine.chance import Key, below, derive, random_card
-from whist_env.engine.holders import may_hold, unseen
+from whist_env.engine.bits import Key, below, count, derive, random_card
 from whist_env.engine.jit import kernel
+from whist_env.engine.observation import may_hold, unseen
 from whist_env.engine.record import TABLE, Floats, Ints, Records, View
 from whist_env.errors import InvalidInputError
 

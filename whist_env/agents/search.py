@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whist_env._support.checks import real_number, whole_number
-from whist_env.agents.base import Pace, Seen, ViewAgent, for_views
+from whist_env.agents.base import Pace, RandomAgent, Seen, ViewAgent, for_views
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.player import Player, close_agents
 from whist_env.agents.referee import AnyPosition, Referee
 from whist_env.agents.spec import Spec
-from whist_env.agents.uniform import RandomAgent
 from whist_env.cards import NUM_CARDS, NUM_RANKS, Seat
 from whist_env.engine.bits import count
 from whist_env.engine.game import begin_play, cards_left, legal_cards, play_card, score_deal

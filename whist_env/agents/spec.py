@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from whist_env._support.checks import suggestion, whole_number
-from whist_env._support.references import import_factory, import_reference
+from whist_env._support.extras import import_factory, import_reference
 from whist_env.agents import partners
 from whist_env.agents.base import Agent, AgentWithMemory
 from whist_env.errors import AgentError
@@ -24,9 +24,9 @@ AgentLike: TypeAlias = str | os.PathLike[str] | Agent | AgentWithMemory
 
 # Factories are named by text, so that only the agents that need torch or a solver import them.
 _PLAIN = {
-    "random": "whist_env.agents.uniform:RandomAgent",
+    "random": "whist_env.agents.base:RandomAgent",
     "heuristic-v1": "whist_env.agents.heuristic:HeuristicAgent",
-    "oracle": "whist_env.agents.oracle:OracleAgent",
+    "oracle": "whist_env.agents.solver:OracleAgent",
     **partners.RULE_PLAYERS,
 }
 # The factory of `family:argument` takes the argument first.

@@ -15,7 +15,7 @@ from typing import NamedTuple, cast
 
 from whist_env.arrays.chance import Array
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES, Field
+from whist_env.engine.observation import OBSERVATION_SIZE, OBSERVATION_SLICES, Field
 from whist_env.errors import InvalidInputError
 from whist_env.rules import MAX_POINTS
 

@@ -13,15 +13,14 @@ from whist_env.agents.player import Player
 from whist_env.agents.referee import CALLER, Referee
 from whist_env.agents.spec import AgentLike
 from whist_env.cards import NUM_CARDS, parse_seat
-from whist_env.engine.chance import derive
-from whist_env.engine.dealing import deal_key
+from whist_env.engine.batch import legal_masks
+from whist_env.engine.bits import derive
+from whist_env.engine.game import deal_key
 from whist_env.engine.inputs import DealLike, checked_cards, checked_setups
 from whist_env.engine.jit import kernel
-from whist_env.engine.legal import legal_masks
 from whist_env.engine.record import Flags, Floats, Ints, Records
 from whist_env.engine.tables import Tables
-from whist_env.envs.idle import IDLE_CARD
-from whist_env.envs.spaces import check_rule_names, observation_space
+from whist_env.envs.spaces import IDLE_CARD, check_rule_names, observation_space
 from whist_env.errors import AgentError, InvalidDealError, InvalidInputError, ResetNeededError
 from whist_env.render.renderer import Renderer
 

@@ -12,8 +12,7 @@ from pydantic import Field, InstanceOf
 from whist_env._support.extras import how_to_install
 from whist_env.agents.player import Player, label, printable
 from whist_env.agents.referee import Referee
-from whist_env.agents.solver import card_values, dds, solver_available
-from whist_env.agents.solver.positions import forced_card
+from whist_env.agents.solver import forced_card, open_hand_values, solver_available, solver_library
 from whist_env.agents.spec import AgentLike
 from whist_env.cards import (
     NUM_CARDS,
@@ -28,7 +27,7 @@ from whist_env.cards import (
     cards_in,
     hand_text,
 )
-from whist_env.engine.play import legal_cards
+from whist_env.engine.game import legal_cards
 from whist_env.engine.record import Ints, Table
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError
@@ -138,7 +137,7 @@ def run_analysis(boards: Sequence[Board], agent: AgentLike, seed: int, only_mist
     """`analyse_board` for many boards, with a progress bar. A stop keeps the boards that had finished."""
     notes = []
     if only_mistakes:
-        dds.library()  # which raises if there is no solver
+        solver_library()  # which raises if there is no solver
     elif not solver_available():
         notes.append(f"Costs are left out, since they need the solver. {how_to_install('solver')}")
     player = Player.of(agent)
@@ -182,7 +181,7 @@ def _card_analysis(table: Table, card: Card, choice: Card | None, costs: dict[Ca
 
 def _costs(table: Table) -> dict[Card, int]:
     """What each legal card would cost."""
-    values = card_values(table) if forced_card(table) is None else np.zeros(NUM_CARDS, np.int64)
+    values = open_hand_values(table) if forced_card(table) is None else np.zeros(NUM_CARDS, np.int64)
     return {card: int(values.max() - values[card]) for card in cards_in(legal_cards(table))}
 
 

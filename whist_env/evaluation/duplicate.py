@@ -17,7 +17,7 @@ from whist_env.agents.player import Player
 from whist_env.agents.referee import Referee
 from whist_env.cards import NO_CARD, NUM_CARDS
 from whist_env.deals import Deal
-from whist_env.engine.legal import legal_masks, random_cards
+from whist_env.engine.batch import legal_masks, random_cards
 from whist_env.engine.record import Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.rules import Rules

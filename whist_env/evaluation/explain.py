@@ -20,7 +20,7 @@ from whist_env.agents.referee import Referee
 from whist_env.agents.spec import AgentLike
 from whist_env.cards import NUM_RANKS, SEAT_NAMES, SUIT_BITS, card_name, parse_card
 from whist_env.deals import Deal
-from whist_env.engine.legal import legal_masks
+from whist_env.engine.batch import legal_masks
 from whist_env.engine.record import Flags, Ints, Records
 from whist_env.engine.tables import Tables
 from whist_env.errors import InvalidInputError

@@ -5,8 +5,7 @@ from torch import Tensor, nn
 
 from whist_env.arrays.features import ILLEGAL_LOGIT, SUIT_SIZE
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.decode import decode_views
-from whist_env.engine.layout import OBSERVATION_SIZE
+from whist_env.engine.observation import OBSERVATION_SIZE, decode_views
 from whist_env.engine.record import Records
 from whist_env.errors import InvalidInputError
 from whist_env.networks.features import Features, encode, encode_hands

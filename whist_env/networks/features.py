@@ -11,7 +11,7 @@ from torch import Tensor
 from whist_env.arrays.features import Backend, Encoder, split_fields
 from whist_env.arrays.features import Features as Features
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.legal import legal_masks, observations
+from whist_env.engine.batch import legal_masks, observations
 from whist_env.engine.record import Records
 from whist_env.networks.kernels import encode_views, possible_holders
 

@@ -7,7 +7,7 @@ from whist_env._support.checks import whole_number
 from whist_env.arrays.features import HANDS_SIZE, POOLS, SCORES, SUIT_SIZE, TABLE_FIELDS, TABLE_SIZE
 from whist_env.arrays.suits import seen_by_critic as seen_by_critic
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.engine.layout import slices
+from whist_env.engine.observation import slices
 from whist_env.networks.features import Features, encode, restarted
 from whist_env.networks.metadata import Shape
 

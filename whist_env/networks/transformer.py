@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from whist_env.cards import NUM_CARDS, NUM_RANKS
-from whist_env.engine.layout import OBSERVATION_SIZE, OBSERVATION_SLICES
+from whist_env.engine.observation import OBSERVATION_SIZE, OBSERVATION_SLICES
 from whist_env.errors import InvalidInputError
 from whist_env.networks.features import NO_CARD_TOKEN, NO_SEAT_TOKEN, fields, history
 from whist_env.networks.metadata import Shape

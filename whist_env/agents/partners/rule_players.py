@@ -37,9 +37,9 @@ from whist_env.agents.heuristic import (
 )
 from whist_env.cards import Bitboard
 from whist_env.engine.bits import count, lowest, lowest_rank, nth_lowest, suit_cards, suit_of
-from whist_env.engine.holders import may_hold
+from whist_env.engine.game import legal_cards
 from whist_env.engine.jit import kernel
-from whist_env.engine.play import legal_cards
+from whist_env.engine.observation import may_hold
 from whist_env.engine.record import Ints, Records, View
 
 SMALL = ~(TENS | HONOURS)

@@ -11,7 +11,7 @@ import numpy as np
 from whist_env.agents.equals import drawn_equals
 from whist_env.agents.player import Player
 from whist_env.cards import NUM_RANKS, RANKS, Bitboard, Card
-from whist_env.engine.legal import legal_masks
+from whist_env.engine.batch import legal_masks
 from whist_env.engine.record import Ints, Records
 from whist_env.evaluation.analysis import choices
 from whist_env.evaluation.duplicate import Match, Outcome, play_chunk

@@ -1,2 +1,0 @@
-# FORWARDING STUB
-from whist_env.envs.spaces import IDLE_CARD as IDLE_CARD

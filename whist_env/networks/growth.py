@@ -1,2 +1,0 @@
-# FORWARDING STUB
-from whist_env.networks.modules import grow as grow
