@@ -30,7 +30,7 @@ class PimcAgent(ViewAgent):
             raise AgentError(
                 f"pimc takes a number of deals from 1 to {MAX_DEALS:,}, as in pimc:20, not {deals!r}"
             )
-        solver_library()
+        solver_library()  # which raises if there is no solver
         self.deals = int(text)
         self.reseed(seed)
 

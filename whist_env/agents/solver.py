@@ -1,7 +1,7 @@
 """Play with all hands open, solved by DDS through endplay's bindings. It needs the `solver` extra.
 
-DDS can crash the process on a position that is not sound, so each is checked first. It numbers the suits S, H,
-D, C and no-trump, and the ranks 2 to 14. Both of its calls run on the caller's thread.
+DDS can crash the process on a position that is not sound, so each is checked first. It numbers the suits
+S, H, D, C and no-trump, and the ranks 2 to 14. Both of its calls run on the caller's thread.
 """
 
 import importlib.util
