@@ -40,7 +40,7 @@ def settings_table():
     ids=["observation", "state", "settings"],
 )
 def test_reference_tables_are_current(page, table):
-    assert table in (ROOT / "docs" / page).read_text(), f"docs/{page} should hold:\n{table}"
+    assert table in (ROOT / "docs" / page).read_text(encoding="utf-8"), f"docs/{page} should hold:\n{table}"
 
 
 def test_the_manual_shows_only_flags_that_exist():
@@ -55,5 +55,5 @@ def test_the_manual_shows_only_flags_that_exist():
 
 def test_links_lead_somewhere():
     for page in (*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("checkpoints/*.md")):
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from whist_env._compat.checkpoints import inherited_rules, upgrade_config
-from whist_env._support.checks import suggestion
+from whist_env._support.checks import nests_deeper, suggestion
 from whist_env._support.files import CONFIGS, decode_text, user_path
 from whist_env.agents.spec import Spec
 from whist_env.errors import CheckpointError
@@ -235,16 +235,9 @@ def _parse_toml(text: str, source: object) -> dict[str, Any]:
     if not _LONG_KEY.search(text):
         with suppress(RecursionError):
             values = tomllib.loads(text)
-            if not _nests_deeper(values, _MAX_DEPTH):
+            if not nests_deeper(values, _MAX_DEPTH):
                 return values
     raise ConfigError(f"{source} is nested more than {_MAX_DEPTH} levels deep, which is the limit")
-
-
-def _nests_deeper(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_nests_deeper(item, levels - 1) for item in items)
 
 
 def _parse_settings(settings: Sequence[str]) -> dict[str, Any]:

@@ -47,3 +47,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the known word nearest to `word`, or nothing."""
     nearest = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def nests_deeper(value: Any, levels: int) -> bool:
+    """Whether lists and dicts lie more than `levels` deep in a value that was read from a file."""
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(nests_deeper(item, levels - 1) for item in items)

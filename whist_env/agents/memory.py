@@ -31,12 +31,14 @@ class Memories:
     def __init__(self, size: int, recall: str) -> None:
         self._slots = 4 * size  # one for each table and seat
         self._recall = recall
+        self._last_turns: Records = np.zeros(0, TABLE)  # the position at each slot's latest turn
+        self._last_cards: Ints = np.zeros(0, np.int64)
         self.clear()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        if self._memory is not None:  # unpickled arrays may be read-only
-            self._last_turns, self._last_cards = self._last_turns.copy(), self._last_cards.copy()
+        # Unpickled arrays may be read-only.
+        self._last_turns, self._last_cards = self._last_turns.copy(), self._last_cards.copy()
 
     def clear(self) -> None:
         """Start every seat afresh."""

@@ -284,7 +284,9 @@ class Referee:
         """Return None if `rows` covers every table, so that `Tables` can skip validating them."""
         return None if len(rows) == len(self.tables) else rows
 
-    def _ask_each(self, ask: Callable[[int, Ints], Any], rows: ArrayLike | None, idle: NDArray[Any]) -> Any:
+    def _ask_each(
+        self, ask: Callable[[int, Ints], Any], rows: ArrayLike | None, idle: NDArray[Any]
+    ) -> NDArray[Any]:
         """Ask the players in their order. A table at which none is on play gets the answer `idle`."""
         on_play = self._on_play()
         chosen = slice(None) if rows is None else self._checked_rows(rows)

@@ -139,7 +139,7 @@ class SearchAgent(ViewAgent):
         if self.horizon:
             worth = self.tricks_at_horizon(tries)
         else:
-            tricks = play_out(tries, self._player)[:, 0]
+            tricks = play_out(tries, self._player)[:, 0].astype(np.float32)
             worth = game_worth(tries) if self._for_game else tricks
         return np.asarray(worth.reshape(len(cards), -1) @ weights, np.float32)
 

@@ -19,7 +19,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from whist_env._compat import checkpoints as compat
-from whist_env._support.checks import one_of
+from whist_env._support.checks import nests_deeper, one_of
 from whist_env._support.files import DRAFTS, user_path, write_whole
 from whist_env.arrays.suits import Shapes
 from whist_env.errors import AgentError, CheckpointError
@@ -174,7 +174,7 @@ def parse_metadata(text: str | bytes, source: object) -> Metadata:
         raise too_deep from None
     except ValueError as error:
         raise CheckpointError(f"{source} is truncated or damaged: {error}") from None
-    if _nests_deeper(stored, MAX_JSON_DEPTH):
+    if nests_deeper(stored, MAX_JSON_DEPTH):
         raise too_deep
     for key, newest in (("format_version", FORMAT_VERSION), ("environment_version", max(VERSIONS))):
         version = stored.get(key) if isinstance(stored, dict) else None
@@ -347,13 +347,6 @@ def _damage(source: object) -> Iterator[None]:
         raise CheckpointError(f"{source} is damaged: {where}: {fault['msg']}") from None
     except (SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise CheckpointError(f"{source} is truncated or damaged: {error}") from None
-
-
-def _nests_deeper(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_nests_deeper(item, levels - 1) for item in items)
 
 
 def _json(metadata: Metadata) -> str:

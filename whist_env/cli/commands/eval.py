@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,6 +54,6 @@ def command(
     if save:
         check_savable(len(listed) if listed else deals or 0)
     sides = (a, a if partner_a is None else partner_a), (b, b if partner_b is None else partner_b)
-    settings = rules | {"margin": margin, "workers": workers, "progress": True, "keep_boards": bool(save)}
-    measure = partial(play_match, *sides, listed or deals, seed, **settings)
+    settings: dict[str, Any] = {"margin": margin, "workers": workers, "keep_boards": bool(save), **rules}
+    measure = partial(play_match, *sides, listed or deals, seed, progress=True, **settings)
     measure_and_report(measure, as_json, overwrite, html, csv, save=save)
