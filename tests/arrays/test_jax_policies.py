@@ -1,4 +1,4 @@
-"""Networks in JAX play what the torch agents do, in both directions."""
+"""Networks in JAX play what the agents of the same names do, in both directions."""
 
 import pickle
 

@@ -56,7 +56,7 @@ def test_self_play_keeps_the_latest_frozen_copies_beside_the_fixed_agents(positi
     model.learn(16 * 6, SelfPlayCallback(every=32, keep=2, fixed=[fixed], partner=True))
 
     first, second, third = (partner for partner, _ in env.lineups)
-    pools = [[opponents[0].agent, *opponents[1:]] for _, opponents in env.lineups]
+    pools = [[opponents[0].given, *opponents[1:]] for _, opponents in env.lineups]
     assert pools == [[fixed, first], [fixed, first, second], [fixed, second, third]]
     untrained = small(MaskablePPO).policy.get_distribution(model.policy.obs_to_tensor(positions.observe())[0])
     np.testing.assert_allclose(first.probabilities(views), untrained.distribution.probs.detach(), atol=1e-6)

@@ -7,7 +7,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from whist_env._support.checks import whole_number
 from whist_env.agents.network import network_agent
-from whist_env.agents.player import Player
+from whist_env.agents.player import Player, close_agents
 from whist_env.agents.sb3 import frozen_policy
 from whist_env.agents.spec import AgentLike
 from whist_env.errors import InvalidInputError
@@ -42,6 +42,9 @@ class SelfPlayCallback(BaseCallback):
         if self.model.num_timesteps >= self._due:
             self._due = self.model.num_timesteps + self._every
             self._refresh()
+
+    def _on_training_end(self) -> None:
+        close_agents(self._fixed)
 
     def _on_step(self) -> bool:
         return True
