@@ -34,7 +34,7 @@ SMALL = {
     "benchmarks/speed.py": "ROUNDS=1",
     "benchmarks/table_latency.py": "heuristic --deals 1",
     "benchmarks/training.py": (
-        "engines cores --stages full --seeds 1 "
+        "engines cores --stages whole --seeds 1 "
         "--set deals=256 ppo.batch_deals=128 ppo.minibatch_deals=32 reports.matches=0"
     ),
     "benchmarks/vector.py": "--tables 4 --seconds 0.01",
