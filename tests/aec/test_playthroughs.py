@@ -43,7 +43,7 @@ def playthrough(options):
 
 @pytest.mark.parametrize("name", GAMES)
 def test_golden_playthrough(name):
-    assert playthrough(GAMES[name]) == (FOLDER / f"{name}.txt").read_text()
+    assert playthrough(GAMES[name]) == (FOLDER / f"{name}.txt").read_text("utf-8")
 
 
 if __name__ == "__main__":

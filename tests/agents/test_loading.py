@@ -107,7 +107,7 @@ def truncate(file):
 
 
 def rewrite(**changes):
-    return lambda file: file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+    return lambda file: file.write_text(json.dumps(json.loads(file.read_text("utf-8")) | changes))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from whist_env import Referee, Tables, play_match
 from whist_env.agents.remembering import Remembering
 from whist_env.errors import AgentError, InvalidInputError
 
-PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "seeded-play.json").read_text())
+PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "seeded-play.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", seeded_play.MATCHES)

@@ -13,7 +13,7 @@ from whist_env.evaluation import Scorecard
 from whist_env.networks.checkpoint import read_checkpoint
 from whist_env.networks.names import SHIPPED, SHORT_RECALL
 
-PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "pinned-cards.json").read_text())
+PINNED = json.loads((Path(__file__).parents[1] / "fixtures" / "pinned-cards.json").read_text("utf-8"))
 CHECKSUMS = {
     "novice-v1": "5543fef2366e4f23be41eb26a49b89480451ab9ccffcb677ba1f7ed8aec26639",
     "club-v1": "f3886b3b938cb96dabef067f24ccb688910d3493434b7b891c89157c31bdf69a",

@@ -131,4 +131,4 @@ def test_bad_arguments_lose_nothing(params, games, tmp_path):
     file.write_text("precious")
     with pytest.raises(CheckpointError, match="already exists"):
         whist.save_policy(actor, file, Rules())
-    assert file.read_text() == "precious"
+    assert file.read_text("utf-8") == "precious"

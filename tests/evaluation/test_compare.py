@@ -20,7 +20,7 @@ def make_run(name, seed, edges, deals=(100, 200, 300), match="against heuristic-
         for at, edge in zip(deals, edges, strict=True)
     ]
     story = {"seed": seed, "config": {"rules": rules}, "curve": curve, "progress": {"deals": deals[-1]}}
-    file.write_text(json.dumps(json.loads(file.read_text()) | story))
+    file.write_text(json.dumps(json.loads(file.read_text("utf-8")) | story))
 
 
 def test_a_pattern_is_one_method(whist):

@@ -97,7 +97,7 @@ def test_a_public_file_plays(whist, shared_data):
 def test_a_file_is_not_overwritten_unasked(whist, command):
     Path("kept").write_text("mine")
     status, out, err = whist(f"{command} kept")
-    assert (status, out, Path("kept").read_text()) == (1, "", "mine")
+    assert (status, out, Path("kept").read_text("utf-8")) == (1, "", "mine")
     assert "--overwrite" in err
 
 

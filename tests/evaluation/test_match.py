@@ -312,7 +312,7 @@ def test_boards_must_be_asked_for():
 
 
 def test_the_stored_match_repeats():
-    stored = json.loads(FIXTURE.read_text())
+    stored = json.loads(FIXTURE.read_text("utf-8"))
     sides = ([player["name"] for player in stored["players"][side]] for side in "ab")
     fresh = play_match(*sides, stored["deals"], stored["seed"], **stored["rules"]).to_dict()
     for side, players in stored.pop("players").items():

@@ -44,7 +44,7 @@ class Page(HTMLParser):
 
 @pytest.fixture
 def card():
-    return Scorecard.model_validate_json(FIXTURE.read_text().replace('"runs/quick"', f'"{NAME}"'))
+    return Scorecard.model_validate_json(FIXTURE.read_text("utf-8").replace('"runs/quick"', f'"{NAME}"'))
 
 
 def test_the_report_is_self_contained_and_has_every_part(card):

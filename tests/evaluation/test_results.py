@@ -46,7 +46,7 @@ def test_every_command_gives_json_a_page_and_a_table(whist, line, rows, column):
     write_pbn("short.pbn", [Board(board.deal, board.plays[:4])])
     agent = f"{__name__}:CountsWithNumpy"
     status, out, _ = whist(f"{line.format(agent)} --json --html page.html --csv table.csv")
-    table = list(csv.DictReader(io.StringIO(Path("table.csv").read_text())))
+    table = list(csv.DictReader(io.StringIO(Path("table.csv").read_text("utf-8"))))
     assert status == 0 and json.loads(out)["complete"] and '"forced": ' in out
     assert all(
         part in Path("page.html").read_text(encoding="utf-8") for part in ("Rules: ", f"{agent}: forced")
@@ -90,7 +90,7 @@ def test_a_file_that_cannot_be_written_loses_nothing_else(whist):
     status, out, err = whist(
         f"eval {__name__}:makes_a_file random --deals 1 --html page.html --csv table.csv"
     )
-    assert (status, Path("page.html").read_text()) == (1, "mine") and "already exists" in err
+    assert (status, Path("page.html").read_text("utf-8")) == (1, "mine") and "already exists" in err
     assert "edge" in out and Path("table.csv").exists()
 
 
@@ -101,7 +101,7 @@ def test_two_outputs_cannot_share_a_file(whist):
 
 @pytest.mark.parametrize(("kind", "ranks"), [(Comparison, 5), (Crossplay, 13), (Explanation, 3)])
 def test_stored_json_opens_and_keeps_its_keys(kind, ranks):
-    text = (FIXTURES / f"{kind.__name__.lower()}-v1.json").read_text()
+    text = (FIXTURES / f"{kind.__name__.lower()}-v1.json").read_text("utf-8")
     result = kind.model_validate_json(text)
     assert result.model_dump(mode="json", exclude_unset=True, exclude={"rules"}) == json.loads(text)
     assert f"no honours, {ranks} ranks" in str(result.report()) and result.to_csv()

@@ -128,7 +128,7 @@ def test_without_the_solver_the_command_says_how_to_get_it(whist, no_solver):
 def test_a_run_folder_gets_json_and_a_report_with_its_curve(whist, no_solver):
     folder = Path(shutil.copytree(CHECKPOINTS / "novice-v1", "<b>[red]run\x1b"))
     curve = [{"deals": 500, "seconds": 2.0, "edge": -1.0, "edge_ci95": [-1.1, -0.9]}]
-    stored = json.loads((folder / "checkpoint.json").read_text())
+    stored = json.loads((folder / "checkpoint.json").read_text("utf-8"))
     (folder / "checkpoint.json").write_text(json.dumps(stored | {"curve": curve}))
     _, out, _ = whist("benchmark --deals 2 --workers 1 --json --html report.html", folder.name)
     (entry,) = json.loads(out)["agents"]
@@ -140,7 +140,7 @@ def test_a_run_folder_gets_json_and_a_report_with_its_curve(whist, no_solver):
 
 def test_the_stored_scorecard_opens_and_writes_back():
     card = Scorecard.read(FIXTURE)
-    assert card.model_dump(mode="json", exclude_unset=True) == json.loads(FIXTURE.read_text())
+    assert card.model_dump(mode="json", exclude_unset=True) == json.loads(FIXTURE.read_text("utf-8"))
     assert Scorecard.model_validate_json(card.to_json()) == card and card.agents[0].recall == "deal"
     assert card.standings[0].label == "oracle (sees hidden cards)"
 

@@ -63,7 +63,7 @@ def test_every_partner_has_a_response_that_is_clearly_better_than_the_heuristic(
 
 def test_teamwork_names_a_held_out_partner_that_the_run_has_met(tmp_path):
     folder = shutil.copytree(CHECKPOINTS / "novice-v1", tmp_path / "run")
-    stored = json.loads((folder / "checkpoint.json").read_text())
+    stored = json.loads((folder / "checkpoint.json").read_text("utf-8"))
     stored["config"]["seating"]["partners"] = [TRAINING[0], HELD_OUT[1]]
     (folder / "checkpoint.json").write_text(json.dumps(stored))
     note = run_benchmark(folder, track="teamwork", deals=1, workers=1).notes[0]
@@ -148,6 +148,8 @@ def test_options_must_suit_the_track(options, message):
 def test_a_stored_track_opens_and_writes_back(track):
     file = FIXTURES / f"scorecard-v1-{track}.json"
     card = Scorecard.read(file)
-    assert card.model_dump(mode="json", exclude_unset=True, exclude={"rules"}) == json.loads(file.read_text())
+    assert card.model_dump(mode="json", exclude_unset=True, exclude={"rules"}) == json.loads(
+        file.read_text("utf-8")
+    )
     assert card.rules.honours == (track == "game")
     assert Scorecard.model_validate_json(card.to_json()) == card

@@ -39,7 +39,9 @@ def test_every_instance_that_a_worker_loads_is_closed(tmp_path):
         workers=2,
     )
     loaded = list(tmp_path.iterdir())
-    assert len({file.stem for file in loaded}) == 3 and {file.read_text() for file in loaded} == {"closed"}
+    assert len({file.stem for file in loaded}) == 3 and {file.read_text("utf-8") for file in loaded} == {
+        "closed"
+    }
 
 
 def test_an_agents_fault_comes_back_from_a_worker():

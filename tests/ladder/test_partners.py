@@ -133,6 +133,6 @@ def test_the_suite_has_two_halves_and_independent_networks():
 
 
 def test_nothing_shipped_trains_with_a_held_out_partner():
-    recipes = [file.read_text() for file in CONFIGS.glob("*.toml")]
+    recipes = [file.read_text("utf-8") for file in CONFIGS.glob("*.toml")]
     recipes += [str(read_metadata(FOLDERS[name]).config) for name in (*SHIPPED, *NETWORKS)]
     assert not [name for name in HELD_OUT if name in "".join(recipes)]

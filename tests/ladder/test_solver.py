@@ -25,7 +25,7 @@ pytest.importorskip("endplay")
 @pytest.fixture(scope="module")
 def solved_list(shared_data):
     entries = []
-    for line in (shared_data / "dds" / "list100.txt").read_text().splitlines():
+    for line in (shared_data / "dds" / "list100.txt").read_text("utf-8").splitlines():
         kind, _, rest = line.partition(" ")
         if kind == "PBN":
             entries.append({})

@@ -82,7 +82,7 @@ def test_replies_that_were_on_their_way_at_a_failure_are_recorded(server, tmp_pa
     with pytest.raises(AgentError, match="out of credit"):
         agent.act(tables_after(0, 4).observe())
     assert agent.counters["prompt_tokens"] == 300
-    assert len((tmp_path / "talk.jsonl").read_text().splitlines()) == 3
+    assert len((tmp_path / "talk.jsonl").read_text("utf-8").splitlines()) == 3
 
 
 def test_tokens_that_a_failure_was_charged_for_are_recorded(server, tmp_path):
@@ -90,5 +90,5 @@ def test_tokens_that_a_failure_was_charged_for_are_recorded(server, tmp_path):
     agent = load_agent(server.agent, max_retries=2, transcript=tmp_path / "talk.jsonl")
     with pytest.raises(AgentError):
         agent.act(tables_after(0, 1).observe())
-    line = json.loads((tmp_path / "talk.jsonl").read_text())
+    line = json.loads((tmp_path / "talk.jsonl").read_text("utf-8"))
     assert (line["card"], line["prompt_tokens"], agent.counters["prompt_tokens"]) == (None, 300, 300)

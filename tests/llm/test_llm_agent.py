@@ -30,7 +30,7 @@ def test_the_text_is_enough_to_play_exactly_as_the_heuristic(server, rules, tmp_
         play_match(agent, "heuristic-v1", 3, progress=False, **rules) for agent in (name, "heuristic-v1")
     ]
     assert results[0].figures == results[1].figures
-    lines = [json.loads(line) for line in (tmp_path / "talk.jsonl").read_text().splitlines()]
+    lines = [json.loads(line) for line in (tmp_path / "talk.jsonl").read_text("utf-8").splitlines()]
     assert len(lines) == len(server.requests)
     assert not any(line["unusable"] for line in lines)
 
@@ -84,7 +84,7 @@ def test_the_transcript_has_both_attempts_and_keeps_earlier_lines(server, tmp_pa
     for _ in range(2):
         agent = load_agent(f"{server.agent},temperature=0,max_tokens=9", transcript=path)
         assert agent.act({key: values[0] for key, values in opening().items()}) == view.legal[3]
-    first, second = map(json.loads, path.read_text().splitlines())
+    first, second = map(json.loads, path.read_text("utf-8").splitlines())
     assert first == second
     assert first["messages"] == [*server.requests[1]["messages"], {"role": "assistant", "content": right}]
     assert f"You do not hold {wrong}" in first["messages"][2]["content"]
@@ -104,7 +104,7 @@ def test_a_reply_that_fills_the_context_leaves_room_for_the_second_request(serve
 
     server.answer = answer
     assert load_agent(server.agent, transcript=tmp_path / "talk.jsonl").act(opening()).tolist() == [card]
-    line = json.loads((tmp_path / "talk.jsonl").read_text())
+    line = json.loads((tmp_path / "talk.jsonl").read_text("utf-8"))
     assert (line["messages"][1]["content"], line["unusable"]) == (endless[:-1] + "?", False)
     assert "too long" in line["messages"][2]["content"]
 
@@ -202,7 +202,12 @@ def test_the_key_reaches_only_the_server(server, monkeypatch, tmp_path, caplog):
     server.answer = lambda request: request["authorization"]
     agent = load_agent(server.agent, key_variable="OTHER_KEY", transcript=tmp_path / "talk.jsonl")
     result = play_match(agent, "random", 1, progress=False, ranks=2)
-    written = [result.to_dict(), pickle.dumps(agent), caplog.text, (tmp_path / "talk.jsonl").read_text()]
+    written = [
+        result.to_dict(),
+        pickle.dumps(agent),
+        caplog.text,
+        (tmp_path / "talk.jsonl").read_text("utf-8"),
+    ]
     assert "Bearer [key]" in written[-1]
     assert KEY not in str(written)
     assert copy.deepcopy(agent).act(opening()) == agent.act(opening())

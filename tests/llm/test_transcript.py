@@ -18,7 +18,7 @@ VERSION_1 = Path(__file__).with_name("transcript_v1.jsonl")
 
 
 def lines_of(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
 def erratic(request, rng):

@@ -63,7 +63,7 @@ def test_two_steps_train_and_measure_a_model(tokenizer, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert not (tmp_path / "outside.log").exists()
 
-    results = json.loads((tmp_path / "run/results.json").read_text())
+    results = json.loads((tmp_path / "run/results.json").read_text("utf-8"))
     assert list(results) == ["before", "after the warm start", "after GRPO"]
     last = results["after GRPO"]
     assert last["unusable"][0] == 1  # random weights say nothing useful, so every card is a random one

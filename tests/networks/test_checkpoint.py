@@ -77,13 +77,13 @@ def test_a_file_keeps_the_aim_that_it_was_exported_with(seen, export, tmp_path):
 def test_the_command_refuses_and_writes_nothing(name, out, message, export, tmp_path):
     (tmp_path / "taken.safetensors").write_text("mine")
     assert message in export(name, "--out", tmp_path / out)[1]
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+    assert [file.read_text("utf-8") for file in tmp_path.iterdir()] == ["mine"]
 
 
 @pytest.mark.parametrize("version", [2, 3])
 def test_a_copy_without_its_end_of_game_network_is_refused_for_games(version, copied, seen):
     if version == 2:
-        stored = json.loads((copied / "checkpoint.json").read_text())
+        stored = json.loads((copied / "checkpoint.json").read_text("utf-8"))
         old = {key: stored[key] for key in stored.keys() - {"play", "game_network", "history"}}
         (copied / "checkpoint.json").write_text(json.dumps(old | {"format_version": 2}))
     shutil.rmtree(copied / "game")
@@ -151,7 +151,7 @@ def test_older_formats_gain_their_play_and_history_and_export(run, score, seen, 
 
 @pytest.mark.parametrize("stored", ["checkpoint-v3/run", "checkpoint-v3/one.safetensors"])
 def test_format_3_plays_its_stored_cards(stored, seen):
-    cards = json.loads((FIXTURES / "checkpoint-v3/cards.json").read_text())
+    cards = json.loads((FIXTURES / "checkpoint-v3/cards.json").read_text("utf-8"))
     assert {aim: load_agent(FIXTURES / stored, aim=aim).act(seen).tolist() for aim in cards} == cards
 
 

@@ -46,7 +46,9 @@ def run(command, folder, **variables):
 
 def test_no_recipe_is_left_out():
     scripts = {
-        path.stem for path in (ROOT / "training/recipes").glob("*.py") if "__main__" in path.read_text()
+        path.stem
+        for path in (ROOT / "training/recipes").glob("*.py")
+        if "__main__" in path.read_text("utf-8")
     }
     # These have test files of their own.
     assert scripts - set(STEPS) <= {
@@ -68,7 +70,7 @@ def test_a_recipe_ends_in_an_agent_that_whist_eval_accepts(recipe, tmp_path):
         PYTHONPATH=str(Path(__file__).parent / "loopback_guard"),
         LOOPBACK_GUARD_LOG=str(outside),
     )
-    assert not outside.exists(), outside.read_text()
+    assert not outside.exists(), outside.read_text("utf-8")
     assert "IllegalCardWarning" not in trained.stdout + trained.stderr
 
     program, *words = shlex.split(trained.stdout.splitlines()[-1])

@@ -99,7 +99,7 @@ def test_a_curve_changes_no_training(run, library, recipe, tmp_path):
 
 
 def test_the_single_file_ppo_stands_alone_and_takes_opponents(run):
-    source = (RECIPES / "cleanrl_ppo.py").read_text()
+    source = (RECIPES / "cleanrl_ppo.py").read_text("utf-8")
     assert source.count("\n") < 200
     assert "recipe_tools" not in source
     options = ("cleanrl_ppo", "--steps", "1", "--num-envs", "8")
@@ -238,7 +238,7 @@ def test_a_recipe_keeps_out_of_an_earlier_run(run, tmp_path):
     earlier.write_text("precious")
     with pytest.raises(SystemExit, match="is not empty"):
         run("sb3_ppo")
-    assert earlier.read_text() == "precious"
+    assert earlier.read_text("utf-8") == "precious"
 
 
 @pytest.mark.parametrize("option", ["--steps=0", "--steps=many", "--seed=-1", "--threads=0"])

@@ -250,7 +250,7 @@ def test_our_policies_export_to_a_file_that_runs_no_code(algorithm, policy, tmp_
 
 def test_a_zip_whose_pickles_name_a_module_that_is_gone_plays_the_same_cards(positions):
     file, seen = FIXTURES / "maskable-suit-policy-v1.zip", positions.observe()
-    cards = json.loads((FIXTURES / "cards-v1.json").read_text())
+    cards = json.loads((FIXTURES / "cards-v1.json").read_text("utf-8"))
     assert whist_env.load_agent(file).act(seen).tolist() == cards
     model = MaskablePPO.load(file, custom_objects={"policy_class": MaskableSuitPolicy})
     assert model.predict(seen, action_masks=seen["action_mask"], deterministic=True)[0].tolist() == cards

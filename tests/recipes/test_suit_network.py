@@ -75,7 +75,9 @@ def test_a_wrong_size_is_named():
 
 def test_a_stored_file_still_plays_the_same_cards(positions):
     agent = whist_env.load_agent(FIXTURES / "suit-network-v1.safetensors")
-    assert agent.act(positions.observe()).tolist() == json.loads((FIXTURES / "cards-v1.json").read_text())
+    assert agent.act(positions.observe()).tolist() == json.loads(
+        (FIXTURES / "cards-v1.json").read_text("utf-8")
+    )
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_ctrl_c_keeps_the_finished_boards(whist, file, monkeypatch):
 
 def test_bad_input_gets_one_line(whist, file):
     spoilt = file.with_name("spoilt.pbn")
-    spoilt.write_text(file.read_text().replace("1NT", "Pass"))
+    spoilt.write_text(file.read_text("utf-8").replace("1NT", "Pass"))
     for arguments, message in [
         ((file.with_name("absent.pbn"),), "No such file"),
         ((file, "--board", 9), "no usable board numbered 9"),

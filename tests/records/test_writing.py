@@ -105,7 +105,7 @@ def test_a_tilde_is_the_home_folder(boards, home):
 
 def test_a_newer_version_is_refused():
     with pytest.raises(PbnError, match="version 3: upgrade"):
-        parse_pbn(FIXTURE.read_text().replace("version 1", "version 3"))
+        parse_pbn(FIXTURE.read_text("utf-8").replace("version 1", "version 3"))
 
 
 def test_endplay_opens_what_is_written(boards):
@@ -134,7 +134,7 @@ def test_no_file_is_lost_or_half_written(boards, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(PbnError, match="over the limit"):
         patch.setattr(files, "MAX_BYTES", 1000)
         write_pbn(path, boards, overwrite=True)
-    assert path.read_text() == "mine" and list(tmp_path.iterdir()) == [path]
+    assert path.read_text("utf-8") == "mine" and list(tmp_path.iterdir()) == [path]
     write_pbn(path, boards, overwrite=True)
     assert read_pbn(path) == boards
 

@@ -39,7 +39,7 @@ def children(pid):
     return [
         int(child)
         for file in Path(f"/proc/{pid}/task").glob("*/children")
-        for child in file.read_text().split()
+        for child in file.read_text("utf-8").split()
     ]
 
 

@@ -100,7 +100,7 @@ def test_a_bad_card_is_blamed_on_its_agent_by_name(engine, fault, words):
 
 
 def released_run(folder, episode, partners):
-    stored = json.loads((shutil.copytree(FIXTURES / "run-v2", folder) / "checkpoint.json").read_text())
+    stored = json.loads((shutil.copytree(FIXTURES / "run-v2", folder) / "checkpoint.json").read_text("utf-8"))
     stored["config"]["rules"]["episode"] = episode
     stored["config"]["seating"]["partners"] = partners
     (folder / "checkpoint.json").write_text(json.dumps(stored))

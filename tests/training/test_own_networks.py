@@ -49,7 +49,7 @@ def test_nothing_imports_it_without_trust(run, tmp_path, monkeypatch):
 
 
 def test_a_resumed_config_cannot_trust_itself(run, tmp_path):
-    stored = json.loads((run / "checkpoint.json").read_text())
+    stored = json.loads((run / "checkpoint.json").read_text("utf-8"))
     stored["architecture"], stored["config"]["init"] = "suits-2", "x,trust=true"
     (tmp_path / "checkpoint.json").write_text(json.dumps(stored))
     with pytest.raises(CheckpointError, match="runs its code"):

@@ -66,7 +66,7 @@ def test_version_1_opens_and_cannot_name_its_own_agent(client, tmp_path):
 )
 def test_a_damaged_game_is_gone_but_not_deleted(client, tmp_path, old, new):
     (tmp_path / "games").mkdir()
-    (file := tmp_path / "games" / f"{KEY}.json").write_text(FIXTURE.read_text().replace(old, new))
+    (file := tmp_path / "games" / f"{KEY}.json").write_text(FIXTURE.read_text("utf-8").replace(old, new))
     assert (client.get(f"/api/games/{KEY}").status_code, file.exists()) == (404, True)
 
 

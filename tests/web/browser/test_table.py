@@ -312,7 +312,7 @@ def test_the_arrows_go_back_to_the_cards_after_any_control(visit):
 @pytest.mark.parametrize("fixture", ["browser-storage-v1.json", "browser-storage-v1-replay.json"])
 def test_what_earlier_releases_stored_in_the_browser_still_opens(visit, fixture):
     page = visit()
-    stored = json.loads((Path(__file__).parents[2] / "fixtures" / fixture).read_text())
+    stored = json.loads((Path(__file__).parents[2] / "fixtures" / fixture).read_text("utf-8"))
     for storage, entries in stored.items():
         for name, value in entries.items():
             page.evaluate(f"entry => {storage}.setItem(...entry)", [name, json.dumps(value)])
