@@ -1,14 +1,12 @@
 """How fast and how well `whist train` learns. Run it on a quiet machine.
 
     git worktree add ../before COMMIT
-    python benchmarks/training.py cores
-    python benchmarks/training.py strength --other ../before
+    python benchmarks/training.py cores --other ../before
     python benchmarks/training.py engines --config gpu
 
-cores: deals a second on all cores, alone and beside a busy process, over those of one process with one
-    thread. It is measured at each of these stages: `start`, the first 30 seconds of a run; `full`, 30 seconds
-    without the small batches of the warm-up; and `whole`, a run with the config's own budget.
-strength: the edge against heuristic-v1 after a run on all cores, and its difference from another checkout's.
+cores: a whole run on all cores, against one in a single process with one thread, and against another
+    checkout's. "At first" is its first 30 seconds, and "at the end" its last 30. Beside a busy process there
+    are two runs of 30 seconds, the second without the small batches of the warm-up.
 engines: deals a second in one process, on the torch engine and on the Numba one, once both are warm.
 
 The runs that are compared take turns. Each figure is a mean over the seeds with its 95% interval. Every run's
@@ -22,12 +20,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
 from whist_env import WhistError
@@ -39,17 +38,42 @@ from whist_training.processes import Actor
 from whist_training.seating import fixed_players
 
 HERE = Path(__file__).resolve().parents[1]
-BRIEF = ["minutes=0.5", "reports.matches=2"]  # one match on the way, as in the first 30 seconds of `quick`
-STAGES = {"start": BRIEF, "full": [*BRIEF, "ppo.warm_up_deals=0"], "whole": []}
+SECONDS = 30
+# It has one match on the way, as in the first 30 seconds of `quick`.
+BRIEF = [f"minutes={SECONDS / 60}", "reports.matches=2", "reports.final_deals=2"]
 UNTIMED, TIMED = 3, 3  # iterations of an engine; the third captures the CUDA graph
 CHILD = """import json, sys, whist_env
 reports = []
 whist_env.train(sys.argv[1], "run", settings=sys.argv[2:], callbacks=[reports.append], quiet=True)
-print(json.dumps(reports[-1]))"""
+print(json.dumps(reports))"""
 
 
-def train(checkout: Path, config: str, settings: Sequence[str], busy: bool = False) -> dict[str, float]:
-    """Train in a new process, with that checkout's code. Returns the figures of the final match."""
+class Run(NamedTuple):
+    """The seconds and the deals at the start and at each of a run's matches, and its final edge."""
+
+    seconds: list[float]
+    deals: list[float]
+    edge: float
+
+    @property
+    def rate(self) -> float:
+        return self.deals[-1] / self.seconds[-1]
+
+    @property
+    def first_rate(self) -> float:
+        return self._rate_between(0, SECONDS)
+
+    @property
+    def last_rate(self) -> float:
+        return self._rate_between(self.seconds[-1] - SECONDS, self.seconds[-1])
+
+    def _rate_between(self, *times: float) -> float:
+        before, after = np.interp(times, self.seconds, self.deals)
+        return float(after - before) / SECONDS
+
+
+def train(checkout: Path, config: str, settings: Sequence[str], busy: bool = False) -> Run:
+    """Train in a new process, with that checkout's code."""
     paths = os.pathsep.join(map(str, (checkout, checkout / "training")))
     environment = os.environ | {"PYTHONPATH": paths, "OMP_WAIT_POLICY": "passive"}
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
@@ -57,49 +81,50 @@ def train(checkout: Path, config: str, settings: Sequence[str], busy: bool = Fal
             neighbour = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
             stack.callback(neighbour.kill)
         command = [sys.executable, "-c", CHILD, config, "device=cpu", *settings]
-        return dict(json.loads(subprocess.check_output(command, cwd=folder, env=environment)))
+        reports = json.loads(subprocess.check_output(command, cwd=folder, env=environment))
+    seconds, deals = ([0, *(report[key] for report in reports)] for key in ("seconds", "deals"))
+    return Run(seconds, deals, reports[-1]["edge"])
 
 
-def show(name: str, values: NDArray[np.float64], style: str) -> None:
+def show(name: str, values: Sequence[float]) -> None:
+    style = ",.0f" if name.startswith("deals") else ".3f"
     text = f"{np.mean(values):{style}}"
     if len(values) > 1:
         margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
-        text += f" ± {margin:{style.lstrip('+')}}"
-    print(f"{name:56}{text}  ({'; '.join(f'{value:{style}}' for value in values)})", flush=True)
+        text += f" ± {margin:{style}}"
+    print(f"{name:42}{text}  ({'; '.join(f'{value:{style}}' for value in values)})", flush=True)
 
 
 def cores(options: argparse.Namespace) -> None:
-    def rate(stage: str, *settings: str, busy: bool = False) -> float:
-        settings = (*STAGES[stage], "reports.final_deals=2", *options.set, *settings)
-        figures = train(HERE, options.config, settings, busy)
-        return figures["deals"] / figures["seconds"]
+    def run(seed: int, *settings: str, checkout: Path = HERE, busy: bool = False) -> Run:
+        settings = (f"seed={seed}", f"reports.final_deals={options.deals}", *settings, *options.set)
+        return train(checkout, options.config, settings, busy)
 
-    for stage in options.stages:
-        rates = [
-            [rate(stage, seed, "threads=1"), rate(stage, seed), rate(stage, seed, busy=True)]
-            for seed in (f"seed={number}" for number in range(options.seeds))
-        ]
-        one, quiet, busy = np.transpose(rates)
-        show(f"{stage}: deals a second on one core", one, ",.0f")
-        show(f"{stage}: all cores over one", quiet / one, ".2f")
-        show(f"{stage}: the same beside a busy process", busy / one, ".2f")
-
-
-def strength(options: argparse.Namespace) -> None:
-    checkouts = {"this checkout": HERE}
-    if options.other:
-        checkouts["the other"] = options.other.resolve()
-    settings = [f"reports.final_deals={options.deals}", *options.set]
-    finals = [
-        [train(checkout, options.config, [f"seed={seed}", *settings]) for checkout in checkouts.values()]
-        for seed in range(options.seeds)
-    ]
-    edges, deals = (np.array([[run[key] for run in runs] for runs in finals]).T for key in ("edge", "deals"))
-    for number, name in enumerate(checkouts):
-        show(f"edge, {name}", edges[number], "+.3f")
-        show(f"deals played, {name}", deals[number], ",.0f")
-    if options.other:
-        show("edge, this less the other", edges[0] - edges[1], "+.3f")
+    figures = defaultdict(list)
+    for seed in range(options.seeds):
+        one, every = run(seed, "threads=1"), run(seed)
+        busy_first = run(seed, *BRIEF, busy=True)
+        busy_later = run(seed, *BRIEF, "ppo.warm_up_deals=0", busy=True)
+        found = {
+            "deals a second on one core, at first": one.first_rate,
+            "deals a second on one core, at the end": one.last_rate,
+            "all cores over one, in the whole run": every.rate / one.rate,
+            "all cores over one, at first": every.first_rate / one.first_rate,
+            "beside a busy process, at first": busy_first.rate / one.first_rate,
+            "beside a busy process, at full batches": busy_later.rate / one.last_rate,
+            "edge on one core": one.edge,
+            "edge on all cores": every.edge,
+            "deals played on all cores": every.deals[-1],
+        }
+        if options.other:
+            other = run(seed, checkout=options.other.resolve())
+            found["edge of the other checkout"] = other.edge
+            found["deals played by the other checkout"] = other.deals[-1]
+            found["this edge less the other"] = every.edge - other.edge
+        for name, value in found.items():
+            figures[name].append(value)
+    for name, values in figures.items():
+        show(name, values)
 
 
 def engines(options: argparse.Namespace) -> None:
@@ -125,15 +150,14 @@ def engines(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"cores": cores, "strength": strength, "engines": engines}
+    parts = {"cores": cores, "engines": engines}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts, help="what to measure")
     parser.add_argument("--config", default="quick", help="the name of a shipped config")
     parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE", help="changes to the config")
     parser.add_argument("--seeds", type=int, default=3, help="runs for each figure")
-    parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES, help="for cores")
-    parser.add_argument("--other", type=Path, help="for strength: another checkout to compare with")
-    parser.add_argument("--deals", type=int, default=30_000, help="for strength: deals that measure an edge")
+    parser.add_argument("--other", type=Path, help="for cores: another checkout to compare with")
+    parser.add_argument("--deals", type=int, default=20_000, help="for cores: deals that measure an edge")
     options = parser.parse_args()
     if options.other and not (options.other / "training" / "whist_training").is_dir():
         parser.error(f"{options.other} is not a checkout of whist-env")

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 SMALL = {
     "benchmarks/arrays.py": "--tables 8 ROUNDS=1",
     "benchmarks/beliefs.py": "DEALS=4",
+    "benchmarks/checkouts.py": "--scale 0.002 --rounds 1",
     "benchmarks/decision_time.py": "ROUNDS=1",
     "benchmarks/explain_speed.py": "--deals 4",
     "benchmarks/footprint.py": "ROUNDS=1 SIZES=(10,100)",
@@ -22,10 +23,8 @@ SMALL = {
     "benchmarks/interval_cover.py": "--trials 2 POPULATION=10",
     "benchmarks/jax_policy.py": "novice --tables 4",
     "benchmarks/llm_concurrency.py": "--deals 2 SECONDS_A_REPLY=0.001",
-    "benchmarks/match_speed.py": "--deals 4 --rounds 1",
     "benchmarks/nash_conv.py": "OUTCOMES=[(0,1.0)] TOLERANCE=9",
     "benchmarks/nash_conv_curves.py": "figure",
-    "benchmarks/networks.py": "--deals 4 --rounds 1",
     "benchmarks/pbn_scaling.py": "--boards 2 4",
     "benchmarks/planning.py": "--seconds 0 --deals 2",
     "benchmarks/recall.py": "--rounds 2",
@@ -34,7 +33,7 @@ SMALL = {
     "benchmarks/speed.py": "ROUNDS=1",
     "benchmarks/table_latency.py": "heuristic --deals 1",
     "benchmarks/training.py": (
-        "engines cores --stages whole --seeds 1 "
+        "engines cores --seeds 1 --deals 2 "
         "--set deals=256 ppo.batch_deals=128 ppo.minibatch_deals=32 reports.matches=0"
     ),
     "benchmarks/vector.py": "--tables 4 --seconds 0.01",
