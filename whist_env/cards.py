@@ -20,7 +20,12 @@ RANKS = "23456789TJQKA"
 SEATS = "NESW"
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
 SEAT_NAMES = ("North", "East", "South", "West")
+SIDE_NAMES = ("North-South", "East-West")
 TRUMPS = (*SUITS, "NT")
+CARD_NAMES = tuple(suit + rank for suit in SUITS for rank in RANKS)
+SUIT_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
+# For str.translate, from signs to letters. It also drops the mark that makes a sign an emoji.
+SUIT_LETTERS = str.maketrans("♣♦♥♠♧♢♡♤", SUITS * 2, "\ufe0f")
 
 NUM_RANKS = len(RANKS)  # cards are numbered as in the full pack, whichever ranks are dealt
 NUM_CARDS = 4 * NUM_RANKS
@@ -48,8 +53,7 @@ def card_name(card: Card) -> str:
     Returns:
         Two characters. For example, 37 is `"HK"`, the king of hearts.
     """
-    suit, rank = divmod(as_card(card), NUM_RANKS)
-    return SUITS[suit] + RANKS[rank]
+    return CARD_NAMES[as_card(card)]
 
 
 def parse_card(text: str) -> Card:
@@ -62,11 +66,11 @@ def parse_card(text: str) -> Card:
         The card, from 0 to 51.
     """
     name = text.strip().upper().replace("10", "T") if isinstance(text, str) else ""
-    if len(name) != 2 or name[0] not in SUITS or name[1] not in RANKS:
+    if name not in CARD_NAMES:
         raise InvalidCardError(
             f"{text!r} is not a card: write the suit (C, D, H, S) then the rank, as in 'HK'"
         )
-    return NUM_RANKS * SUITS.index(name[0]) + RANKS.index(name[1])
+    return CARD_NAMES.index(name)
 
 
 def as_card(action: object) -> Card:

@@ -19,6 +19,7 @@ from whist_env.cards import (
     RANKS,
     SEAT_NAMES,
     SEATS,
+    SUIT_LETTERS,
     TRUMPS,
     Bitboard,
     Card,
@@ -39,8 +40,6 @@ Hands: TypeAlias = tuple[Bitboard, ...]
 
 RESET_OPTIONS = ("deal", "dealer", "trump", "turn_up", "score", "plays")
 
-# For str.translate. The last is the mark that makes a sign an emoji.
-SUIT_LETTERS = str.maketrans("♠♥♦♣♤♡♢♧", "SHDCSHDC", "\ufe0f")
 _SEAT_WORD = re.compile(r"(NORTH|EAST|SOUTH|WEST|[NEW]):?|S:")
 
 

@@ -13,17 +13,17 @@ from whist_env._support.checks import as_array, whole_number
 from whist_env.agents.base import RandomAgent, Seen, for_views, views_of
 from whist_env.agents.heuristic import HeuristicAgent, play_by_the_book
 from whist_env.agents.player import Player
-from whist_env.agents.referee import Agents, Referee, Seed, generator_of, rules_of
+from whist_env.agents.referee import Agents, Referee, Seed, generator_of
 from whist_env.agents.sampling import lean_towards, sample_deals
 from whist_env.agents.spec import AgentLike, load_agent
 from whist_env.cards import NUM_CARDS
 from whist_env.engine.base import MAX_TABLES
 from whist_env.engine.batch import legal_masks, observations, recalled
-from whist_env.engine.bits import Key, derive, lowest, random_card
-from whist_env.engine.game import cards_left, legal_cards, play_card
+from whist_env.engine.bits import Key, derive, lowest
+from whist_env.engine.game import cards_left, legal_cards, play_at_random, play_card
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import Floats, Ints, Records
-from whist_env.engine.tables import Tables
+from whist_env.engine.tables import Tables, tables_at
 from whist_env.errors import AgentError, InvalidInputError
 
 __all__ = ["card_values", "expected_tricks", "play_out", "sample_worlds"]
@@ -55,7 +55,7 @@ def sample_worlds(
     if agent is not None and (beliefs := _beliefs(agent, views)) is not None:
         lean_towards(deals, beliefs, rng.integers(2**64, dtype=np.uint64))
     (own_rng,) = rng.spawn(1)  # so that what the tables draw later is independent of the hands
-    return Tables(1, int(own_rng.integers(2**63)), illegal_move="raise", **_shared_rules(views)).at(deals)
+    return tables_at(deals, int(own_rng.integers(2**63)))
 
 
 def play_out(tables: Tables, agent: Agents, seed: Seed = 0, **options: Any) -> Ints:
@@ -164,20 +164,10 @@ def _beliefs(agent: AgentLike | Player, views: Records) -> Floats | None:
     return np.ascontiguousarray(beliefs)
 
 
-def _shared_rules(views: Records) -> dict[str, Any]:
-    rules = rules_of(views[0]) if len(views) else {}
-    for name, value in rules.items():
-        if (views[name] != value).any():
-            raise InvalidInputError(f"the observations of one batch must have the same {name}")
-    return rules
-
-
 @kernel
 def _play_at_random(tables: Records, key: Key) -> None:
     for row in range(len(tables)):
-        table, draws = tables[row], derive(key, row)
-        while cards_left(table) > 1:
-            play_card(table, random_card(draws, table.ply, legal_cards(table)))
+        play_at_random(tables[row], derive(key, row), 1)
 
 
 @kernel

@@ -99,6 +99,18 @@ class Rules:
         """An upper bound on the points of one deal: every trick over half, and every honour."""
         return self.ranks - self.ranks // 2 + HONOUR_RANKS
 
+    @property
+    def most_scoring_deals(self) -> int:
+        """An upper bound on the deals of an episode that score points. A rubber has at most three games."""
+        game = 2 * self.points_to_win - 1
+        return {"deal": 1, "game": game, "rubber": 3 * game}[self.episode]
+
+    @property
+    def most_deals(self) -> int:
+        """A limit on an episode's deals. With even `ranks` a deal can tie, so it then leaves ample room."""
+        can_drag_on = self.ranks % 2 == 0 and self.episode != "deal"
+        return 4 * self.most_scoring_deals + 100 if can_drag_on else self.most_scoring_deals
+
     def trump_rotation(self) -> tuple[int, ...]:
         """The trump of each deal in turn: a suit, `NO_TRUMP` or `TURN_UP`."""
         names = [self.trump] if isinstance(self.trump, str) else self.trump

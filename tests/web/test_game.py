@@ -6,8 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from whist_env import Tables, decode_batch, load_agent, parse_card
-from whist_env.deals import Deal
+from whist_env import Deal, Tables, decode_batch, load_agent, parse_card
 from whist_env.errors import InvalidInputError
 from whist_env.pbn import parse_pbn, pbn_text
 from whist_env.table.game import Game, Setup
@@ -141,6 +140,7 @@ def test_a_replay_of_a_watched_deal_seats_the_person(roster):
         ("hearts, spades", ["H", "S"]),
         (" Heart;SPADE then no trumps.", ["H", "S", "NT"]),
         ("♥ ♦ and no-trump", ["H", "D", "NT"]),
+        ("♥\ufe0f♤", ["H", "S"]),
         ("hdsc", ["H", "D", "S", "C"]),
         ("H,NT,turn up", ["H", "NT", "turn_up"]),
         (["h", "nt"], ["H", "NT"]),

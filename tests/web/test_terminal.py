@@ -116,7 +116,7 @@ def test_watching_without_unicode():
     assert output.count("wins the trick") == 13 and "No trumps" in output and output.isascii()
 
 
-@pytest.mark.parametrize("typed", ["HT", "h10", "10h", "th", "♥10", "h 10", "10", "t"])
+@pytest.mark.parametrize("typed", ["HT", "h10", "10h", "th", "♥10", "♥\ufe0f10", "10♡", "h 10", "10", "t"])
 def test_ways_to_type_a_card(typed):
     assert read_card(typed, ["HT", "H2"]) == parse_card("HT")
 

@@ -126,12 +126,7 @@ class WhistTask(TaskClass):
         return False
 
     def max_steps(self, env: EnvBase) -> int:
-        """A deal scores a point or more, which bounds a game, and a rubber has at most three games."""
-        rules = env.tables.rules
-        game = 2 * rules.points_to_win - 1
-        if rules.ranks % 2 == 0:  # deals can tie and score nothing, so leave ample room
-            game = 4 * game + 100
-        return rules.deal_length * {"deal": 1, "game": game, "rubber": 3 * game}[rules.episode]
+        return env.tables.rules.deal_length * env.tables.rules.most_deals
 
     @staticmethod
     def env_name() -> str:

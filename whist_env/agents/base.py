@@ -133,6 +133,21 @@ class ViewAgent(ABC):
         return f"<{type(self).__name__}, recall={self.recall!r}>"
 
 
+class SamplingAgent(ViewAgent):
+    """An agent that makes random choices, all of them with its generator `rng`."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Restart the random choices.
+
+        Args:
+            seed: The new seed, or `None` for an unpredictable one.
+        """
+        self.rng = np.random.default_rng(seed)
+
+
 def for_views(
     answer: Callable[[Records], Any],
     seen: Seen,
@@ -181,18 +196,11 @@ def _placeholders(seen: Seen, on_play: Any) -> Ints:
     return np.asarray(masks.argmax(axis=1))
 
 
-class RandomAgent(ViewAgent):
+class RandomAgent(SamplingAgent):
     """Plays each legal card with the same probability."""
 
     pace = Pace.FAST
     symmetric_suits = True
-
-    def __init__(self, seed: int | None = None) -> None:
-        self.reseed(seed)
-
-    def reseed(self, seed: int | None) -> None:
-        """Start the draws afresh."""
-        self.rng = np.random.default_rng(seed)
 
     def choose(self, views: Records) -> Ints:
         return random_cards(views, self.rng.random(len(views)))

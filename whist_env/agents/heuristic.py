@@ -10,8 +10,8 @@ import numba
 import numpy as np
 
 from whist_env.agents.base import Pace, ViewAgent
-from whist_env.cards import NUM_RANKS, Bitboard, Card, Seat
-from whist_env.engine.bits import SUIT_BITS, TWOS, count, highest, lowest, nth_lowest, suit_cards
+from whist_env.cards import NUM_RANKS, SUIT_BITS, TWOS, Bitboard, Card, Seat
+from whist_env.engine.bits import count, highest, lowest, nth_lowest, suit_cards
 from whist_env.engine.game import cards_left, legal_cards, play_card
 from whist_env.engine.jit import kernel
 from whist_env.engine.observation import may_hold, unseen, write_view

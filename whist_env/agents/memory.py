@@ -9,11 +9,11 @@ import numpy as np
 from whist_env._support.checks import as_array
 from whist_env.agents.base import AgentWithMemory, Memory
 from whist_env.cards import NUM_CARDS
-from whist_env.engine.game import begin_play, play_card
+from whist_env.engine.game import play_card, rewind
 from whist_env.engine.inputs import checked_cards
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import TABLE, Flags, Ints, Records
-from whist_env.engine.tables import Tables, holding_views
+from whist_env.engine.tables import Tables, unchecked_at
 from whist_env.errors import AgentError
 
 _PLIES = np.arange(NUM_CARDS)
@@ -80,7 +80,7 @@ class Memories:
 
         taken = np.where(same_deal, last["ply"] // 4 + 1, 0).astype(np.int64)
         while (behind := taken < trick).any():
-            earlier = holding_views(tables, _rewound(records[behind], taken[behind]))
+            earlier = unchecked_at(tables, _rewound(records[behind], taken[behind]))
             self._take_turn(agent, earlier, np.arange(len(earlier)), slots[behind])
             taken[behind] += 1
         return slots, taken == trick
@@ -174,9 +174,7 @@ def _rewound(tables: Records, tricks: Ints) -> Records:
     earlier = tables.copy()
     for row in range(len(tables)):
         now, then = tables[row], earlier[row]
-        for seat in range(4):
-            then.hands[seat] |= now.played[seat]
-        begin_play(then, now.dealer, now.trump, now.turn_up)
+        rewind(then)
         while then.ply < 4 * tricks[row] or then.turn != now.turn:
             play_card(then, now.plays[then.ply])
     return earlier

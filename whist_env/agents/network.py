@@ -14,7 +14,7 @@ from whist_env._compat import jax_recipe
 from whist_env._compat.checkpoints import JAX_RECIPE
 from whist_env._support.checks import as_array, one_of, real_number
 from whist_env._support.extras import require
-from whist_env.agents.base import Pace, Seen, ViewAgent, for_views, is_single, views_of
+from whist_env.agents.base import Pace, SamplingAgent, Seen, for_views, is_single, views_of
 from whist_env.agents.sampling import holding_probabilities
 from whist_env.arrays import suits
 from whist_env.arrays.features import ILLEGAL_LOGIT, TABLE_SIZE, Features, is_near_game
@@ -100,7 +100,7 @@ def network_agent(
     return NetworkAgent(source, seed, temperature, trust, aim)
 
 
-class NetworkAgent(ViewAgent):
+class NetworkAgent(SamplingAgent):
     """Plays a network's likeliest card, or draws one at a temperature. `network_agent` has its arguments.
 
     Attributes:
@@ -138,10 +138,6 @@ class NetworkAgent(ViewAgent):
         if self.policies[0].has_memory:
             self.initial_memory = self.policies[0].initial_memory
         self.reseed(seed)
-
-    def reseed(self, seed: int | None) -> None:
-        """Restart the random draws from this seed."""
-        self._rng = np.random.default_rng(seed)
 
     def module(self) -> "nn.Module | None":
         """The agent's whole play as one torch module, or None if it has no such form, as in ONNX."""
@@ -300,7 +296,7 @@ class NetworkAgent(ViewAgent):
 
     def _pick(self, scores: Floats) -> Ints:
         if self.temperature:  # a draw for each legal card, in rising order
-            draws = self._rng.gumbel(size=(len(scores), NUM_RANKS)).astype(np.float32)
+            draws = self.rng.gumbel(size=(len(scores), NUM_RANKS)).astype(np.float32)
             noise = np.take_along_axis(draws, np.isfinite(scores).cumsum(axis=1) - 1, axis=1)
             scores = scores + self.temperature * noise
         elif self.recall != "deal":

@@ -24,7 +24,7 @@ from whist_env.engine.game import cards_left
 from whist_env.engine.inputs import checked_cards, checked_rows, why_illegal
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import Flags, Floats, Ints, Records
-from whist_env.engine.tables import Tables, holding_views
+from whist_env.engine.tables import Tables, rules_of, unchecked_at
 from whist_env.errors import (
     AgentError,
     IllegalCardError,
@@ -105,7 +105,10 @@ class Referee:
 
     @property
     def seating(self) -> Ints:
-        """The index of the agent in each seat, or -1, int[n, 4]. One listed twice has its first index."""
+        """Each seat's index among the agents that are not `None`, or -1 for yours, int[n, 4].
+
+        An agent that is listed twice has its first index.
+        """
         return self._seating.copy()
 
     @property
@@ -432,7 +435,7 @@ class AnyPosition(ViewAgent):
     def _referee(self, views: Records) -> Referee:
         if len(views) and (rules := rules_of(views[0])) != rules_of(self._tables.records[0]):
             self._tables = Tables(1, 0, illegal_move="raise", **rules)
-        return _ViewReferee(holding_views(self._tables, views), self.player)
+        return _ViewReferee(unchecked_at(self._tables, views), self.player)
 
 
 class _ViewReferee(Referee):
@@ -450,11 +453,6 @@ def generator_of(seed: Seed) -> np.random.Generator:
     if not isinstance(seed, np.random.Generator | None):
         seed = whole_number("seed", seed, 0)
     return np.random.default_rng(seed)
-
-
-def rules_of(view: Any) -> dict[str, Any]:
-    """The rule options that a view shows."""
-    return {name: view[name].item() for name in ("points_to_win", "honours", "ranks")}
 
 
 def described(error: BaseException) -> str:

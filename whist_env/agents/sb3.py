@@ -18,6 +18,7 @@ import json
 import pickle
 import zipfile
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from whist_env.cards import NUM_CARDS, NUM_RANKS
 from whist_env.engine.batch import observations
 from whist_env.engine.observation import OBSERVATION_SIZE, decode_views
 from whist_env.engine.record import Records
+from whist_env.engine.tables import rules_of
 from whist_env.errors import CheckpointError, InvalidInputError, WhistError
 from whist_env.networks.metadata import PlaySettings, ZeroScore
 from whist_env.networks.modules import building
@@ -251,13 +253,13 @@ def _read_training(
             "Train a recurrent model in one seat"
         )
     entries, views = _entries(model, stated)
-    rules = {key: stated.get(key, getattr(Rules(), key)) for key in ("points_to_win", "honours", "ranks")}
+    rules = asdict(Rules()) | stated
     if views is not None:
-        rules = {key: views[key][0].item() for key in rules}
+        rules |= rules_of(views[0])
         recall = recall or ("last_trick" if views["forgotten"].any() else None)
     is_single = episode == "deal" if episode else _trained_on_single_deals(model, stated, views)
     score = ZeroScore(rules["points_to_win"], bool(rules["honours"])) if is_single else None
-    return _Training(entries, recall or stated.get("recall", "deal"), rules["ranks"], score)
+    return _Training(entries, recall or rules["recall"], rules["ranks"], score)
 
 
 def _entries(model: Mapping[str, Any], stated: Mapping[str, Any]) -> tuple[tuple[str, ...], Records | None]:

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whist_env._support.checks import real_number, whole_number
-from whist_env.agents.base import Pace, RandomAgent, Seen, ViewAgent, for_views
+from whist_env.agents.base import Pace, RandomAgent, SamplingAgent, Seen, for_views
 from whist_env.agents.network import NetworkAgent
 from whist_env.agents.player import Player, close_agents
 from whist_env.agents.referee import AnyPosition, Referee
 from whist_env.agents.spec import Spec
 from whist_env.cards import NUM_CARDS, NUM_RANKS, Seat
 from whist_env.engine.bits import count
-from whist_env.engine.game import begin_play, cards_left, legal_cards, play_card, score_deal
+from whist_env.engine.game import cards_left, legal_cards, play_card, rewind, score_deal
 from whist_env.engine.jit import kernel
 from whist_env.engine.observation import write_view
 from whist_env.engine.record import TABLE, Floats, Ints, Records, View
@@ -39,7 +39,7 @@ _ALWAYS_PLAYED = 8  # so few cards cost less to play than to judge
 _LATER_DEALS = 2000  # random deals that stand for the rest of a game
 
 
-class SearchAgent(ViewAgent):
+class SearchAgent(SamplingAgent):
     """Tries a policy's likeliest cards on the same sampled deals, with that policy playing all four seats.
 
     It plays the best card by log-probability + `weight` x mean tricks. So it leaves the policy, on which its
@@ -91,14 +91,6 @@ class SearchAgent(ViewAgent):
                 )
             agent.check_critic()
         self.reseed(seed)
-
-    def reseed(self, seed: int | None) -> None:
-        """Restart the random choices.
-
-        Args:
-            seed: The new seed, or `None` for an unpredictable one.
-        """
-        self._rng = np.random.default_rng(seed)
 
     def close(self) -> None:
         """Close the agent that it searches over."""
@@ -158,7 +150,7 @@ class SearchAgent(ViewAgent):
     def likely_worlds(self, view: Records, drawn: int, kept: int) -> tuple[Tables, Weights]:
         """Draw worlds for one view, TABLE[1], and keep the likeliest. Their weights sum to 1."""
         believer = Player.of(self._agent) if self.has_belief_head else None
-        worlds = sample_worlds(view, drawn, self._rng, believer)
+        worlds = sample_worlds(view, drawn, self.rng, believer)
         _, firsts, counts = np.unique(worlds.records["hands"], axis=0, return_index=True, return_counts=True)
         deals = worlds.records.take(firsts)
 
@@ -240,9 +232,7 @@ def _past_choices(deals: Records, seat: Seat, views: Records) -> tuple[Ints, Int
     replays, found = deals.copy(), 0
     for row in range(len(deals)):
         deal, replay = deals[row], replays[row]
-        for other in range(4):
-            replay.hands[other] |= deal.played[other]
-        begin_play(replay, deal.dealer, deal.trump, deal.turn_up)
+        rewind(replay)
         for ply in range(deal.ply):
             if replay.turn == seat and count(legal_cards(replay)) > 1:
                 write_view(replay, seat, views[found])

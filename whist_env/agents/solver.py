@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike
 from whist_env._support.checks import as_array
 from whist_env._support.extras import require
 from whist_env.agents.base import Pace
-from whist_env.cards import DECK, NO_TRUMP, NUM_CARDS, NUM_RANKS, Card, bitboard
+from whist_env.cards import DECK, NO_TRUMP, NUM_CARDS, NUM_RANKS, SUIT_BITS, Card, bitboard
 from whist_env.deals import Deal
-from whist_env.engine.bits import SUIT_BITS, highest, lowest, lowest_rank, suit_cards
+from whist_env.engine.bits import highest, lowest, lowest_rank, suit_cards
 from whist_env.engine.game import legal_cards
 from whist_env.engine.observation import decode_states
 from whist_env.engine.record import Ints, Table

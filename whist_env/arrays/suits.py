@@ -101,7 +101,7 @@ def _trunk(params: Params, features: Features) -> tuple[Array, Array]:
 
 
 def _linear(params: Params, layer: str, inputs: Array) -> Array:
-    outputs = inputs @ params[f"{layer}.weight"]
+    outputs = inputs.dot(params[f"{layer}.weight"])  # on small matrices, NumPy runs it faster than @
     if (bias := params.get(f"{layer}.bias")) is not None:
         outputs += bias[None]
     return outputs

@@ -18,7 +18,7 @@ from whist_env.engine.game import (
     is_legal,
     legal_cards,
     next_episode,
-    play_out,
+    play_at_random,
     step,
 )
 from whist_env.engine.jit import kernel
@@ -131,7 +131,7 @@ def step_tables(
 def play_out_tables(tables: Records, rotation: Ints, tricks: Ints) -> None:
     for row in range(len(tables)):
         table = tables[row]
-        play_out(table, derive(deal_key(table), PLAY_OUT_DRAW))
+        play_at_random(table, derive(deal_key(table), PLAY_OUT_DRAW), 0)
         tricks[row, 0], tricks[row, 1] = table.tricks[0], table.tricks[1]
         next_episode(table, rotation)
 

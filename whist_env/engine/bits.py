@@ -11,9 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from whist_env._support.checks import whole_number
-from whist_env.cards import DECK, NUM_RANKS, Bitboard, Card, Suit
-from whist_env.cards import SUIT_BITS as SUIT_BITS
-from whist_env.cards import TWOS as TWOS
+from whist_env.cards import DECK, NUM_RANKS, SUIT_BITS, TWOS, Bitboard, Card, Suit
 from whist_env.engine.jit import kernel
 
 Key: TypeAlias = Any  # a uint64

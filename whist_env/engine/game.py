@@ -67,9 +67,9 @@ def play_card(table: Table, card: Card) -> None:
 
 
 @kernel
-def play_out(table: Table, key: Key) -> None:
-    """Finish the deal with uniformly random legal cards, and leave it unscored."""
-    for ply in range(table.ply, 4 * table.ranks):
+def play_at_random(table: Table, key: Key, left: int) -> None:
+    """Play uniformly random legal cards until only `left` of the deal's cards remain. It is not scored."""
+    for ply in range(table.ply, 4 * table.ranks - left):
         play_card(table, random_card(key, ply, legal_cards(table)))
 
 
@@ -108,6 +108,14 @@ def begin_play(table: Table, dealer: int, trump: int, turn_up: int) -> None:
     table.ply = table.led = table.best = 0
     table.dealer, table.trump, table.turn_up = dealer, trump, turn_up
     table.turn = table.winner = (dealer + 1) & 3
+
+
+@kernel
+def rewind(table: Table) -> None:
+    """Take back every card of the deal."""
+    for seat in range(4):
+        table.hands[seat] |= table.played[seat]
+    begin_play(table, table.dealer, table.trump, table.turn_up)
 
 
 @kernel

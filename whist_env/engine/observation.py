@@ -13,8 +13,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from whist_env._support.checks import as_array
-from whist_env.cards import MIN_RANKS, NO_CARD, NUM_CARDS, NUM_RANKS, Bitboard, Seat, pack_cards
-from whist_env.engine.bits import SUIT_BITS, TWOS, count, lowest
+from whist_env.cards import (
+    MIN_RANKS,
+    NO_CARD,
+    NUM_CARDS,
+    NUM_RANKS,
+    SUIT_BITS,
+    TWOS,
+    Bitboard,
+    Seat,
+    pack_cards,
+)
+from whist_env.engine.bits import count, lowest
 from whist_env.engine.game import begin_play, cards_left, legal_cards, play_card
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import TABLE, Flags, Floats, Masks, Records, Table, View

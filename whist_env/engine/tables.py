@@ -183,12 +183,26 @@ def report_fault(tables: Tables, table: Table, card: Card, where: str = "", stac
         tables._warned = True
 
 
-def holding_views(tables: Tables, views: Records) -> Tables:
-    """Tables with the rules of `tables` that hold views, so that an agent can be asked about them.
+def rules_of(record: Table) -> dict[str, Any]:
+    """The rule options that a position or a view shows."""
+    return {name: record[name].item() for name in ("points_to_win", "honours", "ranks")}
 
-    They are not for users, and must never be played on: only seat 0 has cards, and nothing checks that.
+
+def tables_at(records: Records, seed: int = 0) -> Tables:
+    """Tables at these whole positions, under the rule options that they show. They end with the deal."""
+    rules = rules_of(records[0]) if len(records) else {}
+    for name, value in rules.items():
+        if (records[name] != value).any():
+            raise InvalidInputError(f"the observations of one batch must have the same {name}")
+    return Tables(1, seed, illegal_move="raise", **rules).at(records)
+
+
+def unchecked_at(tables: Tables, records: Records) -> Tables:
+    """Like `tables.at`, but it also takes views, so that an agent can be asked about them.
+
+    The new tables must never be played on: in a view only seat 0 has cards, and nothing checks that.
     """
-    return tables._holding(_under(tables.rules, _copied(views)))
+    return tables._holding(_under(tables.rules, _copied(records)))
 
 
 def _copied(records: Records) -> Records:

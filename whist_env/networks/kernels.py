@@ -18,8 +18,8 @@ from whist_env.arrays.features import (
     TABLE_FIELDS,
     TABLE_SIZE,
 )
-from whist_env.cards import NO_CARD, NO_TRUMP, NUM_CARDS, NUM_RANKS, Bitboard, Card
-from whist_env.engine.bits import SUIT_BITS, count, highest, lowest
+from whist_env.cards import NO_CARD, NO_TRUMP, NUM_CARDS, NUM_RANKS, SUIT_BITS, Bitboard, Card
+from whist_env.engine.bits import count, highest, lowest
 from whist_env.engine.game import legal_cards
 from whist_env.engine.jit import kernel
 from whist_env.engine.observation import may_hold, offsets, pack

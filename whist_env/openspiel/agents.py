@@ -14,22 +14,23 @@ from open_spiel.python.policy import Policy
 
 from whist_env._support.checks import one_of, real_number, suggestion, whole_number
 from whist_env._support.extras import import_factory
-from whist_env.agents.base import Pace, ViewAgent
+from whist_env.agents.base import Pace, SamplingAgent
 from whist_env.agents.chances import Chances
 from whist_env.agents.player import Player
 from whist_env.agents.sampling import sample_deals
 from whist_env.agents.spec import AgentLike
-from whist_env.cards import NUM_CARDS, WEST, Card, Seat
+from whist_env.cards import NO_CARD, NUM_CARDS, TRUMPS, WEST, Card, Seat
 from whist_env.engine.record import Floats, Ints, Records, View
+from whist_env.engine.tables import rules_of
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.openspiel.episode import roll_out
-from whist_env.openspiel.game import WhistGame, WhistState, for_each_seat, rule_options_of
+from whist_env.openspiel.game import WhistGame, WhistState, for_each_seat
 from whist_env.rules import REWARDS
 
 MakeBot: TypeAlias = Callable[[WhistGame, Seat, np.random.RandomState], Any]
 
 
-class BotAgent(ViewAgent):
+class BotAgent(SamplingAgent):
     """An OpenSpiel bot as an agent.
 
     The bot's game is the current deal. Each state is rebuilt from the observation, with the hidden cards
@@ -55,8 +56,8 @@ class BotAgent(ViewAgent):
         Args:
             seed: The new seed, or `None` for an unpredictable one.
         """
-        self._rng = np.random.default_rng(seed)
-        self._bot_rng = np.random.RandomState(self._rng.integers(2**32))
+        super().reseed(seed)
+        self._bot_rng = np.random.RandomState(self.rng.integers(2**32))
         self._bots: dict[tuple[Any, ...], tuple[WhistGame, Any]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -67,7 +68,7 @@ class BotAgent(ViewAgent):
 
     def _card(self, view: View) -> Card:
         game, bot = self._game_and_bot(view)
-        state = game._state_at(sample_deals(view, 1, self._rng), self._rng)
+        state = game._state_at(sample_deals(view, 1, self.rng), self.rng)
         legal = state.legal_actions()
         if inspect.isfunction(getattr(type(bot), "restart_at", None)):  # the inherited one only raises
             bot.restart_at(state)
@@ -76,7 +77,7 @@ class BotAgent(ViewAgent):
         return int(card)
 
     def _game_and_bot(self, view: View) -> tuple[WhistGame, Any]:
-        rules = rule_options_of(view)
+        rules = _parameters(view)
         if (key := tuple(rules.values())) not in self._bots:
             game = WhistGame({**rules, "reward": self._reward})
             bot = self._make_bot(game, 0, self._bot_rng)  # a view's own seat is always 0
@@ -127,10 +128,10 @@ class CompiledRollout(RandomRolloutEvaluator):  # type: ignore[misc]
 
     def __init__(self, rng: np.random.RandomState) -> None:
         super().__init__(1, rng)
-        self._rng = rng
+        self.rng = rng
 
     def evaluate(self, state: WhistState) -> list[float]:
-        episode, key = state._episode, np.uint64(self._rng.random_sample() * 2**53)
+        episode, key = state._episode, np.uint64(self.rng.random_sample() * 2**53)
         return for_each_seat(episode.total + roll_out(episode.records.copy(), episode.rotation, key))
 
 
@@ -188,7 +189,7 @@ class AgentPolicy(Policy):  # type: ignore[misc]
         return dict(zip(legal, self._chances(state._episode.view(seat))[0, legal].tolist(), strict=True))
 
 
-class PolicyAgent(ViewAgent):
+class PolicyAgent(SamplingAgent):
     """An OpenSpiel policy for `python_whist` as an agent, which samples its cards from the policy.
 
     An observation does not say which seat is North, so the policy is asked about a game of one deal that West
@@ -208,17 +209,9 @@ class PolicyAgent(ViewAgent):
         self._recall = game.rules.recall if isinstance(game, WhistGame) else "deal"
         self.reseed(seed)
 
-    def reseed(self, seed: int | None) -> None:
-        """Restart the random draws from `seed`.
-
-        Args:
-            seed: The new seed, or `None` for an unpredictable one.
-        """
-        self._rng = np.random.default_rng(seed)
-
     def choose(self, views: Records) -> Ints:
         totals = self._probabilities(views).cumsum(axis=1)
-        return np.asarray((totals > self._rng.random((len(views), 1)) * totals[:, -1:]).argmax(axis=1))
+        return np.asarray((totals > self.rng.random((len(views), 1)) * totals[:, -1:]).argmax(axis=1))
 
     def _probabilities(self, views: Records) -> Floats:
         chances = np.zeros((len(views), NUM_CARDS), np.float32)
@@ -233,11 +226,16 @@ class PolicyAgent(ViewAgent):
         return chances
 
     def _state(self, view: View) -> WhistState:
-        tables, seat = sample_deals(view, 1, self._rng), WEST - int(view["dealer"])
+        tables, seat = sample_deals(view, 1, self.rng), WEST - int(view["dealer"])
         for name in ("hands", "played", "score", "games"):
             tables[name] = np.roll(tables[name], seat, axis=1)
         tables["dealer"] = WEST
-        return _game(**rule_options_of(view), recall=self._recall)._state_at(tables, self._rng)
+        return _game(**_parameters(view), recall=self._recall)._state_at(tables, self.rng)
+
+
+def _parameters(view: View) -> dict[str, Any]:
+    """Those of the game of one deal in which a seat could have this view."""
+    return rules_of(view) | {"trump": TRUMPS[view["trump"]] if view["turn_up"] == NO_CARD else "turn_up"}
 
 
 @functools.cache

@@ -8,6 +8,7 @@ import numpy as np
 
 from whist_env.agents.sampling import sample_deals
 from whist_env.cards import (
+    CARD_NAMES,
     NO_CARD,
     NUM_CARDS,
     SEATS,
@@ -15,7 +16,6 @@ from whist_env.cards import (
     Bitboard,
     Card,
     Seat,
-    card_name,
     cards_in,
     pack_cards,
 )
@@ -29,7 +29,6 @@ from whist_env.rules import MAX_POINTS, TURN_UP
 
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's numbers for them
 DEALER = NUM_CARDS  # chance's move `DEALER + seat` picks the first dealer
-CARD_NAMES = tuple(map(card_name, range(NUM_CARDS)))
 
 # A higher first move, which chance never makes by itself, also sets how the first deal starts.
 _SET_UP = DEALER + 4

@@ -8,7 +8,7 @@ import numpy as np
 import pyspiel
 
 from whist_env._support.checks import whole_number
-from whist_env.cards import NO_CARD, NUM_CARDS, SEAT_NAMES, TRUMPS, Card, Seat, as_card, hand_text, parse_seat
+from whist_env.cards import NUM_CARDS, SEAT_NAMES, Card, Seat, as_card, card_name, hand_text, parse_seat
 from whist_env.deals import Deal
 from whist_env.engine.base import plays_of
 from whist_env.engine.batch import observe_one
@@ -20,19 +20,10 @@ from whist_env.engine.observation import (
     face_down,
     slices,
 )
-from whist_env.engine.record import Floats, Records, View
+from whist_env.engine.record import Floats, Records
 from whist_env.engine.tables import Tables, report_fault
 from whist_env.errors import InvalidInputError, ResetNeededError
-from whist_env.openspiel.episode import (
-    CARD_NAMES,
-    CHANCE,
-    DEALER,
-    SET_UP_MOVES,
-    TERMINAL,
-    Episode,
-    first_move,
-    pack_of,
-)
+from whist_env.openspiel.episode import CHANCE, DEALER, SET_UP_MOVES, TERMINAL, Episode, first_move, pack_of
 from whist_env.render.scene import table_text
 from whist_env.rules import MAX_RETRIES, Rules, is_short
 
@@ -87,9 +78,9 @@ class WhistState(pyspiel.State):  # type: ignore[misc]
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != CHANCE:
-            return CARD_NAMES[as_card(action)]
+            return card_name(action)
         if action < DEALER:
-            return f"Deal {CARD_NAMES[action]}"
+            return f"Deal {card_name(action)}"
         return f"{SEAT_NAMES[(action - DEALER) % 4]} deals"
 
     def rewards(self) -> list[float]:
@@ -120,7 +111,7 @@ class WhistState(pyspiel.State):  # type: ignore[misc]
         if not episode.moves:
             return "Cutting for the deal"
         dealer = SEAT_NAMES[episode.dealer]
-        return " ".join([f"{dealer} deals:", *(CARD_NAMES[card] for card in episode.pack)])
+        return " ".join([f"{dealer} deals:", *map(card_name, episode.pack)])
 
 
 def for_each_seat(north_south: float) -> list[float]:
@@ -279,16 +270,6 @@ class WhistGame(pyspiel.Game):  # type: ignore[misc]
         return WhistObserver(kind, is_short(self.rules.recall))
 
 
-def rule_options_of(view: View) -> dict[str, Any]:
-    """The parameters of the game of one deal in which a seat could have this view."""
-    return {
-        "honours": bool(view["honours"]),
-        "points_to_win": int(view["points_to_win"]),
-        "trump": TRUMPS[view["trump"]] if view["turn_up"] == NO_CARD else "turn_up",
-        "ranks": int(view["ranks"]),
-    }
-
-
 def register_game() -> None:
     """Let `pyspiel.load_game` find the game."""
     pyspiel.register_game(_game_type(), WhistGame)
@@ -317,8 +298,8 @@ def _game_type(short: bool = False) -> pyspiel.GameType:
 
 def _game_info(rules: Rules) -> pyspiel.GameInfo:
     in_a_deal = rules.ranks if rules.reward == "tricks" else rules.most_points
-    most = 1 if rules.reward == "win" else _most_scoring_deals(rules) * in_a_deal
-    cards = rules.deal_length * _most_deals(rules) * (MAX_RETRIES if rules.illegal_move == "retry" else 1)
+    most = 1 if rules.reward == "win" else rules.most_scoring_deals * in_a_deal
+    cards = rules.deal_length * rules.most_deals * (MAX_RETRIES if rules.illegal_move == "retry" else 1)
     return pyspiel.GameInfo(
         num_distinct_actions=NUM_CARDS,
         max_chance_outcomes=DEALER + 4,
@@ -332,16 +313,4 @@ def _game_info(rules: Rules) -> pyspiel.GameInfo:
 
 
 def _chance_nodes(rules: Rules) -> int:
-    return 1 + rules.deal_length * _most_deals(rules)
-
-
-def _most_deals(rules: Rules) -> int:
-    """Ties score nothing, so with even ranks a game has no limit: this one leaves ample room for them."""
-    scoring = _most_scoring_deals(rules)
-    return scoring if rules.ranks % 2 or rules.episode == "deal" else 4 * scoring + 100
-
-
-def _most_scoring_deals(rules: Rules) -> int:
-    """Each scores a point for someone, and a rubber has three games at most."""
-    game = 2 * rules.points_to_win - 1
-    return {"deal": 1, "game": game, "rubber": 3 * game}[rules.episode]
+    return 1 + rules.deal_length * rules.most_deals

@@ -11,7 +11,7 @@ import numpy as np
 
 from whist_env._support.checks import whole_number
 from whist_env._support.files import decode_text, user_path, write_whole
-from whist_env.cards import NUM_CARDS, SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
+from whist_env.cards import CARD_NAMES, NUM_CARDS, SEAT_NAMES, SEATS, TRUMPS, card_name, hand_text
 from whist_env.engine.bits import seed_key
 from whist_env.errors import InvalidInputError
 from whist_env.pbn.board import Board
@@ -196,7 +196,6 @@ def _lapses_message(name: str, boards: int, lapses: dict[str, int]) -> str:
 
 
 _HEADER = f"% PBN 2.1\n% EXPORT\n%Content-type: text/x-pbn; charset=UTF-8\n{VERSION_MARK}{FORMAT_VERSION}\n"
-_NAMES = tuple(map(card_name, range(NUM_CARDS)))
 _ALWAYS_WRITTEN = ("episode", "honours", "points_to_win", "trump")
 
 
@@ -284,7 +283,7 @@ def _play_section(board: Board) -> list[str]:
     seats = board.seats
     rows = [["-"] * 4 for _ in range(0, len(seats), 4)]
     for ply, card in enumerate(board.plays):
-        rows[ply // 4][(seats[ply] - seats[0]) % 4] = _NAMES[card]
+        rows[ply // 4][(seats[ply] - seats[0]) % 4] = CARD_NAMES[card]
     lines = [f'[Play "{SEATS[seats[0]]}"]', *map(" ".join, rows)]
     return lines if len(seats) == NUM_CARDS else [*lines, "*"]
 

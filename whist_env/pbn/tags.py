@@ -15,6 +15,7 @@ from whist_env.cards import (
     NUM_RANKS,
     SEAT_NAMES,
     SEATS,
+    SUIT_LETTERS,
     SUITS,
     TRUMPS,
     Card,
@@ -24,7 +25,7 @@ from whist_env.cards import (
     parse_card,
     parse_seat,
 )
-from whist_env.deals import SUIT_LETTERS, Deal, Hands, parse_hands, parse_typed_hands
+from whist_env.deals import Deal, Hands, parse_hands, parse_typed_hands
 from whist_env.engine.base import plays_of
 from whist_env.engine.bits import derive, random_card
 from whist_env.engine.inputs import why_illegal

@@ -19,10 +19,9 @@ from whist_env.agents.spec import BUILT_IN
 from whist_env.cards import NUM_CARDS, SEAT_NAMES, Card, Seat, bitboard, card_name, parse_card
 from whist_env.engine.game import legal_cards
 from whist_env.engine.record import Records
-from whist_env.engine.tables import Tables
+from whist_env.engine.tables import Tables, tables_at
 from whist_env.errors import AgentError
 from whist_env.render.scene import sorted_names
-from whist_env.rules import EPISODES
 from whist_env.table.solver import SolverQueue
 from whist_env.view import SeatView
 
@@ -175,7 +174,7 @@ class TableAgent:
         turns = history[-1:]
         if self.load().has_memory:
             turns = np.concatenate([_last_turns(history), turns])
-        seen = _tables_at(turns).observe()["observation"]
+        seen = tables_at(turns).observe()["observation"]
         return int.from_bytes(hashlib.sha256(self.name.encode(errors="replace") + seen.tobytes()).digest())
 
 
@@ -204,7 +203,7 @@ class _Copy:
             self.player.reseed(seed)
             if self.player.has_memory:
                 self._finish_earlier_deals(seat, history)
-            self._referee.tables = _tables_at(history[-1:])
+            self._referee.tables = tables_at(history[-1:])
             return question(self._referee, seed), self.player.counters()
         except AgentError as error:
             cause = str(error).splitlines()[0]  # the other lines give the position, with every hand
@@ -215,7 +214,7 @@ class _Copy:
         known = self._histories.pop(seat, history[:1])
         start = len(known) - 1 if np.array_equal(known, history[: len(known)]) else 0
         for turn in _last_turns(history[start:]):
-            self._referee.tables = _tables_at(turn[None])
+            self._referee.tables = tables_at(turn[None])
             self._referee.cards()
         self._histories[seat] = history
 
@@ -270,16 +269,3 @@ def _last_turns(history: Records) -> Records:
     earlier = history[:-1]
     in_last_trick = earlier["ply"] >= NUM_CARDS - 4
     return np.compress(in_last_trick & (earlier["turn"] == history[-1]["turn"]), earlier)
-
-
-def _tables_at(positions: Records) -> Tables:
-    first = positions[0]
-    tables = Tables(
-        1,
-        seed=0,
-        episode=EPISODES[first["episode"]],
-        honours=bool(first["honours"]),
-        points_to_win=int(first["points_to_win"]),
-        illegal_move="raise",
-    )
-    return tables.at(positions)

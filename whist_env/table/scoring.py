@@ -6,7 +6,7 @@ The engine scores every deal as part of a game. The table also has deals that ar
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from whist_env.cards import NO_TRUMP, NUM_RANKS, RANKS, Seat, cards_in
+from whist_env.cards import NO_TRUMP, NUM_RANKS, RANKS, SIDE_NAMES, Seat, cards_in
 from whist_env.engine.game import BOOK
 from whist_env.engine.record import Table, in_play
 from whist_env.engine.tables import positions
@@ -14,7 +14,6 @@ from whist_env.pbn import Board
 from whist_env.render.scene import Scene
 from whist_env.rules import MAX_POINTS, RUBBER, Rules
 
-SIDES = ("North-South", "East-West")
 _JACK = RANKS.index("J")
 _CUSTOMARY_TARGETS = (5, 7, 10, MAX_POINTS)  # short whist, American whist and long whist
 
@@ -37,7 +36,7 @@ class Result:
         tricks, points, score = (tuple(ended[name].tolist()) for name in ("tricks", "points", "score"))
         winners, prize, consequences = _outcome(ended, following)
         details = (*_scoring(ended), *consequences)
-        return cls(tricks, points, score, winners, prize, f"{SIDES[winners]} win the {prize}", details)
+        return cls(tricks, points, score, winners, prize, f"{SIDE_NAMES[winners]} win the {prize}", details)
 
 
 def _scoring(ended: Table) -> Iterator[str]:
@@ -45,8 +44,8 @@ def _scoring(ended: Table) -> Iterator[str]:
     odd = [max(taken - BOOK, 0) for taken in ended["tricks"].tolist()]
     before = ended["score"] - ended["points"]
     takers = odd.index(max(odd))
-    yield f"{SIDES[takers]} take {ended['tricks'][takers]} tricks and score {odd[takers]}."
-    for side, name in enumerate(SIDES):
+    yield f"{SIDE_NAMES[takers]} take {ended['tricks'][takers]} tricks and score {odd[takers]}."
+    for side, name in enumerate(SIDE_NAMES):
         held = {3: "three honours", 4: "all four honours"}.get(_honours(ended, side))
         if held is None:
             continue
@@ -73,7 +72,7 @@ def _outcome(ended: Table, following: Table) -> tuple[int, str, list[str]]:
             return int(ended["tricks"].argmax()), "deal", ["The points are level, so the tricks decide."]
         return int(ended["points"].argmax()), "deal", []
     side = int(ended["score"].argmax())
-    lines = [f"The game goes to {SIDES[side]}, {score[side]} to {score[1 - side]}."]
+    lines = [f"The game goes to {SIDE_NAMES[side]}, {score[side]} to {score[1 - side]}."]
     if following["episode"] != RUBBER or not following["rubber_value"]:
         return side, "game", lines
     games = f"{ended['games'][side]} games to {ended['games'][1 - side]}"

@@ -11,7 +11,19 @@ from rich.table import Table
 from rich.text import Text
 
 from whist_env._support.files import user_path
-from whist_env.cards import NUM_CARDS, NUM_RANKS, RANKS, SEAT_NAMES, SUIT_NAMES, SUITS, Card, Seat, parse_card
+from whist_env.cards import (
+    NUM_CARDS,
+    NUM_RANKS,
+    RANKS,
+    SEAT_NAMES,
+    SUIT_LETTERS,
+    SUIT_NAMES,
+    SUIT_SIGNS,
+    SUITS,
+    Card,
+    Seat,
+    parse_card,
+)
 from whist_env.errors import InvalidCardError, InvalidInputError, WhistError
 from whist_env.pbn import Board, write_pbn
 from whist_env.render.scene import SUIT_ORDER, Scene, Trick
@@ -20,9 +32,8 @@ from whist_env.table.review import Review
 from whist_env.table.roster import Hint, Opinion, Roster
 from whist_env.table.scoring import Result
 from whist_env.table.solver import SolverQueue
-from whist_env.table.words import SIGNS, strength
+from whist_env.table.words import strength
 
-_LETTERS = str.maketrans({sign: suit for suit, sign in SIGNS.items()})
 _PAUSE = 0.35  # seconds before an agent's card
 _IN_PLAY = "Type a card (hk, s10) or just its rank, or one of: hint, hand, help, quit."
 _RULES = """\
@@ -302,7 +313,7 @@ class Screen:
 
     def _suit(self, suit: str) -> Text:
         """A suit's sign, or its letter where the terminal has no Unicode."""
-        sign = SIGNS[suit] if self.console.encoding.startswith("utf") else suit
+        sign = SUIT_SIGNS[suit] if self.console.encoding.startswith("utf") else suit
         return Text(sign, "red" if suit in "DH" else "")
 
     def _card(self, name: str) -> Text:
@@ -320,7 +331,7 @@ def _rank(name: str) -> str:
 
 def read_card(typed: str, legal: Collection[str]) -> Card:
     """The card meant by `hk`, `kh`, `h10`, or by a rank alone if only one legal card has it."""
-    text = "".join(typed.split()).upper().translate(_LETTERS).replace("10", "T")
+    text = "".join(typed.split()).upper().translate(SUIT_LETTERS).replace("10", "T")
     if len(text) == 1 and text in RANKS:
         fitting = [name for name in legal if name[1] == text]
         if len(fitting) != 1:

@@ -3,16 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from whist_env.cards import SUIT_NAMES, SUITS
+from whist_env.cards import SUIT_LETTERS, SUIT_NAMES, SUITS
 from whist_env.errors import InvalidInputError
-
-SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
 
 _TRUMPS = {
     **{
         word: suit
         for suit, name in zip(SUITS, SUIT_NAMES, strict=True)
-        for word in (suit.lower(), name, name.removesuffix("s"), SIGNS[suit])
+        for word in (suit.lower(), name, name.removesuffix("s"))
     },
     **dict.fromkeys(("nt", "notrump", "notrumps", "none"), "NT"),
     "turnup": "turn_up",
@@ -33,10 +31,10 @@ _STRENGTHS = {
 
 def read_trumps(typed: str | Sequence[str]) -> str | list[str]:
     """The rule option `trump` that is meant by `hearts`, `H,D,S,C`, `HDSC` or `spades, then no trumps`."""
-    text = (typed if isinstance(typed, str) else " ".join(typed)).lower()
+    text = (typed if isinstance(typed, str) else " ".join(typed)).translate(SUIT_LETTERS).lower()
     text = re.sub(r"\b(no|turn)[\s_-]+", r"\1", text)
     trumps: list[str] = []
-    for word in re.findall(r"\w+|[♣♦♥♠]", text):
+    for word in re.findall(r"\w+", text):
         if word in _TRUMPS:
             trumps.append(_TRUMPS[word])
         elif set(word) <= _TRUMPS.keys():
