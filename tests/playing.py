@@ -3,8 +3,8 @@
 import numpy as np
 
 import whist_env
+from whist_env import Deal
 from whist_env.cards import bitboard, cards_in
-from whist_env.deals import Deal
 
 
 def random_cards(masks, rng):

@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import whist_env
-from whist_env.envs.parallel import WhistParallelEnv
+from whist_env import WhistParallelEnv
 from whist_env.errors import IllegalCardError, InvalidCardError, InvalidInputError, ResetNeededError
 
 

@@ -10,8 +10,8 @@ from gymnasium.utils.env_checker import data_equivalence
 from playing import random_cards
 
 import whist_env
+from whist_env import Deal
 from whist_env.cards import bitboard
-from whist_env.deals import Deal
 
 SHORT = {"recall": "last_trick"}
 

@@ -13,9 +13,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from playing import random_cards
 
-from whist_env import Tables
+from whist_env import Tables, TorchTables
 from whist_env.arrays import chance
-from whist_env.arrays.tables import TorchTables
 from whist_env.engine.bits import below, derive
 from whist_env.rules import EPISODES, ILLEGAL_MOVES, REWARDS
 

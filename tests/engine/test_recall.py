@@ -7,7 +7,7 @@ from playing import random_cards, tables_after
 
 import whist_env
 from whist_env import OBSERVATION_SLICES as AT
-from whist_env.arrays.tables import TorchTables
+from whist_env import TorchTables
 from whist_env.engine.batch import observations, recalled
 from whist_env.engine.observation import decode_views
 from whist_env.errors import IllegalCardWarning, InvalidInputError

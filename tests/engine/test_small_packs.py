@@ -6,12 +6,12 @@ from playing import tables_after
 from scipy.stats import chisquare
 
 import whist_env
-from whist_env import Board, Deal, Rules, Tables
+from whist_env import Board, Deal, Rules, Tables, parse_card, read_pbn
 from whist_env.agents.sampling import holding_probabilities, sample_deals
-from whist_env.cards import cards_in, pack_cards, parse_card
+from whist_env.cards import cards_in, pack_cards
 from whist_env.engine.tables import positions
 from whist_env.errors import AgentError, InvalidDealError, InvalidInputError
-from whist_env.pbn import pbn_text, read_pbn
+from whist_env.pbn import pbn_text
 from whist_env.render.picture import table_picture
 from whist_env.render.scene import table_text
 

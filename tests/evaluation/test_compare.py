@@ -8,8 +8,7 @@ from scipy import stats
 
 from whist_env.evaluation import Interrupted, play_match, run_benchmark, run_comparison, run_crossplay
 from whist_env.evaluation.charts import comparison_figure, save_figure
-from whist_env.networks import save_network
-from whist_env.networks.suits import Suits
+from whist_env.networks import Suits, save_network
 
 
 def make_run(name, seed, edges, deals=(100, 200, 300), match="against heuristic-v1", **rules):

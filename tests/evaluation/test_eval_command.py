@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from whist_env import read_pbn
 from whist_env.evaluation import play_match
 from whist_env.evaluation.runner import progress_bar
-from whist_env.pbn import read_pbn
 
 
 def test_json_is_alone_on_stdout(whist):

@@ -6,7 +6,7 @@ import pytest
 from evaluation.match_bots import FearsTheAce, Highest, Impatient, Lowest, Revokes
 
 import whist_env
-from whist_env import Deal, Tables
+from whist_env import Deal, Rules, Tables
 from whist_env.agents.base import Pace
 from whist_env.agents.player import Player
 from whist_env.errors import AgentError, InvalidDealError, InvalidInputError
@@ -14,7 +14,6 @@ from whist_env.evaluation import Interrupted, MatchError, play_match
 from whist_env.evaluation.duplicate import Match
 from whist_env.evaluation.intervals import ratio
 from whist_env.evaluation.match import play_to_margin
-from whist_env.rules import Rules
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "evaluation" / "match-v1.json"
 SUITS_APART = "N:AKQJT98765432... .AKQJT98765432.. ..AKQJT98765432. ...AKQJT98765432"

@@ -7,12 +7,11 @@ from math import factorial
 import numpy as np
 import pytest
 
-from whist_env import Referee, Tables, load_agent
+from whist_env import Referee, SeatView, Tables, load_agent
 from whist_env.agents.sampling import count_deals, holding_probabilities, numbered_deals, sample_deals
 from whist_env.cards import bitboard, cards_in
 from whist_env.errors import AgentError, InvalidInputError
 from whist_env.planning import card_values, expected_tricks, play_out, sample_worlds
-from whist_env.view import SeatView
 
 
 def tables_after(plies, n=40, seed=0, **rules):

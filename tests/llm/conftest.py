@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from whist_env import load_agent, parse_card
-from whist_env.cards import NO_CARD, NO_TRUMP, SUIT_NAMES, bitboard, card_name
+from whist_env import card_name, load_agent, parse_card
+from whist_env.cards import NO_CARD, NO_TRUMP, SUIT_NAMES, bitboard
 from whist_env.engine.game import begin_play, play_card
 from whist_env.engine.record import TABLE
 

@@ -10,7 +10,7 @@ import pytest
 from pettingzoo.test import render_test
 
 import whist_env
-from whist_env.cards import card_name
+from whist_env import card_name
 from whist_env.render.cards import pack_svg
 from whist_env.render.picture import card_image
 from whist_env.render.scene import Scene, Trick

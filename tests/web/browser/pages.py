@@ -2,8 +2,9 @@
 
 import pytest
 
-from whist_env.deals import Deal, parse_hands
-from whist_env.pbn import Board, pbn_text
+from whist_env import Board, Deal
+from whist_env.deals import parse_hands
+from whist_env.pbn import pbn_text
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -5,7 +5,8 @@ import re
 import pytest
 from web.browser.pages import LEAD, expect, replay, set_up, upload
 
-from whist_env.pbn import Board, pbn_text
+from whist_env import Board
+from whist_env.pbn import pbn_text
 
 pytestmark = pytest.mark.browser
 

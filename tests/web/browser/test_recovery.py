@@ -20,7 +20,8 @@ from web.browser.pages import (
     wait_for,
 )
 
-from whist_env.pbn import Board, pbn_text
+from whist_env import Board
+from whist_env.pbn import pbn_text
 
 pytestmark = pytest.mark.browser
 

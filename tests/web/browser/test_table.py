@@ -23,8 +23,8 @@ from web.browser.pages import (
     wait_for,
 )
 
-from whist_env import Rules, parse_card, read_pbn
-from whist_env.pbn import Board, pbn_text
+from whist_env import Board, Rules, parse_card, read_pbn
+from whist_env.pbn import pbn_text
 
 pytestmark = pytest.mark.browser
 
