@@ -13,3 +13,13 @@ def shared_data():
     if not os.environ.get("WHIST_TEST_DATA"):
         pytest.skip("set WHIST_TEST_DATA to the folder of public PBN and DDS files")
     return Path(os.environ["WHIST_TEST_DATA"])
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty folder that `~` stands for."""
+    (tmp_path / "home").mkdir()
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"

@@ -113,7 +113,7 @@ def test_overwrite_replaces_the_file(whist):
         ("--deals 0", "deals must be a whole number"),
         ("--episode match", "episode must be one of"),
         ("--trump H,X", "'x' is not a trump"),
-        ("--save nowhere/match.pbn", "cannot write nowhere/match.pbn"),
+        ("--save nowhere/match.pbn", f"cannot write {Path('nowhere/match.pbn')}"),
         ("--save .", "is a folder"),
         ("--save big.pbn --deals 900000", "--save takes at most"),
         ("--deals-file missing.pbn", "missing.pbn"),

@@ -12,6 +12,8 @@ import pytest
 from whist_env import read_pbn
 from whist_env.evaluation import MatchError, play_match, run_comparison
 
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals between processes")
+
 BOTS = "evaluation.match_bots"
 WITH_BOTS = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, Path(__file__).parents[1:3]))}
 
@@ -39,9 +41,8 @@ def test_every_instance_that_a_worker_loads_is_closed(tmp_path):
         workers=2,
     )
     loaded = list(tmp_path.iterdir())
-    assert len({file.stem for file in loaded}) == 3 and {file.read_text("utf-8") for file in loaded} == {
-        "closed"
-    }
+    assert len({file.stem for file in loaded}) == 3
+    assert {file.read_text("utf-8") for file in loaded} == {"closed"}
 
 
 def test_an_agents_fault_comes_back_from_a_worker():
@@ -49,7 +50,10 @@ def test_an_agents_fault_comes_back_from_a_worker():
         play_match(f"{BOTS}:Revokes", "random", 4, workers=2)
 
 
-@pytest.mark.parametrize(("bot", "fate"), [("Exits", "exited with status 3"), ("Killed", "died of signal 9")])
+@pytest.mark.parametrize(
+    ("bot", "fate"),
+    [("Exits", "exited with status 3"), pytest.param("Killed", "died of signal 9", marks=posix)],
+)
 def test_a_worker_that_dies_is_reported(bot, fate):
     with pytest.raises(MatchError, match=f"a worker process {fate}.* during {BOTS}:{bot} against random"):
         play_match(f"{BOTS}:{bot}", "random", 4, workers=2)
@@ -81,6 +85,7 @@ def test_named_agents_get_one_torch_thread_and_the_caller_keeps_its_own():
         torch.set_num_threads(before)
 
 
+@posix
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_reports_and_saves_what_has_finished_and_ends_the_workers(ending, tmp_path):
     arguments = f"eval {BOTS}:Stalls random --workers 2 --json --save part.pbn".split()

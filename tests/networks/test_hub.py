@@ -51,6 +51,8 @@ def repository(tmp_path, monkeypatch):
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
             "HF_HUB_DISABLE_TELEMETRY": True,
             "HF_HUB_OFFLINE": False,
+            "HF_HUB_ETAG_TIMEOUT": 60,
+            "HF_HUB_DOWNLOAD_TIMEOUT": 60,
         }
         for name, value in settings.items():
             monkeypatch.setattr(constants, name, value)

@@ -224,12 +224,10 @@ def test_a_minari_dataset_plays_again_in_its_recovered_environment(run, monkeypa
 
 
 @pytest.mark.parametrize(("library", "recipe"), [("sb3_contrib", "sb3_ppo"), ("torch", "cleanrl_ppo")])
-def test_a_tilde_in_the_folder_means_home(run, library, recipe, monkeypatch, tmp_path):
+def test_a_tilde_in_the_folder_means_home(run, library, recipe, home):
     pytest.importorskip(library)
-    for variable in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(variable, str(tmp_path / "home"))
     run(recipe, "--steps=1", "--out=~/mine")
-    assert any((tmp_path / "home/mine").iterdir()) and not (tmp_path / "~").exists()
+    assert any((home / "mine").iterdir()) and not (home.parent / "~").exists()
 
 
 def test_a_recipe_keeps_out_of_an_earlier_run(run, tmp_path):

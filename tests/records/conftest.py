@@ -20,16 +20,6 @@ def boards():
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    """An empty folder that `~` stands for."""
-    (tmp_path / "home").mkdir()
-    for variable in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(variable, str(tmp_path / "home"))
-    monkeypatch.chdir(tmp_path)
-    return tmp_path / "home"
-
-
-@pytest.fixture
 def whist(monkeypatch, capsys):
     """Runs the command line, and gives its status, stdout and stderr."""
 

@@ -90,9 +90,8 @@ def test_options_for_a_users_class_are_taken_as_typed_too():
     assert options == {"a": False, "b": 0.5, "c": None, "d": "relu", "e": 3, "f": "3", "g": 0.001}
 
 
-def test_a_file_in_the_home_folder_is_taken_as_typed_too(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    (tmp_path / "c.toml").write_text('deals = 1e6\ndevice = "CPU"\nseating.partners = "club"')
+def test_a_file_in_the_home_folder_is_taken_as_typed_too(home):
+    (home / "c.toml").write_text('deals = 1e6\ndevice = "CPU"\nseating.partners = "club"')
     config = load_config("~/c.toml")
     assert (config.deals, config.device, config.seating.partners) == (10**6, "cpu", ["club"])
 

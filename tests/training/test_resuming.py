@@ -201,10 +201,9 @@ def test_a_refused_change_leaves_the_stored_run_as_it_was(tmp_path, setting):
     assert read_trainer(tmp_path / "run")[0] == read_trainer(FIXTURES / "run-v1")[0]
 
 
-def test_a_run_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+def test_a_run_folder_may_start_with_a_tilde(home):
     train(tiny_config("deals=16"), "~/run", quiet=True)
-    assert read_metadata(tmp_path / "run").progress.deals == 16
+    assert read_metadata(home / "run").progress.deals == 16
 
 
 @pytest.mark.parametrize(("platform", "quote"), [("linux", "'"), ("win32", '"')])

@@ -66,11 +66,10 @@ def test_enter_after_a_hint_plays_the_hinted_card():
     assert len(hinted) == 13
 
 
-def test_a_replay_of_a_watched_deal_is_yours_and_is_saved_so(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+def test_a_replay_of_a_watched_deal_is_yours_and_is_saved_so(home):
     options = "--watch", "--episode", "deal", "--honours", "--points-to-win", "10"
     output = run(["replay", *["h", ""] * 13, "save ~/mine.pbn", "quit"], *options)
-    (board,) = read_pbn(tmp_path / "mine.pbn")
+    (board,) = read_pbn(home / "mine.pbn")
     assert (output.count("Your hand:"), board.players[2]) == (13, "You")
     assert (board.rules.honours, board.rules.points_to_win) == (True, 10)
 
