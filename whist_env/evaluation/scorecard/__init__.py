@@ -1,8 +1,8 @@
 """The standard scorecard. Each track has a module that fills in the agents' entries."""
 
-import importlib.metadata
 from collections.abc import Sequence
 
+from whist_env import __version__
 from whist_env._support.checks import one_of, whole_number
 from whist_env._support.worker import usable_cores
 from whist_env.errors import InvalidInputError
@@ -49,7 +49,7 @@ def run_benchmark(
     length = None if deals is None else whole_number("deals", deals, 1, DEAL_SET_SIZE)
     players = players_of(agents, fixed_names=True)
     card = Scorecard(
-        package_version=importlib.metadata.version("whist-env"),
+        package_version=__version__,
         deal_set=DEAL_SET,
         track=track,
         agents=[Entry(**player.to_dict(), curve=training_of(player).curve) for player in players],
