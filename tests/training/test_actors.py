@@ -9,7 +9,8 @@ from tiny_runs import actor_of, tiny_config
 from whist_env import train
 from whist_env.errors import AgentError, WorkerError
 from whist_env.networks.checkpoint import read_metadata
-from whist_training import processes
+from whist_training import loop, processes
+from whist_training.config_files import load_config
 from whist_training.learner import Learner
 
 PAST = ["seating.past_share=0.3", "seating.past_deals=20"]
@@ -42,7 +43,7 @@ def unbroken(tmp_path_factory):
         return train(tiny_config(*SETTINGS), folder / "run", quiet=True), seen
 
 
-def test_each_half_batch_is_played_with_the_weights_of_one_iteration_before(unbroken):
+def test_each_iteration_is_played_with_the_weights_of_one_iteration_before(unbroken):
     outcome, seen = unbroken
     assert [len(minibatch.deals.rewards) for minibatch, _ in seen] == [8] * 8 + [7]
     assert outcome.finished and outcome.metadata.progress.deals == 71
@@ -54,6 +55,20 @@ def test_each_half_batch_is_played_with_the_weights_of_one_iteration_before(unbr
         again = next(actor.play(iteration, len(minibatch.deals.rewards)).minibatches(1))
         assert again.card.equal(minibatch.card)
         assert again.old_log_probabilities.allclose(minibatch.old_log_probabilities, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("actors", "sizes"),
+    [
+        (0, [(256, 8), (512, 8), (1024, 8), (2048, 8)]),
+        (1, [(128, 4), (128, 2), (256, 2), (512, 2)]),
+        (4, [(128, 4), (256, 4), (512, 4), (1024, 4)]),
+    ],
+)
+def test_actors_play_a_quarter_batch_ahead_unless_that_would_leave_them_idle(actors, sizes):
+    config, stages = load_config("quick"), (0, 16_384, 32_768, 65_536)
+    rounds = [loop._round(config, 0, played, processes.Ranks(), actors) for played in stages]
+    assert [(one.deals, one.steps) for one in rounds] == sizes
 
 
 def test_a_stopped_run_ends_as_an_unbroken_one_and_one_process_can_take_it_over(unbroken, tmp_path):

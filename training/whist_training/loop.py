@@ -31,6 +31,7 @@ from whist_training.reporter import Callback, Reporter, point_text, progress_bar
 from whist_training.run_folder import Start
 
 _SMALLEST_WARM_UP = 32  # deals in a gradient step
+_SMALLEST_ROLLOUT = 128  # deals; with fewer, the cost of calling the networks outweighs their arithmetic
 _ONE_RUN_AT_A_TIME = threading.RLock()  # torch's random generator and thread count belong to the process
 
 
@@ -193,13 +194,14 @@ def _iterate(
         """Seconds on the wall clock, and on the processor in this process and its workers."""
         return np.array([time.monotonic(), time.process_time() + (pool.cpu_seconds if pool else 0)])
 
+    actors = len(pool) if pool else 0
     clocked = clocks()
     while (spent := config.share_spent(progress)) < 1:
         iteration = progress.iterations
-        now = _round(config, iteration, progress.deals, ranks, halved=bool(pool))
+        now = _round(config, iteration, progress.deals, ranks, actors)
         if pool:
             actor.seed_torch(iteration)
-            following = _round(config, iteration + 1, progress.deals + now.deals, ranks, halved=True)
+            following = _round(config, iteration + 1, progress.deals + now.deals, ranks, actors)
             is_last = progress.deals + now.deals == config.deals
             batch = pool.exchange(learner, now, None if is_last else following)
         else:
@@ -227,17 +229,17 @@ def _iterate(
             return
 
 
-def _round(config: Config, iteration: int, played: int, ranks: Ranks, halved: bool) -> Round:
+def _round(config: Config, iteration: int, played: int, ranks: Ranks, actors: int) -> Round:
     """This rank's part of the iteration that starts after `played` deals.
 
-    When play runs one iteration ahead, an iteration has half a batch. No deal is then learned from more steps
-    after it was played than in a run of one process.
+    When `actors` play one iteration ahead, an iteration is a quarter of a batch, so that its deals are on
+    average no staler than in one process. It is up to half if the actors need that much to keep busy.
     """
     batch, minibatch, until = config.ppo.batch_deals, config.ppo.minibatch_deals, config.ppo.warm_up_deals
     while played < until and min(batch, minibatch) >= 2 * _SMALLEST_WARM_UP:
         batch, minibatch, until = batch // 2, minibatch // 2, until // 2
-    if halved and batch >= 2 * minibatch:
-        batch = batch // minibatch // 2 * minibatch
+    if actors and (steps := batch // minibatch) >= 2:
+        batch = minibatch * min(max(steps // 4, actors, _SMALLEST_ROLLOUT // minibatch), steps // 2)
     deals = batch * ranks.size
     if config.deals:
         deals = max(min(deals, config.deals - played), ranks.size)

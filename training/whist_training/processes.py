@@ -110,6 +110,9 @@ class ActorPool:
             ]
             self._stack = stack.pop_all()
 
+    def __len__(self) -> int:
+        return len(self._workers)
+
     def wait_until_ready(self) -> None:
         """Return once every worker has rehearsed, or raise its error."""
         for future in self._starting:
