@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -126,13 +127,14 @@ def test_without_the_solver_the_command_says_how_to_get_it(whist, no_solver):
 
 
 def test_a_run_folder_gets_json_and_a_report_with_its_curve(whist, no_solver):
-    folder = Path(shutil.copytree(CHECKPOINTS / "novice-v1", "<b>[red]run\x1b"))
+    name = "[red]run" if os.name == "nt" else "<b>[red]run\x1b"  # Windows allows fewer characters in a name
+    folder = Path(shutil.copytree(CHECKPOINTS / "novice-v1", name))
     curve = [{"deals": 500, "seconds": 2.0, "edge": -1.0, "edge_ci95": [-1.1, -0.9]}]
     stored = json.loads((folder / "checkpoint.json").read_text("utf-8"))
     (folder / "checkpoint.json").write_text(json.dumps(stored | {"curve": curve}))
     _, out, _ = whist("benchmark --deals 2 --workers 1 --json --html report.html", folder.name)
     (entry,) = json.loads(out)["agents"]
-    assert (entry["name"], entry["curve"]) == (r"<b>[red]run\x1b", curve)
+    assert (entry["name"], entry["curve"]) == (name.replace("\x1b", r"\x1b"), curve)
     page = Path("report.html").read_text(encoding="utf-8")
     assert entry["weights"] == stored["files"]["weights"]["sha256"]
     assert "Learning curve" in page and entry["weights"][:8] in page
