@@ -39,8 +39,7 @@ from whist_training.seating import fixed_players
 
 HERE = Path(__file__).resolve().parents[1]
 SECONDS = 30
-# It has one match on the way, as in the first 30 seconds of `quick`.
-BRIEF = [f"minutes={SECONDS / 60}", "reports.matches=2", "reports.final_deals=2"]
+BRIEF = [f"minutes={SECONDS / 60}", "reports.matches=2"]  # one match on the way, as early in `quick`
 UNTIMED, TIMED = 3, 3  # iterations of an engine; the third captures the CUDA graph
 CHILD = """import json, sys, whist_env
 reports = []
@@ -103,8 +102,8 @@ def cores(options: argparse.Namespace) -> None:
     figures = defaultdict(list)
     for seed in range(options.seeds):
         one, every = run(seed, "threads=1"), run(seed)
-        busy_first = run(seed, *BRIEF, busy=True)
-        busy_later = run(seed, *BRIEF, "ppo.warm_up_deals=0", busy=True)
+        busy_first = run(seed, *BRIEF, "reports.final_deals=2", busy=True)
+        busy_later = run(seed, *BRIEF, "reports.final_deals=2", "ppo.warm_up_deals=0", busy=True)
         found = {
             "deals a second on one core, at first": one.first_rate,
             "deals a second on one core, at the end": one.last_rate,
@@ -121,6 +120,7 @@ def cores(options: argparse.Namespace) -> None:
             found["edge of the other checkout"] = other.edge
             found["deals played by the other checkout"] = other.deals[-1]
             found["this edge less the other"] = every.edge - other.edge
+        print(f"seed {seed}:", *(f"{value:.4g}" for value in found.values()), file=sys.stderr, flush=True)
         for name, value in found.items():
             figures[name].append(value)
     for name, values in figures.items():

@@ -34,7 +34,7 @@ SMALL = {
     "benchmarks/table_latency.py": "heuristic --deals 1",
     "benchmarks/training.py": (
         "engines cores --seeds 1 --deals 2 "
-        "--set deals=256 ppo.batch_deals=128 ppo.minibatch_deals=32 reports.matches=0"
+        "--set minutes=0.01 ppo.batch_deals=128 ppo.minibatch_deals=32 reports.matches=0"
     ),
     "benchmarks/vector.py": "--tables 4 --seconds 0.01",
     "scripts/animate.py": "heuristic",
