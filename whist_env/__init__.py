@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import lazy_loader
 
+from whist_env._version import __version__ as __version__
 from whist_env.agents.base import Agent, AgentWithMemory
 from whist_env.agents.referee import Referee
 from whist_env.agents.spec import load_agent
@@ -35,7 +36,6 @@ else:  # these are slow to import, and some need torch
         },
     )[0]
 
-__version__ = "0.3.0"
 __all__ = [
     "OBSERVATION_SIZE",
     "OBSERVATION_SLICES",

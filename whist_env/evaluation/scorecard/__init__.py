@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from whist_env import __version__
 from whist_env._support.checks import one_of, whole_number
 from whist_env._support.worker import usable_cores
+from whist_env._version import __version__
 from whist_env.errors import InvalidInputError
 from whist_env.evaluation.entrants import Groups, players_of, training_of
 from whist_env.evaluation.runner import Runner
