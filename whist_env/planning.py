@@ -23,7 +23,7 @@ from whist_env.engine.bits import Key, derive, lowest
 from whist_env.engine.game import cards_left, legal_cards, play_at_random, play_card
 from whist_env.engine.jit import kernel
 from whist_env.engine.record import Floats, Ints, Records
-from whist_env.engine.tables import Tables, tables_at
+from whist_env.engine.tables import Tables, rules_of, tables_at
 from whist_env.errors import AgentError, InvalidInputError
 
 __all__ = ["card_values", "expected_tricks", "play_out", "sample_worlds"]
@@ -50,6 +50,7 @@ def sample_worlds(
     """
     views = views_of(observation)
     worlds = whole_number("worlds", worlds, 1, MAX_TABLES // max(len(views), 1))
+    _check_same_rules(views)
     rng = generator_of(seed)
     deals = sample_deals(views, worlds, rng)
     if agent is not None and (beliefs := _beliefs(agent, views)) is not None:
@@ -162,6 +163,13 @@ def _beliefs(agent: AgentLike | Player, views: Records) -> Floats | None:
     if beliefs.shape != (len(views), 3, NUM_CARDS):
         raise AgentError(f"the beliefs of {player.label} have shape {beliefs.shape}, not (n, 3, 52)")
     return np.ascontiguousarray(beliefs)
+
+
+def _check_same_rules(views: Records) -> None:
+    rules = rules_of(views[0]) if len(views) else {}
+    for name, value in rules.items():
+        if (views[name] != value).any():
+            raise InvalidInputError(f"the observations of one batch must have the same {name}")
 
 
 @kernel

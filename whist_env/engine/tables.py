@@ -189,11 +189,8 @@ def rules_of(record: Table) -> dict[str, Any]:
 
 
 def tables_at(records: Records, seed: int = 0) -> Tables:
-    """Tables at these whole positions, under the rule options that they show. They end with the deal."""
+    """Tables at these whole positions, under the rule options of the first. They end with the deal."""
     rules = rules_of(records[0]) if len(records) else {}
-    for name, value in rules.items():
-        if (records[name] != value).any():
-            raise InvalidInputError(f"the observations of one batch must have the same {name}")
     return Tables(1, seed, illegal_move="raise", **rules).at(records)
 
 

@@ -10,7 +10,7 @@ from whist_env._support.checks import whole_number
 from whist_env.cards import as_card
 from whist_env.deals import Deal
 from whist_env.engine.record import Flags
-from whist_env.envs.learner import DEFAULT_AGENT, LearnerTables, NoEpisodeError, Pool
+from whist_env.envs.learner import DEFAULT_AGENT, LearnerTables, NoEpisodeError, Pool, each_table
 from whist_env.envs.spaces import Seeder, learner_action_space, users_generator
 from whist_env.render.renderer import RENDER_FPS, RENDER_MODES
 
@@ -130,10 +130,4 @@ class SingleSeatEnv(LearnerEnv, gymnasium.Env[Any, Any]):
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
         observations, infos = self._core.observe()
-        return _only_row(observations), _only_row(infos)
-
-
-def _only_row(batch: Any) -> Any:
-    if isinstance(batch, dict):
-        return {key: _only_row(values) for key, values in batch.items()}
-    return batch[0] if batch.ndim > 1 else batch.item()
+        return each_table(observations)[0], each_table(infos)[0]

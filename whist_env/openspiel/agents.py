@@ -128,10 +128,10 @@ class CompiledRollout(RandomRolloutEvaluator):  # type: ignore[misc]
 
     def __init__(self, rng: np.random.RandomState) -> None:
         super().__init__(1, rng)
-        self.rng = rng
+        self._rng = rng
 
     def evaluate(self, state: WhistState) -> list[float]:
-        episode, key = state._episode, np.uint64(self.rng.random_sample() * 2**53)
+        episode, key = state._episode, np.uint64(self._rng.random_sample() * 2**53)
         return for_each_seat(episode.total + roll_out(episode.records.copy(), episode.rotation, key))
 
 
