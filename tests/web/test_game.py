@@ -141,6 +141,7 @@ def test_a_replay_of_a_watched_deal_seats_the_person(roster):
         (" Heart;SPADE then no trumps.", ["H", "S", "NT"]),
         ("♥ ♦ and no-trump", ["H", "D", "NT"]),
         ("♥\ufe0f♤", ["H", "S"]),
+        ("♥then♠NT", ["H", "S", "NT"]),
         ("hdsc", ["H", "D", "S", "C"]),
         ("H,NT,turn up", ["H", "NT", "turn_up"]),
         (["h", "nt"], ["H", "NT"]),

@@ -31,8 +31,9 @@ _STRENGTHS = {
 
 def read_trumps(typed: str | Sequence[str]) -> str | list[str]:
     """The rule option `trump` that is meant by `hearts`, `H,D,S,C`, `HDSC` or `spades, then no trumps`."""
-    text = (typed if isinstance(typed, str) else " ".join(typed)).translate(SUIT_LETTERS).lower()
-    text = re.sub(r"\b(no|turn)[\s_-]+", r"\1", text)
+    text = typed if isinstance(typed, str) else " ".join(typed)
+    text = re.sub("[♠-♧]", r" \g<0> ", text)  # a suit sign is a word by itself
+    text = re.sub(r"\b(no|turn)[\s_-]+", r"\1", text.translate(SUIT_LETTERS).lower())
     trumps: list[str] = []
     for word in re.findall(r"\w+", text):
         if word in _TRUMPS:
