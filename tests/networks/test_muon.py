@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 
-from whist_env.networks import Muon, Suits
+from whist_env.networks import Muon, Soap, Suits
 from whist_env.networks.muon import orthogonalise
 
 
@@ -48,9 +48,10 @@ def test_the_rest_follow_adam_and_the_state_can_be_saved():
     assert torch.equal(ours.weight, resumed.weight)
 
 
-def test_its_state_follows_a_network_that_moves_after_it_is_made():
+@pytest.mark.parametrize("method", [Muon, Soap])
+def test_its_state_follows_a_network_that_moves_after_it_is_made(method):
     network = torch.nn.Linear(4, 3)
-    optimiser = Muon(network.parameters())
+    optimiser = method(network.parameters())
     network.double()  # as SB3 moves a policy to a GPU
     network(torch.ones(2, 4).double()).sum().backward()
     optimiser.step()

@@ -7,7 +7,7 @@ import torch
 
 import whist_env
 from whist_env.errors import CheckpointError, InvalidInputError
-from whist_env.networks import ActorCritic, HandsCritic, MaskedActor, Muon, save_network
+from whist_env.networks import ActorCritic, HandsCritic, MaskedActor, Muon, Soap, save_network
 
 SIZE = {"width": 8, "context": 12, "blocks": 1}
 
@@ -120,6 +120,8 @@ def test_muon_takes_the_trunks_unless_another_optimiser_is_chosen(build):
     assert isinstance(policy.optimizer, Muon)
     matrices = [*policy.network.actor.trunk.muon_weights(), *policy.network.critic.trunk.muon_weights()]
     assert set(policy.optimizer.param_groups[0]["params"]) == set(matrices)
+    soap = build(optimizer_class=Soap, **SIZE).learn(16).policy.optimizer
+    assert isinstance(soap, Soap) and len(soap.param_groups[0]["params"]) == len(matrices)
     assert isinstance(build(optimizer_class=torch.optim.Adam).learn(16).policy.optimizer, torch.optim.Adam)
 
 

@@ -173,4 +173,4 @@ def test_the_manual_gives_the_values_that_quick_uses():
     for keys, values in re.findall(r"\| (`.*) \| (`.*) \|", table):
         shown |= zip(re.findall(r"`(.*?)`", keys), re.findall(r"`(.*?)`", values), strict=False)
     quick = load_config("quick")
-    assert len(shown) == 12 and shown == {key: str(attrgetter(key)(quick)) for key in shown}
+    assert len(shown) == 13 and shown == {key: str(attrgetter(key)(quick)) for key in shown}

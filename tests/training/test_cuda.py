@@ -39,7 +39,7 @@ def test_a_network_that_cannot_be_captured_trains_and_so_does_the_next_run(tmp_p
 
 
 def test_learning_on_cuda_never_waits_for_the_device():
-    learner, actor = actor_on_cuda()
+    learner, actor = actor_on_cuda("optimiser.method=muon")  # as in the config `gpu`
     batch = actor.play(0, 32).minibatches(2)
     torch.cuda.set_sync_debug_mode("error")
     try:

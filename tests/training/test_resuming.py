@@ -157,6 +157,18 @@ def test_a_resumed_run_changes_only_what_is_named_and_says_so(tmp_path, capsys, 
     ]
 
 
+@pytest.mark.parametrize(("before", "after"), [("muon", "soap"), ("soap", "muon")])
+def test_a_resumed_run_can_change_its_optimiser_and_keeps_the_momentum(tmp_path, before, after):
+    old = train(tiny_config(f"optimiser.method={before}"), tmp_path, quiet=True).learner.tensors()
+    change = [f"optimiser.method={after}"]
+    new = train(out=tmp_path, resume=True, settings=change, quiet=True).learner.tensors()
+    shared = old.keys() & new.keys()
+    assert "optimiser.policy.trunk.suit_in.weight.momentum" in shared
+    assert all(new[name].equal(old[name]) for name in shared)
+    assert ("optimiser.policy.trunk.suit_in.weight.row_basis" in new) == (after == "soap")
+    assert train(out=tmp_path, resume=True, settings=[*change, "deals=96"], quiet=True).finished
+
+
 def test_the_command_that_started_a_tuning_run_continues_it_unchanged(tmp_path, capsys):
     settings = ["threads=1", "deals=8", "reports.final_deals=2"]
     for _ in range(2):

@@ -176,12 +176,13 @@ class PPO(Section):
 
 
 class Optimiser(Section):
-    """Muon trains the hidden weight matrices, and Adam the other parameters."""
+    """Muon or SOAP trains the hidden weight matrices, and Adam the other parameters."""
 
-    muon_rate: float = Field(0.01, ge=0, le=1, description="Muon's learning rate, for hidden matrices.")
+    method: Literal["muon", "soap"] = Field("muon", description="`muon` or `soap`, for the hidden matrices.")
+    muon_rate: float = Field(0.01, ge=0, le=1, description="The learning rate of the hidden matrices.")
     adam_rate: float = Field(0.003, ge=0, le=1, description="Adam's learning rate, for other parameters.")
-    momentum: float = Field(0.9, ge=0, lt=1, description="Muon's momentum.")
-    weight_decay: float = Field(0.01, ge=0, le=1, description="Muon's decoupled weight decay.")
+    momentum: float = Field(0.9, ge=0, lt=1, description="Their momentum.")
+    weight_decay: float = Field(0.01, ge=0, le=1, description="Their decoupled weight decay.")
     max_gradient: float | None = Field(
         None, gt=0, description="Clips the gradient norm for each network and optimiser."
     )

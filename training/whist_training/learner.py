@@ -18,6 +18,7 @@ from whist_env.networks.features import Positions, ViewPositions
 from whist_env.networks.metadata import Arrays
 from whist_env.networks.modules import build_network, run
 from whist_env.networks.muon import Muon
+from whist_env.networks.soap import Soap
 from whist_env.networks.suits import Critic, seen_by_critic
 from whist_training.config import NO_RECURRENCE, PPO, Config, Optimiser
 from whist_training.extensions import ExtraLoss, OwnCritic
@@ -52,8 +53,9 @@ class Learner:
         self.actor_weights: Arrays = {}
         self.average, self.past = (copy.deepcopy(self.policy).requires_grad_(False) for _ in range(2))
         momentum, decay = config.optimiser.momentum, config.optimiser.weight_decay
+        method = Soap if config.optimiser.method == "soap" else Muon
         self._optimisers = [
-            Muon(network, adam_ratio=1, momentum=momentum, weight_decay=decay)
+            method(network, adam_ratio=1, momentum=momentum, weight_decay=decay)
             for network in (self.policy, self.critic)
         ]
         # One buffer holds every gradient, so that processes exchange them in one message.

@@ -216,8 +216,16 @@ def _resumed(folder: Path, config: Config) -> Start:
         if (section := key.partition(".")[0]) in ("seed", "init", "network", "critic"):
             raise ConfigError(f"{section} cannot change when a run resumes: {folder} has {key}={before[key]}")
         changes.append(f"{key} changes from {before[key]} to {value}")
+    if config.optimiser.method != before["optimiser.method"]:
+        trainer = _for_another_optimiser(trainer, config)
     metadata, weights = _described(metadata, config, metadata.play), read_checkpoint(folder).arrays
     return Start(folder, config, metadata, weights, trainer, fixed_players(config), tuple(changes))
+
+
+def _for_another_optimiser(trainer: Arrays, config: Config) -> Arrays:
+    """A trainer file's arrays, with the state that the config's optimiser has. What both have is kept."""
+    fresh = to_arrays(_new_learner(config, CPU).tensors())
+    return fresh | {name: trainer[name] for name in trainer if name in fresh or name.startswith(_ACTORS)}
 
 
 def _start_from(init: str, learner: Learner, metadata: Metadata, config: Config) -> Metadata:

@@ -16,6 +16,7 @@ from whist_env.cards import NUM_CARDS
 from whist_env.errors import InvalidInputError
 from whist_env.networks.actor_critic import ActorCritic
 from whist_env.networks.muon import Muon
+from whist_env.networks.soap import Soap
 
 _EXPLORATION = 0.1  # the temperature, in units of reward, at which a Q policy tries other cards
 
@@ -92,7 +93,8 @@ class _ActorCritic(_SharedSuits):
         # SB3's own heads are dense layers, which would give each of the 52 cards weights of its own.
         self._build_mlp_extractor()
         self.action_net, self.value_net = _Columns(0, NUM_CARDS), _Columns(NUM_CARDS, NUM_CARDS + 1)
-        weights = self if self.optimizer_class is Muon else self.parameters()  # Muon picks its matrices
+        picks_matrices = self.optimizer_class in (Muon, Soap)
+        weights = self if picks_matrices else self.parameters()
         self.optimizer = self.optimizer_class(weights, lr=lr_schedule(1), **self.optimizer_kwargs)
 
 

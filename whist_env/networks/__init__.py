@@ -1,4 +1,4 @@
-"""The built-in torch networks, their optimiser, and saving and loading any network.
+"""The built-in torch networks, their optimisers, and saving and loading any network.
 
 These names need the extra `train`, so each is imported when it is first used. Reading a checkpoint does not.
 """
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from whist_env.networks.modules import load_network
     from whist_env.networks.muon import Muon
     from whist_env.networks.saving import export_onnx, save_network
+    from whist_env.networks.soap import Soap
     from whist_env.networks.suits import Recurrent, Suits
     from whist_env.networks.transformer import Transformer
 else:
@@ -26,6 +27,7 @@ else:
             "modules": ["load_network"],
             "muon": ["Muon"],
             "saving": ["export_onnx", "save_network"],
+            "soap": ["Soap"],
             "suits": ["Recurrent", "Suits"],
             "transformer": ["Transformer"],
         },
@@ -44,6 +46,7 @@ __all__ = [
     "MaskedActor",
     "Muon",
     "Recurrent",
+    "Soap",
     "Suits",
     "Transformer",
     "encode_inputs",

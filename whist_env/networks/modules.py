@@ -7,7 +7,7 @@ logits, [n, 52], which the caller masks. It may also have:
 - `recall`: "last_trick" if it reads observations of that kind;
 - `with_hidden(observation, mask)`: the logits, and a state for the critic, [n, k] or by suit [n, 4, k];
 - `belief_logits(hidden)`: from that state, logits over the three seats that may hold each card, [n, 3, 52];
-- `muon_weights()`, on itself or its parts: the matrices that Muon takes. Adam takes the rest;
+- `muon_weights()`, on itself or its parts: the matrices for Muon or SOAP. Adam takes the rest;
 - `grow_from(smaller)`: take a smaller network's weights, where `suits.embed` would not do.
 """
 

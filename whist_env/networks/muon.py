@@ -81,9 +81,13 @@ class Muon(torch.optim.Optimizer):
                 self.state_of(w, group)["momentum"].lerp_(w.grad, 1 - group["momentum"]) for w in alike
             ]
             nesterov = torch.stack([w.grad for w in alike]).lerp_(torch.stack(momenta), group["momentum"])
-            for weight, direction in zip(alike, orthogonalise(nesterov), strict=True):
+            for weight, direction in zip(alike, self._directions(alike, nesterov), strict=True):
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(direction, alpha=group["lr"] * max(1, rows / columns) ** 0.5)
+
+    def _directions(self, weights: list[Any], momenta: Tensor) -> list[Tensor]:
+        """The step of each of some matrices of one shape, from their momenta, [k, rows, columns]."""
+        return list(orthogonalise(momenta))
 
     def _adam(self, weights: list[Any], group: dict[str, Any]) -> None:
         states = [self.state_of(weight, group) for weight in weights]
