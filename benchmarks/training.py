@@ -6,7 +6,8 @@
 
 cores: a whole run on all cores, against one in a single process with one thread, and against another
     checkout's. "At first" is its first 30 seconds, and "at the end" its last 30. Beside a busy process there
-    are two runs of 30 seconds, the second without the small batches of the warm-up.
+    are two runs of 30 seconds, the second without the small batches of the warm-up. Cores that share
+    hardware slow each other down, so it also times a separate run on each core: one run cannot do better.
 engines: deals a second in one process, on the torch engine and on the Numba one, once both are warm.
 
 The runs that are compared take turns. Each figure is a mean over the seeds with its 95% interval. Every run's
@@ -22,6 +23,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
@@ -39,11 +41,12 @@ from whist_training.seating import fixed_players
 
 HERE = Path(__file__).resolve().parents[1]
 SECONDS = 30
-BRIEF = [f"minutes={SECONDS / 60}", "reports.matches=2"]  # one match on the way, as early in `quick`
+# One match on the way, as early in `quick`.
+BRIEF = [f"minutes={SECONDS / 60}", "reports.matches=2", "reports.final_deals=2"]
 UNTIMED, TIMED = 3, 3  # iterations of an engine; the third captures the CUDA graph
 CHILD = """import json, sys, whist_env
 reports = []
-whist_env.train(sys.argv[1], "run", settings=sys.argv[2:], callbacks=[reports.append], quiet=True)
+whist_env.train(*sys.argv[1:3], settings=sys.argv[3:], callbacks=[reports.append], quiet=True)
 print(json.dumps(reports))"""
 
 
@@ -71,15 +74,15 @@ class Run(NamedTuple):
         return float(after - before) / SECONDS
 
 
-def train(checkout: Path, config: str, settings: Sequence[str], busy: bool = False) -> Run:
-    """Train in a new process, with that checkout's code."""
+def train(checkout: Path, config: str, settings: Sequence[str], busy: bool, out: Path | None) -> Run:
+    """Train in a new process, with that checkout's code. The run is kept only if `out` names a folder."""
     paths = os.pathsep.join(map(str, (checkout, checkout / "training")))
     environment = os.environ | {"PYTHONPATH": paths, "OMP_WAIT_POLICY": "passive"}
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         if busy:
             neighbour = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
             stack.callback(neighbour.kill)
-        command = [sys.executable, "-c", CHILD, config, "device=cpu", *settings]
+        command = [sys.executable, "-c", CHILD, config, str(out or "run"), "device=cpu", *settings]
         reports = json.loads(subprocess.check_output(command, cwd=folder, env=environment))
     seconds, deals = ([0, *(report[key] for report in reports)] for key in ("seconds", "deals"))
     return Run(seconds, deals, reports[-1]["edge"])
@@ -95,20 +98,25 @@ def show(name: str, values: Sequence[float]) -> None:
 
 
 def cores(options: argparse.Namespace) -> None:
-    def run(seed: int, *settings: str, checkout: Path = HERE, busy: bool = False) -> Run:
+    def run(seed: int, *settings: str, checkout: Path = HERE, busy: bool = False, keep: bool = False) -> Run:
+        out = options.runs.resolve() / f"{options.config}-{seed}" if keep and options.runs else None
         settings = (f"seed={seed}", f"reports.final_deals={options.deals}", *settings, *options.set)
-        return train(checkout, options.config, settings, busy)
+        return train(checkout, options.config, settings, busy, out)
 
     figures = defaultdict(list)
     for seed in range(options.seeds):
-        one, every = run(seed, "threads=1"), run(seed)
-        busy_first = run(seed, *BRIEF, "reports.final_deals=2", busy=True)
-        busy_later = run(seed, *BRIEF, "reports.final_deals=2", "ppo.warm_up_deals=0", busy=True)
+        one, every = run(seed, "threads=1"), run(seed, keep=True)
+        busy_first = run(seed, *BRIEF, busy=True)
+        busy_later = run(seed, *BRIEF, "ppo.warm_up_deals=0", busy=True)
+        with ThreadPoolExecutor(usable_cores()) as threads:
+            separate = [threads.submit(run, seed, *BRIEF, "threads=1") for _ in range(usable_cores())]
+        separate_rate = sum(future.result().rate for future in separate)
         found = {
             "deals a second on one core, at first": one.first_rate,
             "deals a second on one core, at the end": one.last_rate,
             "all cores over one, in the whole run": every.rate / one.rate,
             "all cores over one, at first": every.first_rate / one.first_rate,
+            "a run on each core over one, at first": separate_rate / one.first_rate,
             "beside a busy process, at first": busy_first.rate / one.first_rate,
             "beside a busy process, at full batches": busy_later.rate / one.last_rate,
             "edge on one core": one.edge,
@@ -158,6 +166,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="runs for each figure")
     parser.add_argument("--other", type=Path, help="for cores: another checkout to compare with")
     parser.add_argument("--deals", type=int, default=20_000, help="for cores: deals that measure an edge")
+    parser.add_argument("--runs", type=Path, help="for cores: a folder that keeps the runs on all cores")
     options = parser.parse_args()
     if options.other and not (options.other / "training" / "whist_training").is_dir():
         parser.error(f"{options.other} is not a checkout of whist-env")
