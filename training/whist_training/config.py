@@ -181,8 +181,8 @@ class Optimiser(Section):
     method: Literal["muon", "soap"] = Field("muon", description="`muon` or `soap`, for the hidden matrices.")
     muon_rate: float = Field(0.01, ge=0, le=1, description="The learning rate of the hidden matrices.")
     adam_rate: float = Field(0.003, ge=0, le=1, description="Adam's learning rate, for other parameters.")
-    momentum: float = Field(0.9, ge=0, lt=1, description="Their momentum.")
-    weight_decay: float = Field(0.01, ge=0, le=1, description="Their decoupled weight decay.")
+    momentum: float = Field(0.9, ge=0, lt=1, description="The momentum of the hidden matrices.")
+    weight_decay: float = Field(0.01, ge=0, le=1, description="The hidden matrices' decoupled weight decay.")
     max_gradient: float | None = Field(
         None, gt=0, description="Clips the gradient norm for each network and optimiser."
     )

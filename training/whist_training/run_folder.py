@@ -225,7 +225,8 @@ def _resumed(folder: Path, config: Config) -> Start:
 def _for_another_optimiser(trainer: Arrays, config: Config) -> Arrays:
     """A trainer file's arrays, with the state that the config's optimiser has. What both have is kept."""
     fresh = to_arrays(_new_learner(config, CPU).tensors())
-    return fresh | {name: trainer[name] for name in trainer if name in fresh or name.startswith(_ACTORS)}
+    kept = {name: trainer[name] for name in trainer if name in fresh or name.startswith(_ACTORS)}
+    return {**fresh, **kept}
 
 
 def _start_from(init: str, learner: Learner, metadata: Metadata, config: Config) -> Metadata:
